@@ -1,0 +1,1 @@
+"""What every family stands on. Nothing here imports the rest of the package."""

@@ -54,11 +54,20 @@ class Estimator(
 
     def _checked(self, X: Table) -> Array:
         """`X` as a float array with the columns that the model was fitted on."""
+        self._require_fitted()
+        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _require_fitted(self) -> None:
+        # check_is_fitted builds the tags, which takes as long as predicting a row.
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(
                 f"This {type(self).__name__} is not fitted yet. Call 'fit' first."
             )
-        return validate_data(self, X, dtype=np.float64, reset=False)
+
+    @property
+    def _feature_names(self) -> list[str] | None:
+        names = getattr(self, "feature_names_in_", None)
+        return None if names is None else list(names)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_features_in_")

@@ -56,3 +56,27 @@ def fit_ridge(
     )
     solution = solve_ridge(gram, moments, slopes_only(alpha, width + 1))
     return solution[:-1], solution[-1]
+
+
+def most_probable_penalty(rows: Rows) -> float:
+    """The penalty on centred inputs that maximises the evidence (MacKay, 1992)."""
+    gram, moments = sum_blocks(
+        normal_equations, rows.X, rows.y, rows.weight, width=rows.X.shape[1]
+    )
+    spectrum, directions = np.linalg.eigh(gram)
+    candidates = np.geomspace(1e-4, 10 * len(rows), 40)
+    spectra = np.maximum(spectrum, 0) + candidates[:, None]
+    explained = (1 / spectra) @ ((directions.T @ moments) ** 2).sum(axis=1)
+    unexplained = np.maximum(rows.weight @ (rows.y**2).sum(axis=1) - explained, 1e-12)
+    complexity = np.log(spectra / candidates[:, None]).sum(axis=1)
+    return candidates[np.argmin((len(rows) - 1) * np.log(unexplained) + complexity)]
+
+
+def relevance(use: Array) -> Array:
+    """Each column's share of the squared weights; about 1 where all are used alike.
+
+    Dividing a ridge penalty by it drives out the columns that do not matter. The
+    floor lets a column that was given up come back.
+    """
+    mean = use.sum() / max(len(use), 1) + 1e-12
+    return (use + 1e-12) / mean + 0.01

@@ -51,6 +51,11 @@ class Scaling(NamedTuple):
         scale = np.hypot.reduce(self.scale) / np.sqrt(len(self.scale))
         return Scaling(self.mean, np.full_like(self.scale, scale or 1.0))
 
+    def open_ended(self) -> "Scaling":
+        """For the first batch of a stream, whose constant columns may yet vary."""
+        fallback = np.where(self.mean == 0, 1, np.abs(self.mean))
+        return Scaling(self.mean, np.where(self.scale > 0, self.scale, fallback))
+
     @property
     def divisor(self) -> Array:
         """The scale, but infinite for a constant column."""

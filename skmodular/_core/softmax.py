@@ -1,4 +1,4 @@
-"""The softmax, and weighted softmax regression."""
+"""The softmax and its derivative."""
 
 import numpy as np
 
@@ -12,24 +12,34 @@ def softmax(scores: Array, scale: float = 1.0) -> Array:
     Logarithms and quotients of the result are therefore finite, and products with
     it stay clear of the slow subnormal numbers.
     """
-    scores = np.ascontiguousarray(scores)
-    number = scores.dtype.type
-    floor = -40 if scores.dtype == np.float32 else -300
-    result = np.empty_like(scores)
-    _shift_rows(scores, number(scale), number(floor), result)
-    np.exp(result, out=result)
+    result, _ = shifted_exp(scores, scale)
     _normalize_rows(result)
     return result
 
 
+def shifted_exp(scores: Array, scale: float = 1.0) -> tuple[Array, Array]:
+    """``exp(scale * scores - top)``, and `top`, the highest exponent in each row."""
+    scores = np.ascontiguousarray(scores)
+    number = scores.dtype.type
+    floor = -40 if scores.dtype == np.float32 else -300
+    result, tops = np.empty_like(scores), np.empty(len(scores), scores.dtype)
+    _shift_rows(scores, number(scale), number(floor), result, tops)
+    return np.exp(result, out=result), tops
+
+
 @kernel
-def _shift_rows(scores: Array, scale: float, floor: float, shifted: Array) -> None:
+def _shift_rows(
+    scores: Array, scale: float, floor: float, shifted: Array, tops: Array
+) -> None:
     for i in range(scores.shape[0]):
-        top = scale * scores[i, 0]
+        # Shift before scaling: a fused multiply would not give exactly 0 at the top.
+        sign = np.sign(scale)
+        top = sign * scores[i, 0]
         for j in range(scores.shape[1]):
-            top = max(top, scale * scores[i, j])
+            top = max(top, sign * scores[i, j])
         for j in range(scores.shape[1]):
-            shifted[i, j] = max(scale * scores[i, j] - top, floor)
+            shifted[i, j] = max(abs(scale) * (sign * scores[i, j] - top), floor)
+        tops[i] = abs(scale) * top
 
 
 @kernel
@@ -40,3 +50,20 @@ def _normalize_rows(values: Array) -> None:
             total += values[i, j]
         for j in range(values.shape[1]):
             values[i, j] /= total
+
+
+def softmax_backward(grad: Array, output: Array, scale: float = 1.0) -> Array:
+    """The gradient at the scores, from `grad` at the `output` of `softmax`."""
+    result = np.empty_like(output)
+    _through_softmax(grad, output, output.dtype.type(scale), result)
+    return result
+
+
+@kernel
+def _through_softmax(grad: Array, output: Array, scale: float, result: Array) -> None:
+    for i in range(grad.shape[0]):
+        expected = output.dtype.type(0)
+        for j in range(grad.shape[1]):
+            expected += grad[i, j] * output[i, j]
+        for j in range(grad.shape[1]):
+            result[i, j] = scale * output[i, j] * (grad[i, j] - expected)

@@ -1,34 +1,19 @@
 """BLAS on one thread, so that a seed gives one model under any `n_jobs`."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-_controller = cache(ThreadpoolController)
-_lock = threading.Lock()
-_limit = ExitStack()
-_n_holders = 0
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Hold BLAS to one thread.
-
-    The limit is process-wide. Fits that overlap in threads therefore share it, and
-    the last one to finish lifts it.
-    """
-    global _n_holders
-    with _lock:
-        if _n_holders == 0:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
-        _n_holders += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _n_holders -= 1
-            if _n_holders == 0:
-                _limit.close()
+def serial_blas() -> AbstractContextManager[object]:
+    """Hold BLAS to one thread, which is also fastest for matrices this small."""
+    # A fit that began under another thread's limit would "restore" that limit for good.
+    if all(library.num_threads == 1 for library in _blas().lib_controllers):
+        return nullcontext()
+    return _blas().limit(limits=1)

@@ -1,0 +1,58 @@
+"""Bottou and Gallinari's modules, and the networks that join them."""
+
+from .._core.stored import publish
+from ._activations import Gaussian, ReLU, Sigmoid, Softmax, Tanh
+from ._base import Cost, Module, Start
+from ._basis import GaussianBasis
+from ._cascade import Cascade
+from ._costs import CrossEntropy, PerceptronError, SquaredError
+from ._distance import Distance, Minimum, Winner
+from ._fitted import Fitted
+from ._gradient_check import check_gradient
+from ._linear import Linear
+from ._lvq import GLVQError, LVQ1Error, QuantizationError, SoftLVQError
+from ._mixture import GaussianLogDensity, MixtureLikelihood
+from ._network import Network, Shared
+from ._tree import TreeSoftmax
+from ._units import Rescale, Standardize
+from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum
+
+__all__ = [
+    "Cascade",
+    "Columns",
+    "Concatenate",
+    "Cost",
+    "CrossEntropy",
+    "Distance",
+    "Fitted",
+    "GLVQError",
+    "GatedSum",
+    "Gaussian",
+    "GaussianBasis",
+    "GaussianLogDensity",
+    "Identity",
+    "LVQ1Error",
+    "Linear",
+    "Minimum",
+    "MixtureLikelihood",
+    "Module",
+    "Network",
+    "PerceptronError",
+    "QuantizationError",
+    "ReLU",
+    "Rescale",
+    "Shared",
+    "Sigmoid",
+    "SoftLVQError",
+    "Softmax",
+    "SquaredError",
+    "Standardize",
+    "Start",
+    "Sum",
+    "Tanh",
+    "TreeSoftmax",
+    "Winner",
+    "check_gradient",
+]
+
+publish(globals())

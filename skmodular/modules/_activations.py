@@ -1,0 +1,141 @@
+"""Activation functions."""
+
+import numpy as np
+
+from .._core.jit import kernel
+from .._core.params import COUNT, NUMBER, Constraints
+from .._core.softmax import softmax, softmax_backward
+from .._core.types import Array
+from ._base import Module, Weights
+from ._cascade import activate, activation_codes
+
+
+class _Smooth(Module):
+    _kind: str
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        output = x.copy()
+        flat = output.reshape(1, -1)
+        activate(flat, activation_codes([self._kind]), np.empty_like(flat))
+        return output
+
+
+class Tanh(_Smooth):
+    """The hyperbolic tangent of each entry.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Tanh
+    >>> Tanh().forward({}, np.array([[0.0, 1.0]])).round(2)
+    array([[0.  , 0.76]])
+    """
+
+    _kind = "tanh"
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return grad * (1 - output * output)
+
+
+class Sigmoid(_Smooth):
+    """The logistic function ``1 / (1 + exp(-x))`` of each entry.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Sigmoid
+    >>> Sigmoid().forward({}, np.array([[0.0, 1.0]])).round(2)
+    array([[0.5 , 0.73]])
+    """
+
+    _kind = "sigmoid"
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return grad * output * (1 - output)
+
+
+class Gaussian(_Smooth):
+    """The bell ``exp(-x ** 2 / 2)`` of each entry.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Gaussian
+    >>> Gaussian().forward({}, np.array([[0.0, 1.0]])).round(2)
+    array([[1.  , 0.61]])
+    """
+
+    _kind = "gaussian"
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return -grad * x * output
+
+
+class ReLU(Module):
+    """The positive part of each entry.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import ReLU
+    >>> ReLU().forward({}, np.array([[-1.0, 2.0]]))
+    array([[0., 2.]])
+    """
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return _where_positive(x, x)
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return _where_positive(x, grad)
+
+
+class Softmax(Module):
+    """Turn each row of scores into probabilities.
+
+    Parameters
+    ----------
+    scale : float, default=1.0
+        A factor for the scores. A negative one turns distances into probabilities.
+    n_groups : int, default=1
+        Cut the columns into this many equal runs, each with a softmax of its own.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Softmax
+    >>> Softmax().forward({}, np.log([[1.0, 3.0]]))
+    array([[0.25, 0.75]])
+    """
+
+    _parameter_constraints: Constraints = {"scale": [NUMBER], "n_groups": [COUNT]}
+
+    def __init__(self, scale: float = 1.0, *, n_groups: int = 1) -> None:
+        self.scale = scale
+        self.n_groups = n_groups
+
+    def check(self, weights: Weights, x: Array) -> None:
+        if x.shape[1] % self.n_groups:
+            raise ValueError(f"its input does not divide into {self.n_groups} groups")
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return softmax(x.reshape(len(x) * self.n_groups, -1), self.scale).reshape(
+            x.shape
+        )
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        shape = len(x) * self.n_groups, -1
+        back = softmax_backward(grad.reshape(shape), output.reshape(shape), self.scale)
+        return back.reshape(x.shape)
+
+
+def _where_positive(x: Array, values: Array) -> Array:
+    result = np.empty(x.shape, x.dtype)
+    _select(x.ravel(), values.ravel(), result.ravel())
+    return result
+
+
+@kernel
+def _select(x: Array, values: Array, result: Array) -> None:
+    for i in range(len(x)):
+        value = values[i]
+        result[i] = x.dtype.type(0) if x[i] <= 0 else value

@@ -1,0 +1,126 @@
+"""A cascade of hidden units, each of which reads the inputs and all earlier units."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._core.jit import kernel
+from .._core.params import Constraints
+from .._core.types import Array
+from ._base import Module, Start, Weights, require_shape
+
+ACTIVATIONS = ("tanh", "sigmoid", "gaussian")
+_SIGMOID, _GAUSSIAN = 1, 2
+
+
+class Cascade(Module):
+    """The hidden units of cascade correlation. It gives the inputs, then each unit.
+
+    Row ``i`` of ``coef`` holds the weights of unit ``i`` on the inputs and on the
+    ``i`` units before it. The rest of the row is not used.
+
+    Parameters
+    ----------
+    activations : list of {"tanh", "sigmoid", "gaussian"}, default=("tanh",)
+        The activation of each unit.
+
+    Examples
+    --------
+    >>> from skmodular.modules import Cascade, Linear, Network
+    >>> deep = Network([("units", Cascade(["tanh"] * 5)), ("readout", Linear())])
+    """
+
+    penalized = ("coef",)
+    _parameter_constraints: Constraints = {"activations": [list, tuple]}
+
+    def __init__(self, activations: Sequence[str] = ("tanh",)) -> None:
+        self.activations = activations
+
+    def initialize(self, start: Start, x: Array) -> Weights:
+        n_units, n_inputs = len(self.activations), x.shape[1]
+        coef = start.rng.normal(0, n_inputs**-0.5, (n_units, n_inputs + n_units))
+        intercept = start.rng.normal(0, 0.5, n_units)
+        return {"coef": np.tril(coef, n_inputs - 1), "intercept": intercept}
+
+    def check(self, weights: Weights, x: Array) -> None:
+        if not set(self.activations) <= set(ACTIVATIONS):
+            raise ValueError(f"each activation must be one of {ACTIVATIONS}")
+        n_units = len(self.activations)
+        require_shape(weights, "coef", n_units, x.shape[1] + n_units)
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        coef, n_inputs = weights["coef"], x.shape[1]
+        units = np.dot(coef[:, :n_inputs], x.T)
+        units += weights["intercept"][:, None]
+        _cascade(units, coef[:, n_inputs:].copy(), activation_codes(self.activations))
+        return np.concatenate([x, units.T], axis=1)
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        n_inputs = x.shape[1]
+        deltas = self._deltas(weights, grad, output)
+        return grad[:, :n_inputs] + deltas.T @ weights["coef"][:, :n_inputs]
+
+    def gradient(
+        self, weights: Weights, grad: Array, output: Array, x: Array
+    ) -> Weights:
+        deltas = self._deltas(weights, grad, output)
+        coef = np.tril(deltas @ output, x.shape[1] - 1)
+        return {"coef": coef, "intercept": deltas.sum(axis=1)}
+
+    def _deltas(self, weights: Weights, grad: Array, output: Array) -> Array:
+        """The gradient at each unit's net input, a row per unit."""
+        n_inputs = output.shape[1] - len(self.activations)
+        coef = np.tril(weights["coef"], n_inputs - 1)
+        net = coef @ output.T + weights["intercept"][:, None]
+        deltas = np.empty_like(net)
+        activate(net, activation_codes(self.activations), deltas)
+        for i in reversed(range(len(deltas))):
+            column = n_inputs + i
+            deltas[i] *= grad[:, column] + coef[i + 1 :, column] @ deltas[i + 1 :]
+        return deltas
+
+
+def activation_codes(activations: Sequence[str]) -> Array:
+    return np.array([ACTIVATIONS.index(name) for name in activations], dtype=np.intp)
+
+
+@kernel
+def activate(net: Array, codes: Array, slopes: Array) -> None:
+    """Turn each row of `net` into its unit's output, and write the derivatives."""
+    for i in range(len(net)):
+        _activate_unit(net[i], codes[i], slopes[i])
+
+
+@kernel
+def _cascade(units: Array, lateral: Array, codes: Array) -> None:
+    """Turn the inputs' share of each unit's net input into the unit's output."""
+    slopes = np.empty(units.shape[1], units.dtype)
+    for i in range(len(units)):
+        unit = units[i]
+        for j in range(i):
+            earlier, weight = units[j], lateral[i, j]
+            for row in range(len(unit)):
+                unit[row] += weight * earlier[row]
+        _activate_unit(unit, codes[i], slopes)
+
+
+@kernel
+def _activate_unit(net: Array, code: int, slopes: Array) -> None:
+    number = net.dtype.type
+    one, half = number(1), number(0.5)
+    is_gaussian = code == _GAUSSIAN
+    # The sigmoid is a tanh at half the scale, lifted by a half.
+    gain = half if code == _SIGMOID else one
+    for row in range(len(net)):
+        z = net[row]
+        exponent = half * z * z if is_gaussian else number(2) * gain * abs(z)
+        # exp() as the 64th power of its series: exact to rounding, and it vectorises.
+        u, grown = min(exponent, number(36)) * number(1 / 64), one
+        for order in range(8, 0, -1):
+            grown = one + grown * u * number(1 / order)
+        for _ in range(6):
+            grown *= grown
+        ratio = one / (grown if is_gaussian else grown + one)
+        tanh = np.copysign(one - number(2) * ratio, z)
+        net[row] = ratio if is_gaussian else gain * tanh + (one - gain)
+        slopes[row] = -z * ratio if is_gaussian else gain * gain * (one - tanh * tanh)

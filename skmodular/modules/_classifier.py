@@ -1,0 +1,103 @@
+"""The shell of every classifier whose network gives the classes' probabilities."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from .._core.params import Constraints, one_of
+from .._core.rows import Rows, check_weights
+from .._core.types import Array, Table
+from ._estimator import NetworkEstimator
+
+CLASS_WEIGHT: Constraints = {"class_weight": [dict, one_of("balanced"), None]}
+
+# The cost of fewer held-out rows hangs on one or two errors, and stops training early.
+MIN_HELD_OUT = 100
+
+
+class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    """A network with an output for each class."""
+
+    class_weight: Any
+    classes_: Array
+
+    def predict_proba(self, X: Table) -> Array:
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_classes)
+            In the order of ``classes_``.
+        """
+        return self._evaluate(X)
+
+    def predict(self, X: Table) -> Array:
+        """Predict the most probable class.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        most_probable = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[most_probable]
+
+    def _read(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: Table,
+        reset: bool,
+        classes: Table = None,
+    ) -> Rows:
+        X, y = validate_data(self, X, y, dtype=np.float64, reset=reset)
+        check_classification_targets(y)
+        if reset:
+            self.classes_ = np.unique(y if classes is None else classes)
+            if len(self.classes_) < 2:
+                raise ValueError("y has only 1 class. A classifier needs at least two.")
+        return Rows(X, self._one_hot(y), check_weights(sample_weight, len(X)), True)
+
+    def _one_hot(self, y: Array) -> Array:
+        labels, inverse = np.unique(y, return_inverse=True)
+        known = self.classes_.tolist()
+        if unknown := [label for label in labels.tolist() if label not in known]:
+            raise ValueError(
+                f"y holds the labels {unknown}, but the model's classes are {known}. "
+                "Fit a new model on all classes."
+            )
+        one_hot = np.zeros((len(y), len(known)))
+        one_hot[np.arange(len(y)), self.classes_.searchsorted(labels)[inverse]] = 1
+        return one_hot
+
+    def _reweighed(self, rows: Rows) -> Rows:
+        if self.class_weight is None:
+            return rows
+        mass = rows.weight @ rows.y
+        factors = compute_class_weight(
+            self.class_weight,
+            classes=self.classes_,
+            y=self.classes_,
+            sample_weight=np.where(mass > 0, mass, mass.max()),
+        )
+        if not (
+            np.isfinite(factors).all() and factors.min() >= 0 and factors @ mass > 0
+        ):
+            raise ValueError(
+                "class_weight must be finite and not negative, and leave some row a "
+                f"weight. Got {self.class_weight}."
+            )
+        weight = rows.weight * (rows.y @ factors)
+        return replace(rows, weight=weight)[weight > 0]

@@ -1,0 +1,116 @@
+"""Costs that compare an output with the target."""
+
+import numpy as np
+
+from .._core.types import Array
+from ._base import Cost, Weights
+
+
+class _Comparison(Cost):
+    def check(self, weights: Weights, x: Array, y: Array) -> None:
+        if x.shape[1] != y.shape[1]:
+            raise ValueError("it needs one input column for each target or class")
+
+
+class SquaredError(_Comparison):
+    """The cost ``sum((x - y) ** 2)``.
+
+    Parameters
+    ----------
+    weight : float, default=1.0
+        The factor of this cost in the sum of all costs.
+    columns : list of int, default=None
+        The columns of the target to compare with. None means all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import SquaredError
+    >>> SquaredError().forward({}, np.array([[1.0, 2.0]]), np.zeros((1, 2)))
+    array([[5.]])
+    """
+
+    def forward(self, weights: Weights, x: Array, y: Array) -> Array:
+        return np.vecdot(error := x - y, error)[:, None]
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
+    ) -> tuple[Array, Array]:
+        at_x = (x - y) * (grad + grad)
+        return at_x, -at_x
+
+
+class CrossEntropy(_Comparison):
+    """The cost ``-sum(y * log(x))`` of the probabilities ``x`` of the classes ``y``.
+
+    Parameters
+    ----------
+    weight : float, default=1.0
+        The factor of this cost in the sum of all costs.
+    columns : list of int, default=None
+        The columns of the target to compare with. None means all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import CrossEntropy
+    >>> x, y = np.array([[0.5, 0.5]]), np.array([[1.0, 0.0]])
+    >>> CrossEntropy().forward({}, x, y).round(2)
+    array([[0.69]])
+    """
+
+    reads = "probabilities"
+
+    def check(self, weights: Weights, x: Array, y: Array) -> None:
+        super().check(weights, x, y)
+        if not are_probabilities(y):
+            raise ValueError(
+                "each row of its target must be one-hot or sum to one, which in a "
+                "regressor takes standardize=False"
+            )
+
+    def forward(self, weights: Weights, x: Array, y: Array) -> Array:
+        return -np.vecdot(np.log(_above_zero(x)), y)[:, None]
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
+    ) -> tuple[Array, None]:
+        return -grad * y / _above_zero(x), None
+
+
+class PerceptronError(_Comparison):
+    """The cost ``-sum((y - step(x)) * x)``, whose gradient is Rosenblatt's rule.
+
+    Each column of ``x`` is the perceptron of one class against the rest.
+
+    Parameters
+    ----------
+    weight : float, default=1.0
+        The factor of this cost in the sum of all costs.
+    columns : list of int, default=None
+        The columns of the target to compare with. None means all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import PerceptronError
+    >>> x, y = np.array([[-2.0, -1.0]]), np.array([[1.0, 0.0]])
+    >>> PerceptronError().forward({}, x, y).round(2)
+    array([[2.]])
+    """
+
+    def forward(self, weights: Weights, x: Array, y: Array) -> Array:
+        return np.vecdot((x > 0) - y, x)[:, None]
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
+    ) -> tuple[Array, None]:
+        return grad * ((x > 0) - y), None
+
+
+def are_probabilities(x: Array) -> bool:
+    return bool(x.min() >= 0 and np.allclose(x.sum(axis=1), 1))
+
+
+def _above_zero(probabilities: Array) -> Array:
+    return np.maximum(probabilities, 1e-30 if probabilities.itemsize == 4 else 1e-300)

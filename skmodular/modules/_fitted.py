@@ -1,0 +1,81 @@
+"""Any fitted scikit-learn estimator as a module."""
+
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.params import ESTIMATOR, Constraints, one_of
+from .._core.types import Array
+from ._base import Module, Weights
+
+_METHODS = ("predict_proba", "decision_function", "predict", "transform")
+
+
+class Fitted(Module):
+    """A fitted estimator as a frozen module, which reads the user's own columns.
+
+    It stays fitted through ``clone``. No gradient can pass through it, so it must read
+    the input or frozen nodes. If it has seen the rows that the network trains on, the
+    network will trust it more than new rows justify: fit it on other rows.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+    method : str, default=None
+        The method that gives the output: "predict_proba", "decision_function",
+        "predict" or "transform". None means the first of these that there is.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from skmodular.modules import Fitted
+    >>> line = LinearRegression().fit([[0], [1]], [1, 3])
+    >>> Fitted(line).forward({}, np.array([[2.0]]))
+    array([[5.]])
+    """
+
+    _reads_user_units = True
+    _parameter_constraints: Constraints = {
+        "estimator": [ESTIMATOR],
+        "method": [one_of(*_METHODS), None],
+    }
+
+    def __init__(self, estimator: Any, method: str | None = None) -> None:
+        self.estimator = estimator
+        self.method = method
+
+    def check(self, weights: Weights, x: Array) -> None:
+        check_is_fitted(self.estimator)
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        table: Any = x
+        if self.feature_names:
+            import pandas as pd
+
+            table = pd.DataFrame(x, columns=self.feature_names)
+        # A copy, because some transformers work in place.
+        output = getattr(self.estimator, self._method)(table.copy())
+        output = output.toarray() if issparse(output) else output
+        return np.array(output, dtype=np.float64, order="C").reshape(len(x), -1)
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(getattr(self.estimator, "feature_names_in_", []))
+
+    @property
+    def _method(self) -> str:
+        return self.method or next(m for m in _METHODS if hasattr(self.estimator, m))
+
+    def _output_units(self) -> str | None:
+        return {"predict_proba": None, "predict": "target"}.get(self._method, "other")
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get the parameters. The estimator's are left out: it is never refitted."""
+        return super().get_params(deep=False)
+
+    def __sklearn_clone__(self) -> Self:
+        return copy(self)

@@ -1,0 +1,105 @@
+"""A network laid out flat: its steps in an order in which they can run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._core.blocks import map_blocks
+from .._core.types import Array
+from ._base import Cost, Module, Weights
+
+INPUT, TARGET = "X", "y"
+
+
+class Step(NamedTuple):
+    """One use of a module. `owner` names its weights, which several steps may share."""
+
+    name: str
+    module: Module
+    inputs: tuple[str, ...]
+    owner: str
+    frozen: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name!r} ({type(self.module).__name__})"
+
+
+def plain_step(name: str, module: Module, *inputs: str) -> Step:
+    """A step that owns its weights."""
+    return Step(name, module, inputs, name)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Steps that each come after their inputs, and the weights of their owners."""
+
+    steps: list[Step]
+    output: str
+    weights: dict[str, Weights]
+
+    def __getitem__(self, name: str) -> Step:
+        for step in self.steps:
+            if step.name == name:
+                return step
+        names = [step.name for step in self.steps]
+        raise ValueError(f"The network has no node {name!r}. Choose from {names}.")
+
+    @property
+    def costs(self) -> list[Step]:
+        return [step for step in self.steps if isinstance(step.module, Cost)]
+
+    def trainable_owners(self, steps: list[Step]) -> list[str]:
+        """The owners of the weights in `steps` that training is free to change."""
+        frozen = {s.owner for s in self.steps if s.frozen or not s.module._is_trainable}
+        owners = dict.fromkeys(step.owner for step in steps)
+        return [
+            owner for owner in owners if self.weights.get(owner) and owner not in frozen
+        ]
+
+    def trained_owners(self) -> list[str]:
+        """Those of them that a cost depends on."""
+        return self.trainable_owners(self.upstream(step.name for step in self.costs))
+
+    def extended(self, *steps: Step, **weights: Weights) -> Self:
+        return replace(
+            self, steps=[*self.steps, *steps], weights=self.weights | weights
+        )
+
+    def with_output(self, name: str, module: Module, weights: Weights) -> Self:
+        """The graph with one more module after its output."""
+        graph = self.extended(plain_step(name, module, self.output), **{name: weights})
+        return replace(graph, output=name)
+
+    def upstream(self, names: Iterable[str]) -> list[Step]:
+        """The steps that must run to give the values of `names`."""
+        needed, steps = set(names), []
+        for step in reversed(self.steps):
+            if step.name in needed:
+                needed.update(step.inputs)
+                steps.append(step)
+        return steps[::-1]
+
+    def run(self, step: Step, values: dict[str, Array]) -> Array:
+        inputs = [values[name] for name in step.inputs]
+        return step.module.forward(self.weights.get(step.owner, {}), *inputs)
+
+    def evaluate(self, name: str, X: Array, y: Array | None = None) -> Array:
+        """The output of one node, computed a block of rows at a time."""
+        steps = self.upstream([name])
+
+        def output(X: Array, y: Array) -> Array:
+            values = {INPUT: X, TARGET: y}
+            for step in steps:
+                values[step.name] = self.run(step, values)
+            return values[name]
+
+        y = np.empty((len(X), 0)) if y is None else y
+        return map_blocks(output, X, y, width=max(X.shape[1], self.width))
+
+    @property
+    def width(self) -> int:
+        """About how many columns the widest node has."""
+        arrays = (array for owned in self.weights.values() for array in owned.values())
+        return max((length for array in arrays for length in array.shape), default=1)

@@ -1,0 +1,78 @@
+"""The matrix product."""
+
+import numpy as np
+
+from .._core.params import COUNT, Constraints
+from .._core.types import Array
+from ._base import Module, Start, Weights, require_shape
+
+
+class Linear(Module):
+    """The matrix product ``x @ coef + intercept``.
+
+    Parameters
+    ----------
+    n_units : int, default=None
+        The width of the output. None means one unit per target or class.
+    intercept : bool, default=True
+        Whether to add an intercept.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Linear
+    >>> weights = {"coef": np.array([[2.0], [3.0]]), "intercept": np.array([1.0])}
+    >>> Linear(1).forward(weights, np.array([[1.0, 1.0]]))
+    array([[6.]])
+    """
+
+    penalized = ("coef",)
+    _parameter_constraints: Constraints = {
+        "n_units": [COUNT, None],
+        "intercept": ["boolean"],
+    }
+
+    def __init__(self, n_units: int | None = None, *, intercept: bool = True) -> None:
+        self.n_units = n_units
+        self.intercept = intercept
+
+    def initialize(self, start: Start, x: Array) -> Weights:
+        n_inputs, n_units = x.shape[1], self.n_units or start.n_outputs
+        bound = np.sqrt(6 / (n_inputs + n_units))  # Glorot and Bengio, 2010
+        weights = {"coef": start.rng.uniform(-bound, bound, (n_inputs, n_units))}
+        if self.intercept:
+            weights["intercept"] = start.rng.uniform(-bound, bound, n_units)
+        return weights
+
+    def check(self, weights: Weights, x: Array) -> None:
+        require_shape(weights, "coef", x.shape[1], self.n_units)
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        output = np.dot(x, weights["coef"])
+        if self.intercept:
+            output += weights["intercept"]
+        return output
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return np.dot(grad, weights["coef"].T)
+
+    def gradient(
+        self, weights: Weights, grad: Array, output: Array, x: Array
+    ) -> Weights:
+        gradients = {"coef": np.dot(x.T, grad)}
+        if self.intercept:
+            gradients["intercept"] = column_sums(grad)
+        return gradients
+
+
+def column_sums(x: Array) -> Array:
+    """The sum down each column; BLAS does it in a third of NumPy's time."""
+    return np.dot(np.ones(len(x), x.dtype), x)
+
+
+def linear_weights(coef: Array) -> Weights:
+    """The weights of a `Linear`, from coefficients whose last row is the intercept."""
+    return {
+        "coef": coef[:-1].astype(np.float64),
+        "intercept": coef[-1].astype(np.float64),
+    }

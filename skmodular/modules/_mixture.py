@@ -1,0 +1,161 @@
+"""The likelihood of a gated mixture of experts."""
+
+import numpy as np
+
+from .._core.jit import kernel
+from .._core.softmax import shifted_exp
+from .._core.types import Array
+from ._base import Cost, Module, Start, Weights, require_shape
+from ._linear import column_sums
+
+# In units of the target's own spread. Without a floor, an expert that passes
+# through a few rows exactly has unbounded likelihood.
+MIN_NOISE = 1e-3
+
+_LOG_MIN_NOISE = np.log(MIN_NOISE).item()
+_LOG_NORMALIZER = 0.5 * np.log(2 * np.pi).item()
+
+
+class GaussianLogDensity(Module):
+    """The log density of the target under each of several Gaussian experts.
+
+    It reads the experts' means, expert after expert, and the target. Its weight
+    ``log_noise`` is the logarithm of a standard deviation for each of the means.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import GaussianLogDensity
+    >>> means, y = np.array([[0.0, 2.0]]), np.array([[0.0]])
+    >>> GaussianLogDensity().forward({"log_noise": np.zeros(2)}, means, y).round(2)
+    array([[-0.92, -2.92]])
+    """
+
+    n_inputs = 2
+
+    def initialize(self, start: Start, means: Array, y: Array) -> Weights:
+        return {"log_noise": np.zeros(means.shape[1])}
+
+    def check(self, weights: Weights, means: Array, y: Array) -> None:
+        if means.shape[1] % y.shape[1]:
+            raise ValueError("it needs one mean for each expert and target")
+        require_shape(weights, "log_noise", means.shape[1])
+
+    def forward(self, weights: Weights, means: Array, y: Array) -> Array:
+        log_noise = np.maximum(weights["log_noise"], _LOG_MIN_NOISE)
+        terms = _errors(means, y)
+        _to_log_densities(terms, np.exp(-log_noise), log_noise + _LOG_NORMALIZER)
+        if y.shape[1] == 1:
+            return terms
+        return np.einsum("nkm->nk", terms.reshape(len(y), -1, y.shape[1]))
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, means: Array, y: Array
+    ) -> tuple[Array, Array]:
+        at_means = _errors(means, y)
+        at_means *= -_precisions(weights)
+        at_means *= _for_each_target(grad, y)
+        return at_means, -np.einsum("nkm->nm", at_means.reshape(*grad.shape, -1))
+
+    def gradient(
+        self, weights: Weights, grad: Array, output: Array, means: Array, y: Array
+    ) -> Weights:
+        grad, errors = _for_each_target(grad, y), _errors(means, y)
+        errors *= errors
+        errors *= grad
+        slope = column_sums(errors) * _precisions(weights) - column_sums(grad)
+        # At the floor, only the way back up is open.
+        is_free = (weights["log_noise"] > _LOG_MIN_NOISE) | (slope < 0)
+        return {"log_noise": slope * is_free}
+
+
+class MixtureLikelihood(Cost):
+    """The cost ``-log(sum(gate * density))``, the sum running over the experts.
+
+    It reads the gates and each expert's log density of the target.
+
+    Parameters
+    ----------
+    weight : float, default=1.0
+        The factor of this cost in the sum of all costs.
+
+    Examples
+    --------
+    >>> from skmodular.modules import (
+    ...     GatedSum, GaussianLogDensity, Linear, MixtureLikelihood, Network, Softmax
+    ... )
+    >>> mixture = Network([
+    ...     ("scores", Linear(3)),
+    ...     ("gate", Softmax()),
+    ...     ("experts", Linear(3), "X"),
+    ...     ("densities", GaussianLogDensity(), ["experts", "y"]),
+    ...     ("likelihood", MixtureLikelihood(), ["gate", "densities"]),
+    ...     ("mean", GatedSum(), ["gate", "experts"]),
+    ... ])
+    """
+
+    _reads_target = False
+
+    def __init__(self, weight: float = 1.0) -> None:
+        self.weight = weight
+
+    def check(self, weights: Weights, gates: Array, log_densities: Array) -> None:
+        if gates.shape != log_densities.shape:
+            raise ValueError("it needs one log density for each gate")
+        if not (gates > 0).all():
+            raise ValueError("its first input must be positive, as a Softmax's is")
+
+    def forward(self, weights: Weights, gates: Array, log_densities: Array) -> Array:
+        return -posterior(gates, log_densities)[1][:, None]
+
+    def backward(
+        self,
+        weights: Weights,
+        grad: Array,
+        output: Array,
+        gates: Array,
+        log_densities: Array,
+    ) -> tuple[Array, Array]:
+        at_densities = posterior(gates, log_densities)[0]
+        at_densities *= -grad
+        return at_densities / gates, at_densities
+
+
+def posterior(gates: Array, log_densities: Array) -> tuple[Array, Array]:
+    """Each expert's responsibility for each row, and each row's log-likelihood."""
+    responsibilities, tops = shifted_exp(log_densities)
+    totals = np.empty_like(tops)
+    _weigh_and_normalize(responsibilities, gates, totals)
+    return responsibilities, tops + np.log(totals)
+
+
+def _precisions(weights: Weights) -> Array:
+    return np.exp(-2 * np.maximum(weights["log_noise"], _LOG_MIN_NOISE))
+
+
+def _errors(means: Array, y: Array) -> Array:
+    return means - (y if y.shape[1] == 1 else np.tile(y, means.shape[1] // y.shape[1]))
+
+
+def _for_each_target(grad: Array, y: Array) -> Array:
+    return grad if y.shape[1] == 1 else grad.repeat(y.shape[1], axis=1)
+
+
+@kernel
+def _to_log_densities(errors: Array, inverse_noise: Array, offsets: Array) -> None:
+    half = errors.dtype.type(0.5)
+    for i in range(errors.shape[0]):
+        for j in range(errors.shape[1]):
+            z = errors[i, j] * inverse_noise[j]
+            errors[i, j] = -half * z * z - offsets[j]
+
+
+@kernel
+def _weigh_and_normalize(densities: Array, gates: Array, totals: Array) -> None:
+    for i in range(gates.shape[0]):
+        total = gates.dtype.type(0)
+        for j in range(gates.shape[1]):
+            total += gates[i, j] * densities[i, j]
+        for j in range(gates.shape[1]):
+            densities[i, j] *= gates[i, j] / total
+        totals[i] = total

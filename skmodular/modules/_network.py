@@ -1,0 +1,324 @@
+"""Networks as users write them, and their translation to and from flat graphs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_array
+
+from .._core.params import Constraints
+from .._core.types import Array, Table
+from ._base import Cost, Module, Weights
+from ._builder import ready
+from ._graph import INPUT, TARGET, Graph, Step, plain_step
+from ._wiring import Columns, Identity
+
+Node = tuple[str, Module, tuple[str, ...]]
+
+
+class Shared(Module):
+    """Apply another node's module, with that node's weights, to other inputs.
+
+    Parameters
+    ----------
+    source : str
+        The name of the node that owns the module and its weights.
+
+    Examples
+    --------
+    >>> from skmodular.modules import Columns, Linear, Network, Shared
+    >>> windows = Network([
+    ...     ("early", Columns([0, 1]), "X"),
+    ...     ("late", Columns([1, 2]), "X"),
+    ...     ("filter", Linear(4), "early"),
+    ...     ("same filter", Shared("filter"), "late"),
+    ... ])
+    """
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+
+
+class Network(Module):
+    """Modules joined in an acyclic graph. A network is itself a module.
+
+    Parameters
+    ----------
+    nodes : list of tuple
+        Each is ``(name, module)``, which reads the node before it, or
+        ``(name, module, inputs)``, which reads the node or list of nodes named.
+        ``"X"`` names the network's input and ``"y"`` the target. A module's settings
+        are the nested parameters ``<name>__<setting>``.
+    output : str, default=None
+        The node that gives the output. None means the last that is not a cost.
+    weights : dict, default=None
+        For each node name, a dictionary of its weights. Training starts from
+        them. Nodes that are left out start afresh.
+    frozen : bool or list of str, default=False
+        The nodes whose weights training leaves alone. True means all.
+
+    Examples
+    --------
+    >>> from skmodular.modules import Concatenate, Linear, Network, Tanh
+    >>> network = Network([
+    ...     ("hidden", Linear(8)),
+    ...     ("tanh", Tanh()),
+    ...     ("skip", Concatenate(), ["tanh", "X"]),
+    ...     ("out", Linear()),
+    ... ])
+    >>> print(network)
+    node    module             inputs   weights
+    hidden  Linear(n_units=8)  X
+    tanh    Tanh()             hidden
+    skip    Concatenate()      tanh, X
+    out *   Linear()           skip
+    """
+
+    _parameter_constraints: Constraints = {
+        "nodes": [list, tuple],
+        "output": [str, None],
+        "weights": [dict, None],
+        "frozen": ["boolean", list, tuple],
+    }
+
+    def __init__(
+        self,
+        nodes: Sequence[tuple[Any, ...]],
+        *,
+        output: str | None = None,
+        weights: dict[str, Weights] | None = None,
+        frozen: bool | Sequence[str] = False,
+    ) -> None:
+        self.nodes = nodes
+        self.output = output
+        self.weights = weights
+        self.frozen = frozen
+
+    def evaluate(self, X: Table, node: str | None = None) -> Array:
+        """Run a network that carries its weights.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The network's input.
+        node : str, default=None
+            The node to read. None means the output.
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_columns)
+        """
+        graph = to_graph(self)
+        graph = replace(graph, output=graph[node or graph.output].name)
+        names = list(getattr(X, "columns", []))
+        names = names if all(isinstance(name, str) for name in names) else []
+        X = check_array(X, dtype=np.float64, input_name="X")
+        return ready(graph, X, names).evaluate(graph.output, X)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get the parameters, and with `deep` each node's module and settings."""
+        params = super().get_params(deep=False)
+        if deep:
+            for name, module, _ in _parse(self):
+                params[name] = module
+                nested = module.get_params().items()
+                params |= {f"{name}__{key}": value for key, value in nested}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, a node's settings, or by its name a node's module."""
+        self.nodes = params.pop("nodes", self.nodes)
+        if any(node[0] in params for node in self.nodes):
+            self.nodes = [
+                (name, params.pop(name, module), *inputs)
+                for name, module, *inputs in self.nodes
+            ]
+        return super().set_params(**params)
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        shown = [repr(self.nodes)]
+        shown += [f"output={self.output!r}"] if self.output else []
+        shown += ["weights={...}"] if self.weights else []
+        shown += [f"frozen={self.frozen!r}"] if self.frozen else []
+        return f"Network({', '.join(shown)})"
+
+    def __str__(self) -> str:
+        graph = to_graph(self)
+        table = [("node", "module", "inputs", "weights")]
+        table += [_describe(graph, step) for step in graph.steps]
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        return "\n".join(
+            "  ".join(map(str.ljust, row, widths)).rstrip() for row in table
+        )
+
+
+def _describe(graph: Graph, step: Step) -> tuple[str, str, str, str]:
+    notes = [
+        f"{name} {'x'.join(map(str, array.shape))}"
+        for name, array in graph.weights.get(step.owner, {}).items()
+    ]
+    if step.owner != step.name:
+        notes = [f"shared with {step.owner}"]
+    if step.frozen and step.module._starts_weights():
+        notes.append("frozen")
+    name = f"{step.name} *" if step.name == graph.output else step.name
+    module = " ".join(repr(step.module).split())
+    return name, module, ", ".join(step.inputs), ", ".join(notes)
+
+
+def from_graph(graph: Graph) -> Network:
+    """The public form of a graph, in which estimators store it."""
+    return Network(
+        [
+            (name, module if owner == name else Shared(owner), inputs)
+            for name, module, inputs, owner, _ in graph.steps
+        ],
+        output=graph.output,
+        weights={owner: owned for owner, owned in graph.weights.items() if owned},
+        frozen=[step.name for step in graph.steps if step.frozen],
+    )
+
+
+def to_graph(network: Network) -> Graph:
+    """Order the nodes, splice in nested networks and resolve shared weights."""
+    nodes = _in_order(_parse(network))
+    modules = {name: module for name, module, _ in nodes}
+    frozen = _frozen_names(network, modules)
+    steps: list[Step] = []
+    weights: dict[str, Weights] = {}
+    for name, module, inputs in nodes:
+        owner = _owner(name, modules) if isinstance(module, Shared) else name
+        step = Step(name, modules[owner], inputs, owner, bool({name, owner} & frozen))
+        if isinstance(step.module, Network):
+            inner = to_graph(step.module)
+            steps += _spliced(inner, step)
+            weights |= {f"{owner}/{key}": w for key, w in inner.weights.items()}
+        else:
+            steps += with_target(step)
+    weights |= network.weights or {}
+    graph = Graph(steps, network.output or _last_output(network, modules), weights)
+    if isinstance(graph[graph.output].module, Cost):
+        raise ValueError(f"output={graph.output!r} is a cost. Name the node it reads.")
+    return graph
+
+
+def _parse(network: Network) -> list[Node]:
+    """Each node with its inputs spelled out."""
+    nodes: list[Node] = []
+    taken, previous = {INPUT, TARGET, *Network._parameter_constraints}, INPUT
+    for node in network.nodes:
+        match node:
+            case (str(name), Module() as module):
+                inputs: tuple[str, ...] = (previous,)
+            case (str(name), Module() as module, str(source)):
+                inputs = (source,)
+            case (str(name), Module() as module, [*sources]):
+                inputs = tuple(sources)
+            case _:
+                raise ValueError(
+                    "A node is (name, module) or (name, module, inputs), where module "
+                    "is an instance of a Module; Fitted makes one of a fitted "
+                    f"estimator. Got {node!r}."
+                )
+        if name in taken or "__" in name:
+            raise ValueError(
+                f"The node name {name!r} is used twice, is reserved or holds '__'. "
+                "Choose another."
+            )
+        taken.add(name)
+        nodes.append((name, module, inputs))
+        if not isinstance(module, Cost):
+            previous = name
+    return nodes
+
+
+def _in_order(nodes: list[Node]) -> list[Node]:
+    """The nodes, each after its inputs; as they were written, if that will do."""
+    position = {INPUT: -1, TARGET: -1} | {node[0]: i for i, node in enumerate(nodes)}
+    is_sorted = True
+    for name, _, inputs in nodes:
+        for source in inputs:
+            if source not in position:
+                raise ValueError(
+                    f"Node {name!r} reads {source!r}, which does not exist. Choose "
+                    f"from {list(position)}."
+                )
+            is_sorted &= position[source] < position[name]
+    if is_sorted:
+        return nodes
+    try:
+        order = list(TopologicalSorter({n[0]: n[2] for n in nodes}).static_order())
+    except CycleError as error:
+        cycle = " -> ".join(map(repr, error.args[1]))
+        raise ValueError(f"The nodes {cycle} form a cycle. Remove a link.") from None
+    return [nodes[position[name]] for name in order if position[name] >= 0]
+
+
+def _frozen_names(network: Network, modules: dict[str, Module]) -> set[str]:
+    if not isinstance(network.frozen, Sequence):
+        return set(modules) if network.frozen else set()
+    if unknown := [name for name in network.frozen if name not in modules]:
+        raise ValueError(f"frozen names {unknown}, but the nodes are {list(modules)}.")
+    return set(network.frozen)
+
+
+def _owner(name: str, modules: dict[str, Any]) -> str:
+    source = modules[name].source
+    if source not in modules or isinstance(modules[source], Shared):
+        raise ValueError(
+            f"Node {name!r} shares the weights of {source!r}, which does not own any. "
+            "Name the node that holds the module."
+        )
+    return source
+
+
+def _last_output(network: Network, modules: dict[str, Module]) -> str:
+    for name, *_ in reversed(network.nodes):
+        if not isinstance(modules[name], Cost):
+            return name
+    raise ValueError("The network is empty. Give it a module that is not a cost.")
+
+
+def _spliced(inner: Graph, outer: Step) -> Iterator[Step]:
+    """The steps behind a nested network's output, named ``<outer>/<inner>``."""
+    _require_inputs(outer)
+
+    def rename(name: str) -> str:
+        return {INPUT: outer.inputs[0], TARGET: TARGET}.get(
+            name, f"{outer.name}/{name}"
+        )
+
+    for name, module, inputs, owner, frozen in inner.upstream([inner.output]):
+        yield Step(
+            rename(name),
+            module,
+            tuple(map(rename, inputs)),
+            f"{outer.owner}/{owner}",
+            frozen or outer.frozen,
+        )
+    yield plain_step(outer.name, Identity(), rename(inner.output))
+
+
+def with_target(step: Step) -> Iterator[Step]:
+    """The step, with the target as a cost's last input unless it names its own."""
+    cost = step.module
+    lacks_one = len(step.inputs) + 1 == cost.n_inputs
+    if isinstance(cost, Cost) and cost._reads_target and lacks_one:
+        target = TARGET
+        if cost.columns is not None:
+            target = f"{step.name}/y"
+            yield plain_step(target, Columns(cost.columns), TARGET)
+        step = step._replace(inputs=(*step.inputs, target))
+    _require_inputs(step)
+    yield step
+
+
+def _require_inputs(step: Step) -> None:
+    expected = step.module.n_inputs
+    if len(step.inputs) != (expected or max(1, len(step.inputs))):
+        raise ValueError(
+            f"Node {step} takes {expected or 'at least 1'} input(s), but is given "
+            f"{list(step.inputs)}. Concatenate joins several into one."
+        )

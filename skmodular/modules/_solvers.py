@@ -1,0 +1,187 @@
+"""Solvers: the ways of moving the weights down an objective's gradient."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import OptimizeResult, minimize
+
+from .._core.jit import kernel
+from .._core.ridge import relevance
+from .._core.types import Array, Rng
+from ._objective import ROW_WEIGHT, Batch, Objective
+
+_MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
+
+
+@dataclass(frozen=True)
+class Descent:
+    """The settings of one run of a solver.
+
+    `penalty` gives, for the array ``(owner, name)``, the factor of half its squares
+    in the mean cost; `pace` gives the factor of its learning rate.
+
+    Under early stopping the penalty can act as a Bayesian prior. With `follows_noise`
+    it scales with the held-out cost, and so do the `auxiliary` costs. On the arrays in
+    `relevance` it presses hardest on the input columns that they make least use of.
+    """
+
+    n_epochs: int
+    solver: str = "adam"
+    learning_rate: float = 0.01
+    batch_size: int = 256
+    anneal: bool = True
+    shuffle: bool = True
+    penalty: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    pace: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    follows_noise: bool = False
+    relevance: tuple[tuple[str, str], ...] = ()
+    auxiliary: tuple[str, ...] = ()
+
+    @property
+    def is_stochastic(self) -> bool:
+        return self.solver in ("adam", "sgd")
+
+
+class Solver:
+    """Runs descents on an objective.
+
+    Attributes
+    ----------
+    moments, n_steps
+        Adam's memory: running means of the gradient and of its square, and their age.
+    """
+
+    def __init__(self, objective: Objective, rng: Rng) -> None:
+        self._objective, self._rng = objective, rng
+        self._noise, self._is_informed = 1.0, False
+        self.moments = np.zeros((2, len(objective.point)), objective.point.dtype)
+        self.n_steps = 0
+
+    def run(
+        self,
+        data: Batch,
+        descent: Descent,
+        epochs: Iterator[int],
+        should_stop: Callable[[float], bool],
+    ) -> None:
+        """Descend, and hand each epoch's mean cost to `should_stop`."""
+        self._data, self._descent, self._n_rows = data, descent, len(data[ROW_WEIGHT])
+        self._pace = self._objective.per_weight(lambda *key: descent.pace.get(key, 1))
+        self._penalty = self._objective.per_weight(self._penalty_of)
+        if descent.solver == "lbfgs":
+            self._run_lbfgs(epochs, should_stop)
+            return
+        run_epoch = self._batches if descent.is_stochastic else self._full_batch
+        for epoch in epochs:
+            if should_stop(run_epoch(epoch)):
+                return
+
+    def remember(self, moments: Array, n_steps: int) -> None:
+        """Go on from where an earlier solver left off."""
+        self.moments[:], self.n_steps = moments, n_steps
+
+    def adapt(self, held_out_cost: float) -> None:
+        """Bring the penalties up to date with the weights and the held-out cost."""
+        self._is_informed = True
+        if self._descent.follows_noise:
+            self._noise = min(held_out_cost, 1.0)
+            self._objective.scale_costs(self._descent.auxiliary, self._noise)
+        if self._descent.follows_noise or self._descent.relevance:
+            self._penalty = self._objective.per_weight(self._penalty_of)
+
+    def _penalty_of(self, owner: str, name: str) -> float | Array:
+        penalty = self._noise * self._descent.penalty.get((owner, name), 0.0)
+        if not self._is_informed or (owner, name) not in self._descent.relevance:
+            return penalty
+        weights = self._objective.weights[owner][name]
+        return penalty / relevance(np.vecdot(weights, weights))[:, None]
+
+    def _batches(self, epoch: int) -> float:
+        """Bottou and Gallinari's equation 3, on a batch of rows at a time."""
+        n_rows, size = self._n_rows, self._descent.batch_size
+        n_batches = -(-n_rows // size)
+        order = (
+            self._rng.permutation(n_rows)
+            if self._descent.shuffle
+            else np.arange(n_rows)
+        )
+        total = 0.0
+        for i in range(n_batches):
+            # Batches of equal size: a short last one would take a noisy step.
+            index = order[i * n_rows // n_batches : (i + 1) * n_rows // n_batches]
+            batch = {name: x.take(index, axis=0) for name, x in self._data.items()}
+            total += self._objective.backpropagate(batch, 1 / len(index))
+            self._step(epoch + i / n_batches)
+        return total / n_rows
+
+    def _full_batch(self, epoch: int) -> float:
+        """Bottou and Gallinari's equation 2."""
+        cost = self._backpropagate_all()
+        self._step(epoch)
+        return cost
+
+    def _backpropagate_all(self) -> float:
+        blocks, factor = self._objective.blocks(self._data), 1 / self._n_rows
+        return factor * sum(self._objective.backpropagate(b, factor) for b in blocks)
+
+    def _step(self, epochs_done: float) -> None:
+        point, slope, descent = (
+            self._objective.point,
+            self._objective.slope,
+            self._descent,
+        )
+        rate = float(descent.learning_rate)
+        if descent.anneal:
+            rate *= min(1.0, 2 * (1 - epochs_done / descent.n_epochs))
+        self.n_steps += 1
+        if descent.solver == "adam":
+            rate *= (1 - _SQUARES_MOMENTUM**self.n_steps) ** 0.5
+            rate /= 1 - _MOMENTUM**self.n_steps
+            _adam_step(point, slope, self._penalty, self._pace, self.moments, rate)
+        else:
+            point -= rate * self._pace * (slope + self._penalty * point)
+        slope.fill(0)
+
+    def _run_lbfgs(
+        self, epochs: Iterator[int], should_stop: Callable[[float], bool]
+    ) -> None:
+        point, slope = self._objective.point, self._objective.slope
+
+        def cost_and_gradient(trial: Array) -> tuple[float, Array]:
+            point[:] = trial
+            slope[:] = self._penalty * trial
+            return 0.5 * float(slope @ trial) + self._backpropagate_all(), slope.copy()
+
+        def after_iteration(intermediate_result: OptimizeResult) -> None:
+            point[:] = intermediate_result.x
+            if should_stop(intermediate_result.fun) or next(epochs, None) is None:
+                raise StopIteration
+
+        next(epochs)
+        never = np.iinfo(np.int32).max
+        point[:] = minimize(
+            cost_and_gradient,
+            point.copy(),
+            jac=True,
+            method="L-BFGS-B",
+            callback=after_iteration,
+            options={"maxiter": never, "maxfun": never, "ftol": 1e-15, "gtol": 1e-10},
+        ).x
+
+
+@kernel
+def _adam_step(
+    point: Array, slope: Array, penalty: Array, pace: Array, moments: Array, rate: float
+) -> None:
+    """Kingma and Ba, 2015. The caller folds the bias correction into `rate`."""
+    number = point.dtype.type
+    mean, squares = moments[0], moments[1]
+    for i in range(len(point)):
+        gradient = slope[i] + penalty[i] * point[i]
+        # The floor keeps the memory of an idle weight out of the subnormal numbers.
+        square = max(gradient * gradient, number(1e-24))
+        mean[i] += number(1 - _MOMENTUM) * (gradient + number(1e-24) - mean[i])
+        squares[i] += number(1 - _SQUARES_MOMENTUM) * (square - squares[i])
+        step = mean[i] / (np.sqrt(squares[i]) + number(1e-8))
+        point[i] -= number(rate) * pace[i] * step

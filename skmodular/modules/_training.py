@@ -1,0 +1,209 @@
+"""The one training loop, which every gradient-trained estimator runs."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from .._core.rows import Rows
+from .._core.types import Array, Rng
+from ._graph import Graph
+from ._objective import Batch, Objective
+from ._solvers import Descent, Solver
+
+# Opens a stage of so many steps; the last argument gives the graph as it stands.
+Stage = Callable[[str, int, Callable[[], Graph]], AbstractContextManager[Iterator[int]]]
+
+# With early stopping: the share of the epochs that settles, and its share of the rate.
+_SETTLING_SHARE, _SETTLING_RATE = 0.3, 0.7
+_DIVERGENCE_FACTOR = 1e6
+
+# The share of the cost that the last tenth of the epochs must gain to count as falling.
+_STILL_FALLING = 0.02
+
+
+@dataclass(frozen=True)
+class EarlyStopping:
+    """How held-out rows decide the length of training.
+
+    `patience` is a number of epochs, or None for a third of them.
+    """
+
+    fraction: float = 0.15
+    patience: int | None = None
+
+
+class Training:
+    """Trains a graph, and records how it went.
+
+    Attributes
+    ----------
+    costs, held_out_costs : list of float
+        The mean cost in each epoch, and on the held-out rows after it.
+    held_out : Rows or None
+        The rows that early stopping looked at.
+    searched : Graph
+        The best graph that had not seen them.
+    noise, merit : float
+        Its held-out cost, and a measure by which to compare it with other starts.
+    stopped_early : bool
+        Whether training ended before its epochs ran out.
+    """
+
+    def __init__(self, graph: Graph, rng: Rng, stage: Stage, dtype: type) -> None:
+        self._objective = Objective(graph, dtype)
+        self._rng, self._stage = rng, stage
+        self.solver = Solver(self._objective, rng)
+        self.costs: list[float] = []
+        self.held_out_costs: list[float] = []
+        self.held_out: Rows | None = None
+        self.searched = graph
+        self.noise, self.merit = 1.0, 0.0
+        self.stopped_early = False
+
+    @property
+    def graph(self) -> Graph:
+        return self._objective.graph_at(self._objective.point)
+
+    def run(
+        self, rows: Rows, descent: Descent, stopping: EarlyStopping | None
+    ) -> Graph:
+        """Train on `rows`, and return the trained graph.
+
+        With early stopping, a search at a constant rate finds how long training
+        helps on held-out rows. From its best weights, a shorter run with a falling
+        rate then settles on all rows, so that none is wasted.
+        """
+        if not len(self._objective.point):
+            return self.graph
+        training, held_out = rows.hold_out(stopping.fraction if stopping else 0)
+        if stopping and len(held_out):
+            self.held_out = held_out
+            n_useful = self._search(training, held_out, descent, stopping)
+            descent = replace(
+                descent,
+                n_epochs=int(n_useful * _SETTLING_SHARE / (1 - _SETTLING_SHARE)),
+                learning_rate=descent.learning_rate * _SETTLING_RATE,
+            )
+        if descent.n_epochs:
+            n_before = len(self.costs)
+            self._descend("train", self._objective.prepare(rows), descent, self._record)
+            self.stopped_early |= len(self.costs) - n_before < descent.n_epochs
+        return self.graph
+
+    def _search(
+        self, training: Rows, held_out: Rows, descent: Descent, stopping: EarlyStopping
+    ) -> int:
+        """Leave the weights at their best, and return the epochs that it took."""
+        objective, data = self._objective, self._objective.prepare(held_out)
+        n_epochs = max(1, round(descent.n_epochs * (1 - _SETTLING_SHARE)))
+        patience = stopping.patience or max(3, n_epochs // 3)
+        average, best = objective.point.copy(), objective.point.copy()
+        self.noise, self.merit = self._judge(data, best, descent)
+        best_epoch = 0
+
+        def should_stop(cost: float) -> bool:
+            nonlocal best_epoch
+            self._record(cost)
+            epoch = len(self.costs)
+            # The mean of the last tenth of the epochs is free of the batches' noise.
+            share = 1 / (1 + 0.1 * epoch) if descent.is_stochastic else 1
+            average[:] += share * (objective.point - average)
+            noise, merit = self._judge(data, average, descent)
+            self.held_out_costs.append(noise)
+            if merit > self.merit:
+                self.noise, self.merit, best_epoch, best[:] = (
+                    noise,
+                    merit,
+                    epoch,
+                    average,
+                )
+            self.solver.adapt(noise)
+            self.stopped_early = epoch - best_epoch >= patience
+            return self.stopped_early
+
+        search = replace(descent, n_epochs=n_epochs, anneal=False)
+        self._descend("search", objective.prepare(training), search, should_stop)
+        objective.point[:] = best
+        self.solver.adapt(self.noise)
+        self.solver.moments[0] = 0
+        self.searched = self.graph
+        return best_epoch
+
+    def _judge(
+        self, data: Batch, point: Array, descent: Descent
+    ) -> tuple[float, float]:
+        """The held-out cost, and the merit that early stopping maximises."""
+        costs = self._objective.mean_costs(data, point)
+        auxiliary = sum(costs.pop(name) for name in descent.auxiliary)
+        cost = sum(costs.values())
+        # Training scales the auxiliary costs by the others, which is to descend this.
+        return cost, -(np.log(cost + 1e-30) + auxiliary if descent.auxiliary else cost)
+
+    def _descend(
+        self,
+        name: str,
+        data: Batch,
+        descent: Descent,
+        should_stop: Callable[[float], bool | None],
+    ) -> None:
+        objective = self._objective
+
+        def sampled_cost() -> float:
+            return sum(
+                objective.mean_costs(
+                    objective.blocks(data)[0], objective.point
+                ).values()
+            )
+
+        limit = _DIVERGENCE_FACTOR * (abs(sampled_cost()) + 1)
+
+        def after_epoch(cost: float) -> bool:
+            _refuse_divergence(cost, limit, objective.point, descent)
+            return bool(should_stop(cost))
+
+        with (
+            self._stage(name, descent.n_epochs, lambda: self.graph) as epochs,
+            np.errstate(all="ignore"),
+        ):
+            self.solver.run(data, descent, epochs, after_epoch)
+            # An epoch's cost comes from before its steps, so the last is unchecked.
+            _refuse_divergence(sampled_cost(), limit, objective.point, descent)
+
+    def _record(self, cost: float) -> None:
+        self.costs.append(cost)
+
+
+def _refuse_divergence(
+    cost: float, limit: float, point: Array, descent: Descent
+) -> None:
+    if not (abs(cost) < limit and np.isfinite(point).all()):
+        raise ValueError(
+            f"Training diverged: the cost reached {cost:.3g}. Lower learning_rate from "
+            f"{descent.learning_rate:g}, standardise the data, or use a cost that has "
+            "a lower bound."
+        )
+
+
+def warn_if_short(training: Training, max_iter: int | None) -> None:
+    """Warn if the user's limit ended training while the cost was falling fast."""
+    curve = training.held_out_costs or training.costs
+    if max_iter is None or training.stopped_early or not curve:
+        return
+    earlier = min(curve[: -max(3, len(curve) // 10)], default=np.inf)
+    if min(curve) < earlier - _STILL_FALLING * max(abs(min(curve)), 1e-3):
+        warnings.warn(
+            f"The cost was still falling when max_iter={max_iter} ended training. "
+            "Raise max_iter, or leave it at None.",
+            ConvergenceWarning,
+            stacklevel=6,
+        )
+
+
+def epochs_for(n_steps: float, n_rows: int, batch_size: int) -> int:
+    """The epochs that make about `n_steps` steps on 1,000 rows; more rows get more."""
+    n_batches = -(-n_rows // batch_size)
+    return max(4, round(n_steps * (n_rows / 1000) ** 0.55 / n_batches))

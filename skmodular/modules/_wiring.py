@@ -1,0 +1,186 @@
+"""Modules without weights that pick, join and mix the outputs of others."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.params import Constraints
+from .._core.types import Array
+from ._base import Module, Weights
+
+
+class Identity(Module):
+    """Pass the input on unchanged; a stand-in for a module that a search leaves out.
+
+    Examples
+    --------
+    >>> from skmodular.modules import Identity, Tanh
+    >>> grid = {"network__activation": [Tanh(), Identity()]}
+    """
+
+    _keeps_units = True
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return x
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return grad
+
+
+class Columns(Module):
+    """Pick columns of the input.
+
+    Parameters
+    ----------
+    columns : list of int, list of str or slice
+        Positions, or the names of a data frame's columns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Columns
+    >>> Columns([2, 0]).forward({}, np.array([[1.0, 2.0, 3.0]]))
+    array([[3., 1.]])
+    """
+
+    _keeps_units = True
+    _parameter_constraints: Constraints = {"columns": ["array-like", slice]}
+
+    def __init__(self, columns: Any) -> None:
+        self.columns = columns
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return x.take(self._positions(x), axis=1)
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        total = np.zeros_like(x)
+        np.add.at(total.T, self._positions(x), grad.T)
+        return total
+
+    def _positions(self, x: Array) -> Array:
+        if isinstance(self.columns, slice):
+            return np.arange(x.shape[1])[self.columns]
+        return np.asarray(self.columns, dtype=np.intp)
+
+
+class Concatenate(Module):
+    """Put the inputs side by side.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Concatenate
+    >>> Concatenate().forward({}, np.zeros((1, 2)), np.ones((1, 1)))
+    array([[0., 0., 1.]])
+    """
+
+    n_inputs = None
+
+    def forward(self, weights: Weights, *inputs: Array) -> Array:
+        return np.concatenate(inputs, axis=1)
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, *inputs: Array
+    ) -> tuple[Array, ...]:
+        ends = np.cumsum([x.shape[1] for x in inputs[:-1]], dtype=int)
+        return tuple(map(np.ascontiguousarray, np.split(grad, ends, axis=1)))
+
+
+class Sum(Module):
+    """Add inputs of equal width.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Sum
+    >>> Sum().forward({}, np.ones((1, 2)), np.ones((1, 2)))
+    array([[2., 2.]])
+    """
+
+    n_inputs = None
+
+    def check(self, weights: Weights, *inputs: Array) -> None:
+        if len({x.shape[1] for x in inputs}) > 1:
+            raise ValueError("its inputs must be of equal width")
+
+    def forward(self, weights: Weights, *inputs: Array) -> Array:
+        return sum(inputs[1:], inputs[0])
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, *inputs: Array
+    ) -> tuple[Array, ...]:
+        return (grad,) * len(inputs)
+
+
+class GatedSum(Module):
+    """Weight each expert's output by its gate, and add them up.
+
+    The first input holds a gate for each expert. After it come the experts: an
+    input for each, or one input that holds them all, expert after expert.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import GatedSum
+    >>> GatedSum().forward({}, np.array([[0.75, 0.25]]), np.array([[0.0, 8.0]]))
+    array([[2.]])
+    """
+
+    n_inputs = None
+
+    def check(self, weights: Weights, gates: Array, *experts: Array) -> None:
+        widths = {x.shape[1] for x in experts}
+        is_stacked = len(experts) == 1 and experts[0].shape[1] % gates.shape[1] == 0
+        if not is_stacked and (len(experts) != gates.shape[1] or len(widths) > 1):
+            raise ValueError(
+                f"its {gates.shape[1]} gates need as many experts of equal width"
+            )
+
+    def forward(self, weights: Weights, gates: Array, *experts: Array) -> Array:
+        return np.einsum("nk,nkm->nm", gates, by_expert(gates, *experts))
+
+    def backward(
+        self,
+        weights: Weights,
+        grad: Array,
+        output: Array,
+        gates: Array,
+        *experts: Array,
+    ) -> tuple[Array, ...]:
+        at_gates = np.einsum("nm,nkm->nk", grad, by_expert(gates, *experts))
+        at_experts = np.einsum("nk,nm->nkm", gates, grad)
+        if len(experts) == 1:
+            return at_gates, at_experts.reshape(len(grad), -1)
+        return at_gates, *np.ascontiguousarray(at_experts.swapaxes(0, 1))
+
+
+def by_expert(gates: Array, *experts: Array) -> Array:
+    """The experts' outputs, with shape (n_rows, n_experts, n_outputs)."""
+    joined = experts[0] if len(experts) == 1 else np.concatenate(experts, axis=1)
+    return joined.reshape(*gates.shape, -1)
+
+
+def column_positions(
+    columns: Any, width: int, names: list[str] | None, what: str
+) -> list[int]:
+    """Resolve positions, names, a mask or a slice; None means every column."""
+    positions = np.arange(width)
+    if columns is None or isinstance(columns, slice):
+        return positions[columns or slice(None)].tolist()
+    columns = list(columns)
+    if any(isinstance(column, str) for column in columns):
+        if names is None:
+            raise ValueError(
+                f"{what} gives the names {columns}, but its input has none. Pass a "
+                "data frame, or give positions."
+            )
+        if unknown := [column for column in columns if column not in names]:
+            raise ValueError(f"{what} names {unknown}, but the columns are {names}.")
+        return [names.index(column) for column in columns]
+    try:
+        return positions[columns].tolist()
+    except IndexError:
+        raise ValueError(
+            f"{what} asks for the columns {columns}, but there are {width}. Give whole "
+            "numbers below that, or a mask of that length."
+        ) from None

@@ -1,0 +1,5 @@
+"""Cascade correlation."""
+
+from ._estimators import CascadeCorrelationRegressor
+
+__all__ = ["CascadeCorrelationRegressor"]

@@ -1,0 +1,304 @@
+"""Maximum entropy clustering as an estimator."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import entr
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
+
+from .._core.base import fit_method, make_rng
+from .._core.blocks import map_blocks
+from .._core.clustering import Clusterer, Spheres
+from .._core.kmeans import kmeans
+from .._core.params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, Constraints
+from .._core.progress import Progress
+from .._core.prototypes import nearest, squared_distances
+from .._core.rows import Rows, check_weights, distinct_rows, relative
+from .._core.scaling import Scaling
+from .._core.softmax import softmax
+from .._core.starts import first_best
+from .._core.types import Array, Rng, Seed, Table
+from . import _balanced, _bootstrap
+
+# The starts are run and compared on at most this many distinct rows.
+_SAMPLE_SIZE = 30_000
+
+
+class MaxEntropyClusterer(Clusterer):
+    """Maximum entropy clustering, with resampling to find clusters of unequal size.
+
+    The entropy of a partition is highest when its clusters are of equal size.
+    ``n_bootstrap=0`` gives the most compact such partition. By default, Rojas's
+    algorithm 16.2.1 then labels the data, draws as many rows from each cluster and
+    clusters those again, which moves the borders to where the data has gaps.
+
+    The columns keep their relative scales, as in ``KMeans``. `transform` gives the
+    distance to each centre.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    n_bootstrap : int, default=10
+        The rounds of resampling. With 0, ``labels_`` are of equal size to within a row,
+        or of equal total ``sample_weight`` as nearly as the rows allow.
+    sizes : array-like of shape (n_clusters,), default=None
+        The size of each cluster, in rows or in any proportional unit. It sets the
+        number of clusters, and implies ``n_bootstrap=0``.
+    n_init : int, default=10
+        The number of starts.
+    max_iter : int, default=300
+        The most iterations of a maximum entropy clustering of the data.
+    tol : float, default=1e-5
+        Iterations stop when one gains less than this share of the inertia.
+    random_state : int, RandomState or None, default=None
+        Seeds the starts and the resampling.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each training row. Without resampling these are balanced, and
+        may differ from `predict`, which gives each row its nearest centre.
+    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_shares_ : ndarray of shape (n_clusters_,)
+        Each cluster's share of the training rows.
+    cluster_radii_ : ndarray of shape (n_clusters_,)
+        The root mean square distance of each cluster's rows from its centre.
+    n_clusters_ : int
+        The number of clusters; less than asked for if there are too few distinct rows.
+    entropy_ : float
+        The entropy of the shares in nats, which is at most ``log(n_clusters)``.
+    inertia_ : float
+        The weighted sum of squared distances from each row to its cluster's centre.
+    n_iter_ : int
+        The iterations, or rounds of resampling, of the best start.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_blobs
+    >>> from skmodular import MaxEntropyClusterer
+    >>> X, _ = make_blobs([200, 40], centers=[(0, 0), (9, 0)], random_state=0)
+    >>> plain = MaxEntropyClusterer(2, n_bootstrap=0, random_state=0).fit(X)
+    >>> np.bincount(plain.labels_)
+    array([120, 120])
+    >>> np.sort(np.bincount(MaxEntropyClusterer(2, random_state=0).fit_predict(X)))
+    array([ 40, 200])
+    """
+
+    _parameter_constraints: Constraints = {
+        "n_clusters": [COUNT],
+        "n_bootstrap": [COUNT_OR_ZERO],
+        "sizes": ["array-like", None],
+        "n_init": [COUNT],
+        "max_iter": [COUNT],
+        "tol": [NON_NEGATIVE],
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        n_bootstrap: int = 10,
+        sizes: Any = None,
+        n_init: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-5,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_bootstrap = n_bootstrap
+        self.sizes = sizes
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    @fit_method
+    def fit(self, X: Table, y: Table = None, sample_weight: Table = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            The mass of each row.
+
+        Returns
+        -------
+        self
+        """
+        with Progress(self, X, y, sample_weight) as progress:
+            X, rng = (
+                validate_data(self, X, dtype=np.float64),
+                make_rng(self.random_state),
+            )
+            weight, shares = check_weights(sample_weight, len(X)), self._shares(len(X))
+            index, mass, inverse = distinct_rows(X, X[:, :0], weight, rng)
+            frame = Scaling.of(X[index], mass).isotropic()
+            rows = Rows(frame.apply(X[index]), X[index, :0], relative(mass))
+            with progress.stage("start", self.n_init) as starts:
+                if self.n_bootstrap and self.sizes is None:
+                    centers = self._best_bootstrap(rows, starts, rng)
+                    labels = nearest(frame.apply(X), centers)
+                else:
+                    best = self._best_balanced(rows, shares, starts, rng)
+                    centers, labels = (
+                        best.centers,
+                        nearest(frame.apply(X), best.centers),
+                    )
+                    labels[inverse >= 0] = _balanced.balanced_labels(
+                        rows.X,
+                        best,
+                        shares,
+                        inverse[inverse >= 0],
+                        weight[inverse >= 0],
+                    )
+            self._publish(
+                Spheres.of(frame.apply(X), relative(weight), centers, labels), frame
+            )
+            self.labels_ = labels
+            self.inertia_ = (
+                float(weight.sum())
+                * self._spheres.pooled_radius
+                * self._spheres.pooled_radius
+            )
+        return self
+
+    def predict(self, X: Table) -> Array:
+        """Return the nearest centre of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._per_row(X, nearest)
+
+    def transform(self, X: Table) -> Array:
+        """Return the distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters_)
+        """
+        distances = self._per_row(X, cdist)
+        distances *= self._spheres.frame.scale[0]
+        return distances
+
+    def memberships(self, X: Table) -> Array:
+        """Return soft memberships, which sum to one and peak at `predict`.
+
+        They are the distribution of highest entropy for the clusters' mean squared
+        radius: a softmax of the negative squared distances.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters_)
+        """
+        distances = self._per_row(X, squared_distances)
+        spheres = self._spheres
+        radius = max(spheres.pooled_radius / spheres.frame.scale[0], 1e-6)
+        return softmax(distances, -0.5 * self.n_features_in_ / radius**2)
+
+    @property
+    def entropy_(self) -> float:
+        return float(entr(self.cluster_shares_).sum())
+
+    def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
+        X = self._checked(X)
+        frame = self._spheres.frame
+        centers = frame.apply(self.cluster_centers_)
+        return map_blocks(
+            lambda X: measure(frame.apply(X), centers), X, width=len(centers)
+        )
+
+    def _shares(self, n_rows: int) -> Array:
+        sizes = np.ones(self.n_clusters)
+        if self.sizes is not None:
+            sizes = check_array(
+                self.sizes, ensure_2d=False, dtype=float, input_name="sizes"
+            )
+            if sizes.ndim > 1 or sizes.min() <= 0:
+                raise ValueError(
+                    f"sizes must be a list of positive numbers: {self.sizes}."
+                )
+        if n_rows < len(sizes):
+            raise ValueError(
+                f"X has n_samples={n_rows}, too few for {len(sizes)} clusters. Lower "
+                "n_clusters, or give fewer sizes."
+            )
+        return sizes / sizes.sum()
+
+    def _best_balanced(
+        self, rows: Rows, shares: Array, starts: Iterator[int], rng: Rng
+    ) -> _balanced.Balanced:
+        sample = rows[:_SAMPLE_SIZE]
+        runs = (
+            self._balance(sample, _balanced.start(sample, shares, rng), shares)
+            for _ in starts
+        )
+        best = first_best(runs, lambda run: -run.inertia)
+        if len(sample) < len(rows):
+            best = self._balance(rows, best.centers, shares)
+        if not best.converged:
+            warnings.warn(
+                f"The clusters were still moving after max_iter={self.max_iter} "
+                "iterations. Raise max_iter or tol.",
+                ConvergenceWarning,
+                stacklevel=5,
+            )
+        self.n_iter_ = best.n_iter
+        return best
+
+    def _balance(self, rows: Rows, centers: Array, shares: Array) -> _balanced.Balanced:
+        return _balanced.balanced_kmeans(
+            rows.X, rows.weight, centers, shares, self.max_iter, self.tol
+        )
+
+    def _best_bootstrap(self, rows: Rows, starts: Iterator[int], rng: Rng) -> Array:
+        sample = rows[:_SAMPLE_SIZE]
+        X, weight, n_clusters = sample.X, sample.weight, min(self.n_clusters, len(rows))
+
+        def run(start: int) -> Array:
+            if start % 2:
+                centers = _bootstrap.merged_start(X, weight, n_clusters, rng)
+            else:
+                centers = kmeans(X, weight, n_clusters, rng, n_iter=20)
+            if start == 0:  # the book's own start
+                shares = np.full(len(centers), 1 / len(centers))
+                centers = self._balance(sample, centers, shares).centers
+            for _ in range(self.n_bootstrap):
+                centers = _bootstrap.bootstrap_round(X, weight, centers, rng)
+            return centers
+
+        centers = first_best(
+            map(run, starts), partial(_bootstrap.likelihood, X, weight)
+        )
+        self.n_iter_ = self.n_bootstrap
+        return centers[np.unique(nearest(rows.X, centers))]
+
+    def _publish(self, spheres: Spheres, frame: Scaling) -> None:
+        centers, shares, radii = spheres
+        self._publish_spheres(
+            Spheres(frame.undo(centers), shares, radii * frame.scale[0])
+        )

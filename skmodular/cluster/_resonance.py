@@ -1,0 +1,86 @@
+"""What every ART variant does with its categories: passes over the rows."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .._core.types import Array
+
+# A call into a kernel does about this many comparisons, so that Ctrl-C gets through.
+_WORK_PER_CALL = 2**28
+
+
+class Categories(Protocol):
+    """The long-term memory of one ART network, and its search."""
+
+    count: int
+
+    @property
+    def templates(self) -> Array: ...
+
+    @property
+    def capacity(self) -> int: ...
+
+    def reserve(self, capacity: int) -> None: ...
+
+    def present(self, X: Array, labels: Array, learn: bool) -> tuple[int, bool]: ...
+
+    def matches(self, X: Array) -> Array: ...
+
+
+class TooManyCategories(ValueError):
+    """A pass needed more categories than it was allowed."""
+
+
+class Settled(NamedTuple):
+    templates: Array
+    labels: Array
+    n_passes: int
+    is_stable: bool
+
+
+def learning_pass(categories: Categories, X: Array, limit: int) -> tuple[Array, bool]:
+    """Each row's winner as it arrives, and whether any weight changed."""
+    labels, start, changed = np.empty(len(X), dtype=np.intp), 0, False
+    while start < len(X):
+        rows = slice(start, start + _rows_per_call(categories, X))
+        n_done, moved = categories.present(X[rows], labels[rows], learn=True)
+        start, changed = start + n_done, changed or moved
+        if n_done < len(labels[rows]):
+            if categories.capacity >= limit:
+                raise TooManyCategories
+            categories.reserve(min(limit, 2 * categories.capacity + 256))
+    return labels, changed
+
+
+def classify(categories: Categories, X: Array) -> Array:
+    """Each row's winner without learning, or -1 where nothing resonates."""
+    labels, size = np.empty(len(X), dtype=np.intp), _rows_per_call(categories, X)
+    for start in range(0, len(X), size):
+        rows = slice(start, start + size)
+        categories.present(X[rows], labels[rows], learn=False)
+    return labels
+
+
+def settle(
+    categories: Categories, X: Array, limit: int, passes: Iterable[int]
+) -> Settled:
+    """Repeat passes until the labels do; then drop the categories that win no row."""
+    labels, changed, repeated, n_passes = np.empty(0, np.intp), True, False, 0
+    for _ in passes:
+        previous, (labels, changed) = labels, learning_pass(categories, X, limit)
+        repeated, n_passes = np.array_equal(labels, previous), n_passes + 1
+        if repeated or not changed:
+            break
+    final = classify(categories, X) if changed else labels
+    is_stable = repeated or np.array_equal(final, labels)
+    is_used = np.bincount(final + 1, minlength=categories.count + 1)[1:] > 0
+    renumbered = np.append(np.cumsum(is_used) - 1, -1)
+    return Settled(
+        categories.templates[is_used], renumbered[final], n_passes, is_stable
+    )
+
+
+def _rows_per_call(categories: Categories, X: Array) -> int:
+    return max(1, _WORK_PER_CALL // (X.shape[1] * (categories.capacity + 32)))

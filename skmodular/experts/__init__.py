@@ -1,0 +1,5 @@
+"""Mixtures of experts."""
+
+from ._regressor import MixtureOfExperts
+
+__all__ = ["MixtureOfExperts"]

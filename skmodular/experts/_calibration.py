@@ -1,0 +1,114 @@
+"""Giving a mixture that was trained for its mean a density that holds on new rows.
+
+Experts that are trained together need not each be right: two may err in opposite ways
+and cancel. Their spread then overstates the uncertainty. So the density's components
+are drawn towards the mixture's mean, which leaves that mean where it is, as far as
+held-out rows ask. Where the target really has several modes, they ask for nothing.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from .._core.rows import Rows
+from .._core.types import Array
+from ..modules._graph import Graph, Step, plain_step
+from ..modules._linear import Linear
+from ..modules._mixture import posterior
+from ..modules._wiring import Concatenate
+from ._gaussian import fit_log_noise, log_densities
+
+_SEPARATIONS = (1.0, 0.6, 0.3, 0.1, 0.0)
+_MAX_ROWS = 4000
+
+# Each noise level is drawn towards the common one by this many imaginary rows.
+_PRIOR_ROWS = 3
+
+
+class _Outputs(NamedTuple):
+    rows: Rows
+    gates: Array
+    experts: Array
+    mixture: Array
+
+    @classmethod
+    def of(cls, graph: Graph, rows: Rows) -> Self:
+        rows = rows[:_MAX_ROWS]
+        return cls(
+            rows, *(graph.evaluate(n, rows.X) for n in ("gate", "experts", "mixture"))
+        )
+
+    def means(self, separation: float) -> Array:
+        blend = _blend(self.gates.shape[1], self.mixture.shape[1], separation)
+        return np.hstack([self.experts, self.mixture]) @ blend
+
+    def fit_log_noise(self, separation: float) -> Array:
+        """A few steps of EM on the noise levels alone."""
+        y, weight, means = self.rows.y, self.rows.weight, self.means(separation)
+        common = np.average((self.mixture - y) ** 2, axis=0, weights=weight)
+        log_noise = np.tile(0.5 * np.log(common + 1e-12), (self.gates.shape[1], 1))
+        for _ in range(3):
+            counts = posterior(self.gates, log_densities(means, y, log_noise))[0]
+            counts *= weight[:, None]
+            log_noise = fit_log_noise(
+                means, y, counts, _PRIOR_ROWS * common, _PRIOR_ROWS
+            )
+        return log_noise
+
+    def best_widening(self, separation: float, log_noise: Array) -> tuple[float, float]:
+        """The least cost that adding to `log_noise` can reach, and what to add."""
+        y, weight, means = self.rows.y, self.rows.weight, self.means(separation)
+        best = minimize_scalar(
+            lambda shift: (
+                -weight
+                @ posterior(self.gates, log_densities(means, y, log_noise + shift))[1]
+            ),
+            bounds=(-0.3, 3),
+            options={"xatol": 0.02},
+        )
+        return best.fun, best.x
+
+
+def calibrated(
+    graph: Graph, rows: Rows, searched: Graph, held_out: Rows | None
+) -> Graph:
+    """`graph` with a new density; `searched` is its forerunner, blind to `held_out`."""
+    separation, widening = 1.0, 0.0
+    if held_out is not None:
+        seen = _Outputs.of(searched, rows[: len(rows) - len(held_out)])
+        unseen = _Outputs.of(searched, held_out)
+        trials = {
+            s: unseen.best_widening(s, seen.fit_log_noise(s)) for s in _SEPARATIONS
+        }
+        separation = min(trials, key=lambda s: round(trials[s][0], 6))
+        widening = trials[separation][1]
+    log_noise = _Outputs.of(graph, rows).fit_log_noise(separation) + widening
+    blend = _blend(len(log_noise), rows.y.shape[1], separation)
+
+    *steps, likelihood = (step for step in graph.steps if step.name != "densities")
+    densities = graph["densities"]
+    steps += [
+        plain_step("means", Concatenate(), "experts", "mixture"),
+        Step(
+            "components",
+            Linear(blend.shape[1], intercept=False),
+            ("means",),
+            "components",
+            True,
+        ),
+        densities._replace(inputs=("components", densities.inputs[1])),
+        likelihood,
+    ]
+    weights = {
+        "components": {"coef": blend},
+        "densities": {"log_noise": log_noise.ravel()},
+    }
+    return replace(graph, steps=steps, weights=graph.weights | weights)
+
+
+def _blend(n_experts: int, n_outputs: int, separation: float) -> Array:
+    """The matrix that takes the experts and their mixture to the components' means."""
+    towards_mixture = (1 - separation) * np.tile(np.eye(n_outputs), n_experts)
+    return np.vstack([separation * np.eye(n_experts * n_outputs), towards_mixture])

@@ -1,0 +1,45 @@
+"""The shape of a mixture of experts, and its graph of modules."""
+
+from dataclasses import dataclass
+from math import prod
+
+from .._core.types import Array
+from ..modules._activations import Softmax
+from ..modules._graph import INPUT, Graph, plain_step
+from ..modules._linear import Linear, linear_weights
+from ..modules._mixture import MixtureLikelihood
+from ..modules._tree import TreeSoftmax
+from ..modules._wiring import Columns, GatedSum
+
+GATE_INPUT, EXPERT_INPUT = "gate columns", "expert columns"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The tree of gates, and the columns that the gates and the experts read."""
+
+    branching: tuple[int, ...]
+    gate_columns: list[int]
+    expert_columns: list[int]
+
+    @property
+    def n_experts(self) -> int:
+        return prod(self.branching)
+
+    @property
+    def gate(self) -> Softmax | TreeSoftmax:
+        return Softmax() if len(self.branching) == 1 else TreeSoftmax(self.branching)
+
+    def graph(self, gate_coef: Array, experts: Graph) -> Graph:
+        """Gate a graph from EXPERT_INPUT to the nodes "experts" and "densities"."""
+        steps = [
+            plain_step(GATE_INPUT, Columns(self.gate_columns), INPUT),
+            plain_step(EXPERT_INPUT, Columns(self.expert_columns), INPUT),
+            plain_step("gate scores", Linear(gate_coef.shape[1]), GATE_INPUT),
+            plain_step("gate", self.gate, "gate scores"),
+            *experts.steps,
+            plain_step("mixture", GatedSum(), "gate", "experts"),
+            plain_step("likelihood", MixtureLikelihood(), "gate", "densities"),
+        ]
+        weights = {"gate scores": linear_weights(gate_coef), **experts.weights}
+        return Graph(steps, "mixture", weights)

@@ -1,0 +1,218 @@
+"""The mixture of experts for regression."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._core.base import make_rng
+from .._core.blocks import map_blocks
+from .._core.rows import Rows
+from .._core.scaling import Scaling
+from .._core.types import Array, Seed, Table
+from ..modules._estimator import NetworkRegressor
+from ..modules._job import Job
+from ..modules._mixture import MIN_NOISE
+from ..modules._network import to_graph
+from ._em import Experts
+from ._gaussian import LinearExperts
+from ._gradient import Descended, fit_regression
+from ._layout import Layout
+from ._mixture import Mixture
+from ._predictive import Predictive
+
+
+class MixtureOfExperts(NetworkRegressor, Mixture):
+    """A mixture of regression experts, with softmax gates that choose among them.
+
+    Each expert predicts a mean with Gaussian noise around it, so the model gives a
+    whole distribution for each row. `transform` gives the gates' probabilities.
+
+    Parameters
+    ----------
+    n_experts : int or tuple of int, default=None
+        The number of experts. A tuple makes a tree with a gate at every node:
+        ``(2, 3)`` has six. None means, for EM, the number with the best BIC, and
+        otherwise one for every eight distinct rows, up to 32.
+    gate_features, expert_features : list of int or str, default=None
+        The columns that the gates and the experts read. None means all, and an empty
+        list none.
+    solver : {"auto", "gradient", "em"}, default="auto"
+        "gradient" trains all parts together for the best prediction, and calibrates the
+        distribution on held-out rows. "em" maximises the likelihood, so that each
+        expert means something on its own. "auto" is "gradient".
+    alpha : float, default=1.0
+        The strength of the priors on the coefficients and noise levels. With 0, EM
+        gives the plain maximum of the likelihood.
+    n_init : int, default=1
+        The number of starts.
+    max_iter : int, default=None
+        The most epochs or EM iterations. None sizes the epochs to the data, and allows
+        EM 1,000.
+    tol : float, default=1e-5
+        EM stops when an iteration gains less than this per row.
+    standardize : bool, default=True
+        Whether to give the columns equal variance.
+    random_state : int, RandomState or None, default=None
+        Seeds the starts, the held-out rows and the batches.
+
+    Attributes
+    ----------
+    n_experts_ : int
+    coef_ : ndarray of shape (n_experts_, n_expert_features)
+    intercept_, noise_std_ : ndarray of shape (n_experts_,)
+        Each expert's regression and noise, in the units of ``X`` and ``y``. With
+        several targets, these three have an axis of outputs after that of experts.
+    gate_coef_ : ndarray of shape (n_branches, n_gate_features)
+    gate_intercept_ : ndarray of shape (n_branches,)
+        The score of each branch of the tree, level after level, in the units of ``X``.
+    n_parameters_ : int
+        The free parameters, as `bic` and `aic` count them.
+    n_iter_ : int
+    objective_curve_ : ndarray of shape (n_iter_,)
+        For EM, the penalised log-likelihood per row of the standardised target.
+    revivals_ : list of int
+        For EM, the iterations at which a dead expert was restarted. Only there can the
+        objective fall.
+    network_ : Network
+        The fitted modules.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular import MixtureOfExperts
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(-1, 1, (400, 1))
+    >>> y = np.abs(3 * X[:, 0]) + rng.normal(0, 0.05, 400)
+    >>> model = MixtureOfExperts(2, solver="em", alpha=0, random_state=0).fit(X, y)
+    >>> np.sort(model.coef_[:, 0]).round(1)
+    array([-3.,  3.])
+    >>> model.predict_quantiles([[0.5]], [0.05, 0.95]).round(1)
+    array([[1.4, 1.6]])
+    """
+
+    def predict(self, X: Table, return_std: bool = False) -> Any:
+        """Predict the mean of each row's distribution.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        std : ndarray of the same shape, if ``return_std``
+        """
+        mean = super().predict(X)
+        if not return_std:
+            return mean
+        return mean, self._like_y(
+            self._summary(X, Predictive.std) * self._y_scaling.scale
+        )
+
+    def predict_quantiles(self, X: Table, quantiles: Any = (0.05, 0.5, 0.95)) -> Array:
+        """Predict quantiles of each row's distribution.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        quantiles : float or list of float, default=(0.05, 0.5, 0.95)
+            Each strictly between 0 and 1.
+
+        Returns
+        -------
+        ndarray
+            Shaped as `predict`'s result, and for a list with a last axis of quantiles.
+        """
+        levels = np.asarray(quantiles, dtype=float)
+        if levels.ndim > 1 or not ((levels > 0) & (levels < 1)).all():
+            raise ValueError(
+                f"quantiles must lie strictly between 0 and 1: {quantiles}."
+            )
+        values = self._values(
+            X, lambda rows: rows.quantiles(levels.ravel()), levels.size
+        )
+        return values if levels.ndim else values[..., 0]
+
+    def sample(
+        self, X: Table, n_samples: int | None = None, random_state: Seed = None
+    ) -> Array:
+        """Draw targets from each row's distribution.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        n_samples : int, default=None
+            The number of draws for each row. None means one, with no axis for it.
+        random_state : int, RandomState or None, default=None
+
+        Returns
+        -------
+        ndarray
+            Shaped as `predict`'s result, with a last axis of draws.
+        """
+        n_draws = 1 if n_samples is None else n_samples
+        check_scalar(n_draws, "n_samples", (int, np.integer), min_val=1)
+        rng = make_rng(random_state)
+        values = self._values(X, lambda rows: rows.sample(n_draws, rng), n_draws)
+        return values[..., 0] if n_samples is None else values
+
+    @property
+    def coef_(self) -> Array:
+        coef = self._in_user_units("experts")[0]
+        coef = coef.reshape(self.n_experts_, self.n_outputs_, coef.shape[1])
+        return self._like_y(coef * self._y_scaling.scale[:, None])
+
+    @property
+    def intercept_(self) -> Array:
+        intercept = self._in_user_units("experts")[1].reshape(self.n_experts_, -1)
+        return self._like_y(self._y_scaling.undo(intercept))
+
+    @property
+    def noise_std_(self) -> Array:
+        return self._like_y(self._noise * self._y_scaling.scale)
+
+    @property
+    def _noise(self) -> Array:
+        log_noise = self._weights["densities"]["log_noise"].reshape(self.n_experts_, -1)
+        return np.maximum(np.exp(log_noise), MIN_NOISE)
+
+    def _summary(
+        self, X: Table, summarize: Callable[[Predictive], Array], n_values: int = 1
+    ) -> Array:
+        X, graph = self._checked(X), to_graph(self.network_)
+        noise = self._noise
+
+        def of_block(X: Array) -> Array:
+            means = graph.evaluate(graph["densities"].inputs[0], X).reshape(
+                -1, *noise.shape
+            )
+            return summarize(Predictive(graph.evaluate("gate", X), means, noise))
+
+        return map_blocks(of_block, X, width=noise.size * n_values)
+
+    def _values(
+        self, X: Table, summarize: Callable[[Predictive], Array], n_values: int
+    ) -> Array:
+        """Several values of each target, taken to the user's units."""
+        scaled = self._summary(X, summarize, n_values).swapaxes(1, 2)
+        return self._like_y(self._y_scaling.undo(scaled).swapaxes(1, 2))
+
+    def _measure_target(self, rows: Rows) -> Scaling:
+        # A density needs some width, even around a constant target.
+        mean, scale = super()._measure_target(rows)
+        return Scaling(
+            mean, np.where(scale > 0, scale, 1e-12 * np.maximum(np.abs(mean), 1))
+        )
+
+    def _experts(self, job: Job, layout: Layout) -> Experts:
+        return LinearExperts(job.rows, layout, self.alpha)
+
+    def _n_expert_parameters(self, job: Job, layout: Layout) -> int:
+        return self.n_outputs_ * (len(layout.expert_columns) + 2)
+
+    def _descend(self, job: Job, layout: Layout) -> Descended:
+        return fit_regression(job, layout, self.alpha, self.max_iter)

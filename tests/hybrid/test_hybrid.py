@@ -1,0 +1,103 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist
+from sklearn.cluster import DBSCAN, KMeans
+from sklearn.datasets import make_friedman1
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+
+from skmodular import (
+    ARTClusterer,
+    CounterpropagationRegressor,
+    MaxEntropyClusterer,
+    RBFNetRegressor,
+)
+
+X, y = make_friedman1(300, 6, noise=0.3, random_state=0)
+X = X * [1, 10, 100, 1, 1, 1000] + 5
+both_networks = pytest.mark.parametrize(
+    "kind", [CounterpropagationRegressor, RBFNetRegressor]
+)
+
+
+def frozen_at(centers):
+    return FrozenEstimator(KMeans(len(centers), init=centers).fit(centers))
+
+
+def test_counterpropagation_is_where_the_delta_rule_converges():
+    model = CounterpropagationRegressor(10, random_state=0).fit(X, y)
+    winners = cdist(X / X.std(axis=0), model.centers_ / X.std(axis=0)).argmin(axis=1)
+    outputs, n_wins = np.zeros(10), np.zeros(10)
+    for winner, target in zip(winners, y, strict=True):
+        n_wins[winner] += 1
+        outputs[winner] += (target - outputs[winner]) / n_wins[winner]
+    assert_array_equal(model.transform(X), np.eye(10)[winners])
+    assert_allclose(model.outputs_, outputs)
+    assert_allclose(model.predict(X), outputs[winners])
+
+
+def test_a_unit_that_won_no_row_takes_its_neighbours_output():
+    model = CounterpropagationRegressor(layer=frozen_at([[0.0], [10.0], [30.0]]))
+    model.fit([[0], [1], [9], [10]], [1, 3, 6, 8], sample_weight=[3, 1, 1, 1])
+    assert_allclose(model.predict([[0], [10], [29]]), [1.5, 7, 7])
+
+
+@pytest.mark.parametrize("normalize", [True, False])
+def test_the_books_rbf_network(normalize):
+    model = RBFNetRegressor(12, refine=False, normalize=normalize, random_state=0).fit(
+        X, y
+    )
+    rows, centers = X / X.std(axis=0), model.centers_ / X.std(axis=0)
+    widths = np.sort(cdist(centers, centers), axis=1)[:, 1]
+    basis = np.exp(-(cdist(rows, centers) ** 2) / (2 * widths**2))
+    basis /= basis.sum(axis=1, keepdims=True) if normalize else 1
+    assert_allclose(model.transform(X), basis)
+    assert_allclose(model.predict(X), Ridge(0.1).fit(basis, y).predict(basis))
+
+
+def test_refinement_learns_an_irrelevant_column_away():
+    book = RBFNetRegressor(refine=False, random_state=0).fit(X[:200], y[:200])
+    model = RBFNetRegressor(random_state=0).fit(X[:200], y[:200])
+    assert 1 - model.score(X[200:], y[200:]) < (1 - book.score(X[200:], y[200:])) / 4
+    assert np.median(model.widths_ / X.std(axis=0), axis=0).argmax() == 5
+
+
+def test_a_refined_networks_attributes_reproduce_it():
+    model = RBFNetRegressor(8, max_iter=50, random_state=0).fit(X, y)
+    basis = np.exp(
+        -0.5 * (((X[:, None] - model.centers_) / model.widths_) ** 2).sum(axis=2)
+    )
+    basis /= basis.sum(axis=1, keepdims=True)
+    assert_allclose(basis @ model.coef_ + model.intercept_, model.predict(X))
+
+
+@both_networks
+def test_a_frozen_layers_centres_never_move(kind):
+    layer = FrozenEstimator(KMeans(5, random_state=0).fit(X))
+    assert_allclose(kind(layer=layer).fit(X, y).centers_, layer.cluster_centers_)
+
+
+@both_networks
+def test_a_search_reaches_layers_and_their_parameters(kind):
+    layers = [KMeans(), ARTClusterer(), MaxEntropyClusterer(n_init=1)]
+    grid = {"layer": layers, "layer__n_clusters": [1, 8]}
+    search = GridSearchCV(kind(random_state=0), grid, cv=2, error_score="raise").fit(
+        X, y
+    )
+    scores = search.cv_results_["mean_test_score"]
+    assert (scores[1::2] > scores[::2]).all()
+    assert_array_equal(search.predict(X), search.best_estimator_.fit(X, y).predict(X))
+
+
+@both_networks
+def test_unfit_layers_are_refused(kind):
+    with pytest.raises(ValueError, match="has no cluster_centers_"):
+        kind(layer=DBSCAN()).fit(X, y)
+    with pytest.raises(ValueError, match="frozen layer has 1 columns"):
+        kind(layer=frozen_at([[0.0], [1.0]])).fit(X, y)
+    frame = pd.DataFrame(X, columns=list("abcdef"))
+    with pytest.raises(ValueError, match="same order"):
+        kind(layer=FrozenEstimator(KMeans(2).fit(frame))).fit(frame.iloc[:, ::-1], y)

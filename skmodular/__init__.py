@@ -1,0 +1,30 @@
+"""Modular and hybrid neural networks as scikit-learn estimators."""
+
+from ._core.stored import publish
+from .cascade import CascadeCorrelationRegressor
+from .cluster import ARTClusterer, MaxEntropyClusterer
+from .experts import MixtureOfExperts
+from .hybrid import CounterpropagationRegressor, RBFNetRegressor
+from .network import (
+    LVQClassifier,
+    ModularNetworkClassifier,
+    ModularNetworkClusterer,
+    ModularNetworkRegressor,
+)
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ARTClusterer",
+    "CascadeCorrelationRegressor",
+    "CounterpropagationRegressor",
+    "LVQClassifier",
+    "MaxEntropyClusterer",
+    "MixtureOfExperts",
+    "ModularNetworkClassifier",
+    "ModularNetworkClusterer",
+    "ModularNetworkRegressor",
+    "RBFNetRegressor",
+]
+
+publish(globals())

@@ -1,0 +1,207 @@
+"""Training any network of modules, for whichever task a subclass sets."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from .._core.base import make_rng
+from .._core.params import COUNT, FRACTION, NON_NEGATIVE, POSITIVE, Constraints, one_of
+from .._core.progress import Progress
+from .._core.rows import Rows
+from .._core.scaling import Scaling
+from .._core.types import Rng
+from ..modules._base import Cost
+from ..modules._builder import Builder
+from ..modules._estimator import NetworkEstimator
+from ..modules._graph import Graph, plain_step
+from ..modules._job import Job, RawJob
+from ..modules._network import Network, to_graph, with_target
+from ..modules._solvers import Descent
+from ..modules._training import EarlyStopping, Training, epochs_for, warn_if_short
+
+_FULL_BATCH_ITERATIONS = 500
+
+
+class GraphEstimator(NetworkEstimator):
+    """Builds a network on the raw rows, gives it a cost, and trains it."""
+
+    solver: str
+    learning_rate: float
+    anneal: bool
+    batch_size: int
+    max_iter: int | None
+    alpha: float
+    early_stopping: bool | str
+    validation_fraction: float
+    n_iter_no_change: int | None
+    shuffle: bool
+    _parameter_constraints: Constraints = {
+        **NetworkEstimator._parameter_constraints,
+        "solver": [one_of("adam", "sgd", "gd", "lbfgs")],
+        "learning_rate": [POSITIVE],
+        "anneal": ["boolean"],
+        "batch_size": [COUNT],
+        "max_iter": [COUNT, None],
+        "alpha": [NON_NEGATIVE],
+        "early_stopping": ["boolean"],
+        "validation_fraction": [FRACTION],
+        "n_iter_no_change": [COUNT, None],
+        "shuffle": ["boolean"],
+    }
+
+    def _network(self, rows: Rows) -> Network:
+        raise NotImplementedError
+
+    def _cost(self) -> tuple[Cost, bool]:
+        """The cost, and whether the user asked for it."""
+        raise NotImplementedError
+
+    def _feature_node(self, graph: Graph) -> str:
+        """The node that `transform` reads."""
+        raise NotImplementedError
+
+    def _n_outputs(self, rows: Rows) -> int:
+        return rows.y.shape[1]
+
+    def _add_output(
+        self, builder: Builder, node: str, y_scaling: Scaling | None
+    ) -> str:
+        """Add what turns the network's own output into the estimator's."""
+        return node
+
+    def _tuned(
+        self, graph: Graph, rows: Rows, training: Training, is_batch: bool
+    ) -> Graph:
+        """A last adjustment after training."""
+        return graph
+
+    def _stops_early(self, rows: Rows) -> bool:
+        return bool(self.early_stopping)
+
+    def _job_on(self, rows: Rows, rng: Rng, progress: Progress, continues: bool) -> Job:
+        y_scaling = self._measure_target(rows)
+        if y_scaling and not self.standardize:
+            y_scaling = Scaling.identity(rows.y.shape[1])
+        x_scaling = Scaling.identity(rows.X.shape[1])
+        return RawJob(rows, x_scaling, y_scaling, rng, progress, self._feature_names)
+
+    def _solve(self, job: Job) -> Graph:
+        graph, rows = self._build(job), job.rows
+        training = Training(graph, job.rng, job.stage, self._precision(graph))
+        descent = self._descent(graph, len(rows))
+        stopping = EarlyStopping(self.validation_fraction, self.n_iter_no_change)
+        trained = training.run(
+            rows, descent, stopping if self._stops_early(rows) else None
+        )
+        warn_if_short(training, self.max_iter)
+        self.loss_curve_, self.validation_curve_ = (
+            training.costs,
+            training.held_out_costs,
+        )
+        self.n_iter_, self._n_rows = max(len(training.costs), 1), len(rows)
+        self._solver_memory = training.solver.moments, training.solver.n_steps
+        return self._tuned(trained, rows, training, is_batch=False)
+
+    def _learn_batch(self, rows: Rows, is_first: bool, progress: Progress) -> None:
+        """One epoch at a constant rate, with the scaling of the first batch."""
+        if is_first:
+            self._mean_weight, self._n_rows = float(rows.weight.mean()), 0
+            self.loss_curve_, self.validation_curve_ = [], []
+        rows = replace(rows, weight=rows.weight / self._mean_weight)[rows.weight > 0]
+        job = self._job_on(rows, make_rng(self.random_state), progress, not is_first)
+        if is_first and job.y_scaling:
+            job = replace(job, y_scaling=job.y_scaling.open_ended())
+        graph = self._build(job, is_batch=True) if is_first else to_graph(self.network_)
+        training = Training(graph, job.rng, job.stage, self._precision(graph))
+        if not is_first:
+            training.solver.remember(*self._solver_memory)
+        self._n_rows += len(rows)
+        descent = self._descent(graph, self._n_rows)
+        trained = training.run(rows, replace(descent, n_epochs=1, anneal=False), None)
+        self.loss_curve_ = self.loss_curve_ + training.costs
+        self.n_iter_ = max(len(self.loss_curve_), 1)
+        self._solver_memory = training.solver.moments, training.solver.n_steps
+        self._publish(job, self._tuned(trained, rows, training, is_batch=True))
+
+    def _build(self, job: Job, is_batch: bool = False) -> Graph:
+        source = to_graph(clone(self._network(job.rows)))
+        builder = Builder(
+            job.rows,
+            job.rng,
+            source,
+            n_outputs=self._n_outputs(job.rows),
+            feature_names=job.feature_names,
+            y_scaling=job.y_scaling,
+            standardize=self.standardize,
+            is_batch=is_batch,
+        )
+        for step in source.steps:
+            builder.add(step)
+        self._transform_node = self._feature_node(
+            replace(builder.graph, output=source.output)
+        )
+        cost, is_explicit = self._cost()
+        if is_explicit or not _costs_reach(source.output, builder.graph):
+            name = builder.free_name("cost")
+            for step in with_target(plain_step(name, clone(cost), source.output)):
+                builder.add(step)
+        output = self._add_output(builder, source.output, job.y_scaling)
+        return replace(builder.graph, output=output)
+
+    def _descent(self, graph: Graph, n_rows: int) -> Descent:
+        descent = Descent(
+            self.max_iter or epochs_for(1000, n_rows, self.batch_size),
+            self.solver,
+            self.learning_rate,
+            self.batch_size,
+            self.anneal,
+            self.shuffle,
+            penalty={
+                (step.owner, name): self.alpha / n_rows
+                for step in graph.steps
+                for name in step.module.penalized
+            },
+        )
+        if descent.is_stochastic or self.max_iter:
+            return descent
+        return replace(descent, n_epochs=_FULL_BATCH_ITERATIONS)
+
+    def _precision(self, graph: Graph) -> type:
+        """Single precision for Adam, unless the user's units pass through training."""
+        varying: set[str] = set()
+        owners = graph.trained_owners()
+        for step in graph.upstream(step.name for step in graph.costs):
+            if step.owner in owners or varying.intersection(step.inputs):
+                if step.module._reads_user_units or step.module._output_units():
+                    return np.float64
+                varying.add(step.name)
+        return np.float32 if self.solver == "adam" else np.float64
+
+
+def can_stream(estimator: GraphEstimator) -> bool:
+    if estimator.solver == "lbfgs":
+        raise AttributeError("L-BFGS cannot learn from a stream. Use 'adam' or 'sgd'.")
+    return True
+
+
+def _costs_reach(output: str, graph: Graph) -> bool:
+    """Whether the network's own costs train all that its output depends on."""
+    trainable = graph.trainable_owners(graph.upstream([output]))
+    return bool(graph.costs) and set(trainable) <= set(graph.trained_owners())
+
+
+def reading(graph: Graph, node: str) -> str:
+    """What the costs take a node's output for: values, probabilities or distances."""
+    aliases = {node, f"softmax of {node}"}
+    costs: Any = (step.module for step in graph.costs if step.inputs[0] in aliases)
+    return next((cost.reads for cost in costs), "values")
+
+
+def require_width(builder: Builder, node: str, width: int, each: str) -> None:
+    if (found := builder.values[node].shape[1]) != width:
+        raise ValueError(
+            f"The output, node {builder.graph[node]}, has {found} columns, but needs "
+            f"{width}: one for each {each}. Linear() takes that width by itself."
+        )

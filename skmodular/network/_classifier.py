@@ -1,0 +1,141 @@
+"""Turning any network's output into the probabilities of classes."""
+
+from typing import Self
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from sklearn.utils.metaestimators import available_if
+
+from .._core.base import fit_method
+from .._core.params import Constraints, one_of
+from .._core.progress import Progress
+from .._core.rows import Rows
+from .._core.scaling import Scaling
+from .._core.softmax import softmax
+from .._core.types import Array, Table
+from ..modules._activations import Softmax
+from ..modules._builder import Builder
+from ..modules._classifier import CLASS_WEIGHT, MIN_HELD_OUT, NetworkClassifier
+from ..modules._costs import are_probabilities
+from ..modules._distance import Minimum
+from ..modules._graph import Graph
+from ..modules._linear import Linear
+from ..modules._training import Training
+from ._base import GraphEstimator, can_stream, reading, require_width
+
+# A smaller batch of a stream leaves the calibration as it was.
+_MIN_ROWS_TO_CALIBRATE = 50
+
+
+class GraphClassifier(NetworkClassifier, GraphEstimator):
+    """A classifier on any cost.
+
+    A cost that does not read probabilities says nothing of their scale. The network's
+    output then goes through a softmax whose sharpness is fitted after training, and
+    under ``class_weight`` an offset for each class.
+    """
+
+    _parameter_constraints: Constraints = {
+        **GraphEstimator._parameter_constraints,
+        **CLASS_WEIGHT,
+        "early_stopping": ["boolean", one_of("auto")],
+    }
+
+    @available_if(can_stream)
+    @fit_method
+    def partial_fit(
+        self, X: Table, y: Table, classes: Table = None, sample_weight: Table = None
+    ) -> Self:
+        """Train for one epoch on a batch, at a constant learning rate.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The first batch, unless `fit` came before, fixes the scaling.
+        y : array-like of shape (n_samples,)
+        classes : array-like of shape (n_classes,), default=None
+            Every class of the stream. Needed if the first batch lacks some.
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self
+        """
+        if self.class_weight == "balanced":
+            raise ValueError(
+                "class_weight='balanced' needs all rows at once. For partial_fit, give "
+                "a dictionary of weights."
+            )
+        with Progress(self, X, y, sample_weight) as progress:
+            is_first = not self.__sklearn_is_fitted__()
+            rows = self._read(X, y, sample_weight, is_first, classes)
+            if classes is not None and not np.array_equal(
+                np.unique(classes), self.classes_
+            ):
+                raise ValueError(f"classes must stay {self.classes_}. Got {classes}.")
+            self._learn_batch(self._reweighed(rows), is_first, progress)
+        return self
+
+    def _stops_early(self, rows: Rows) -> bool:
+        if self.early_stopping == "auto":
+            return len(rows) * self.validation_fraction >= MIN_HELD_OUT
+        return super()._stops_early(rows)
+
+    def _add_output(
+        self, builder: Builder, node: str, y_scaling: Scaling | None
+    ) -> str:
+        n_classes, reads = len(self.classes_), reading(builder.graph, node)
+        if reads == "distances":
+            node = builder.append("class distances", Minimum(n_classes), node)
+        require_width(builder, node, n_classes, "class")
+        self._is_calibrated = reads == "probabilities" or (
+            reads == "values" and are_probabilities(builder.values[node])
+        )
+        if self._is_calibrated:
+            return builder.as_probabilities(node)
+        self._sign = -1.0 if reads == "distances" else 1.0
+        weights = {
+            "coef": self._sign * np.eye(n_classes),
+            "intercept": np.zeros(n_classes),
+        }
+        node = builder.append(
+            "calibration", Linear(n_classes), node, weights, frozen=True
+        )
+        return builder.append("probabilities", Softmax(), node)
+
+    def _tuned(
+        self, graph: Graph, rows: Rows, training: Training, is_batch: bool
+    ) -> Graph:
+        if self._is_calibrated or len(rows) < min(_MIN_ROWS_TO_CALIBRATE, self._n_rows):
+            return graph
+        judged = graph
+        if training.held_out is not None:
+            judged, rows = training.searched, training.held_out
+        rows, step = rows.head(5000), graph[graph[graph.output].inputs[0]]
+        scores = self._sign * judged.evaluate(step.inputs[0], rows.X)
+        with_offsets = self.class_weight is not None and not is_batch
+        sharpness, offsets = _calibration(scores, rows, with_offsets)
+        coef = self._sign * sharpness * np.eye(len(offsets))
+        return graph.extended(**{step.name: {"coef": coef, "intercept": offsets}})
+
+
+def _calibration(scores: Array, rows: Rows, with_offsets: bool) -> tuple[float, Array]:
+    """The factor of the scores, and their offsets, that make the classes likeliest."""
+    unit = np.ptp(scores, axis=1).mean() or 1.0
+    # Platt's smoothing: without it, rows that are all right ask for certainty.
+    targets = rows.weight[:, None] * (rows.y + 1 / rows.y.size)
+    mass = targets.sum(axis=1)
+
+    def offsets_for(logits: Array) -> Array:
+        offsets = np.zeros(logits.shape[1])
+        for _ in range(10 * with_offsets):  # iterative proportional fitting
+            offsets += np.log(targets.sum(axis=0) / (mass @ softmax(logits + offsets)))
+        return offsets
+
+    def cost(log_factor: float) -> float:
+        logits = scores * np.exp(log_factor) / unit
+        return -float(np.vdot(targets, np.log(softmax(logits + offsets_for(logits)))))
+
+    best = minimize_scalar(cost, bounds=(-3, 9), options={"xatol": 0.01})
+    sharpness = float(np.exp(best.x) / unit)
+    return sharpness, offsets_for(sharpness * scores)

@@ -1,0 +1,231 @@
+"""Learning vector quantisation, alone or behind hidden layers."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from .._core.params import COUNT, Constraints, one_of
+from .._core.rows import Rows
+from .._core.scaling import Scaling
+from .._core.types import Array, Seed
+from ..modules._activations import ReLU
+from ..modules._base import Cost, Module, Weights
+from ..modules._distance import METRICS, Distance, metric_of
+from ..modules._graph import Graph, Step
+from ..modules._job import SCALED_INPUT, Job
+from ..modules._linear import Linear
+from ..modules._lvq import GLVQError, LVQ1Error, SoftLVQError
+from ..modules._network import Network
+from ..modules._units import Standardize
+from ._classifier import GraphClassifier
+
+_EMBEDDING = "embedding"
+_COSTS: dict[str, type[Cost]] = {
+    "lvq1": LVQ1Error,
+    "glvq": GLVQError,
+    "soft": SoftLVQError,
+}
+
+
+class LVQClassifier(GraphClassifier):
+    """Learning vector quantisation: a row takes its nearest prototype's class.
+
+    With ``hidden_layer_sizes`` the prototypes live behind layers of rectified units,
+    and both are trained together: Bottou and Gallinari's MLP-LVQ hybrid. `transform`
+    gives the space in which the distances are Euclidean, after the layers and the
+    metric.
+
+    Parameters
+    ----------
+    prototypes_per_class : int, default=None
+        None means from 1 to 8, growing with the rows per class.
+    cost : {"soft", "glvq", "lvq1"}, default="soft"
+        Robust soft LVQ, generalised LVQ, or Kohonen's LVQ1. LVQ1 has no lower bound,
+        and is refused behind hidden layers.
+    metric : {"euclidean", "relevance", "matrix"}, default="euclidean"
+        Whether to learn a factor for each column, or a whole linear map. With
+        ``cost="glvq"`` these are GRLVQ and GMLVQ.
+    hidden_layer_sizes : tuple of int, default=()
+        The width of each hidden layer.
+    solver : {"adam", "sgd", "gd", "lbfgs"}, default="adam"
+        "sgd" and "gd" are Bottou and Gallinari's stochastic and full-batch gradient.
+        Adam works in single precision, and the others in double.
+    learning_rate : float, default=0.01
+        The step size; L-BFGS finds its own.
+    anneal : bool, default=True
+        Whether the step size falls to zero over the second half of the last run.
+    batch_size : int, default=256
+        The most rows in a step of "adam" or "sgd".
+    max_iter : int, default=None
+        The most epochs. None sizes them to the data.
+    alpha : float, default=3.0
+        The weight decay of the hidden layers, against the sum of the rows' costs.
+    early_stopping : bool or "auto", default="auto"
+        Whether held-out rows decide when to stop. A short run on all rows follows.
+        "auto" says yes if that holds out 100 rows; fewer stop a classifier too soon.
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out.
+    n_iter_no_change : int, default=None
+        The epochs to wait for a better held-out cost. None means a third of them.
+    shuffle : bool, default=True
+        Whether to draw a new order of the rows for each epoch. With False,
+        `partial_fit` takes them as they come.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows. `fit` then also offsets each
+        class's distances, so that the borders follow the weights.
+    standardize : bool, default=True
+        Whether to give the columns equal variance.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting weights, the held-out rows and the batches.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    prototypes_ : ndarray of shape (n_prototypes, n_features)
+        In the units of ``X``; behind hidden layers, in those of the last layer.
+    prototype_labels_ : ndarray of shape (n_prototypes,)
+    relevances_ : ndarray of shape (n_features,)
+        Each standardised column's share of the metric, or each unit's of the last
+        hidden layer. They sum to one.
+    network_ : Network
+        The trained modules with their ``weights``, and the scaling and costs around
+        them.
+    loss_curve_, validation_curve_ : list of float
+        The mean cost in each epoch, and on the held-out rows after it.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skmodular import LVQClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> gmlvq = LVQClassifier(1, cost="glvq", metric="matrix", random_state=0).fit(X, y)
+    >>> gmlvq.score(X, y) > 0.97
+    True
+    >>> print(gmlvq.relevances_[2:].sum() > 0.8)  # the petals tell the species apart
+    True
+    """
+
+    _parameter_constraints: Constraints = {
+        **GraphClassifier._parameter_constraints,
+        "prototypes_per_class": [COUNT, None],
+        "cost": [one_of(*_COSTS)],
+        "metric": [one_of(*METRICS)],
+        "hidden_layer_sizes": [COUNT, tuple, list],
+    }
+
+    def __init__(
+        self,
+        prototypes_per_class: int | None = None,
+        *,
+        cost: str = "soft",
+        metric: str = "euclidean",
+        hidden_layer_sizes: Sequence[int] = (),
+        solver: str = "adam",
+        learning_rate: float = 0.01,
+        anneal: bool = True,
+        batch_size: int = 256,
+        max_iter: int | None = None,
+        alpha: float = 3.0,
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.15,
+        n_iter_no_change: int | None = None,
+        shuffle: bool = True,
+        class_weight: Any = None,
+        standardize: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.prototypes_per_class = prototypes_per_class
+        self.cost = cost
+        self.metric = metric
+        self.hidden_layer_sizes = hidden_layer_sizes
+        self.solver = solver
+        self.learning_rate = learning_rate
+        self.anneal = anneal
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.alpha = alpha
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.shuffle = shuffle
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.random_state = random_state
+
+    @property
+    def prototypes_(self) -> Array:
+        prototypes = self._weights["distances"]["prototypes"]
+        if "hidden 1" in self._weights:
+            return prototypes.copy()
+        return Scaling(**self._weights[SCALED_INPUT]).undo(prototypes)
+
+    @property
+    def prototype_labels_(self) -> Array:
+        return self.classes_.repeat(len(self.prototypes_) // len(self.classes_))
+
+    @property
+    def relevances_(self) -> Array:
+        width = self.prototypes_.shape[1]
+        metric = metric_of(self._weights["distances"])
+        squares = np.ones(width) if metric is None else metric**2
+        return squares.reshape(width, -1).sum(axis=1) / width
+
+    def _network(self, rows: Rows) -> Network:
+        nodes: list[tuple[str, Module]] = []
+        for i, size in enumerate(self._layer_sizes(), start=1):
+            nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", ReLU())]
+        suitable = int(np.clip(np.sqrt(len(rows) / len(self.classes_)) / 4, 1, 8))
+        per_class = self.prototypes_per_class or suitable
+        return Network(
+            [
+                *nodes,
+                ("distances", Distance(per_class, per_class=True, metric=self.metric)),
+            ]
+        )
+
+    def _layer_sizes(self) -> list[int]:
+        sizes = np.atleast_1d(self.hidden_layer_sizes).tolist()
+        if not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
+            raise ValueError(
+                f"hidden_layer_sizes must hold positive integers. Got {sizes}."
+            )
+        return sizes
+
+    def _cost(self) -> tuple[Cost, bool]:
+        if self._layer_sizes() and self.cost == "lvq1":
+            raise ValueError(
+                "Hidden layers can lower the LVQ1 cost without limit, and learn "
+                "nothing by it. Use cost='soft' or cost='glvq' with hidden_layer_sizes."
+            )
+        if self._layer_sizes() and self.cost == "soft":
+            # A learned sharpness would let the layers shrink, and escape their decay.
+            return SoftLVQError(sharpness=0.3), True
+        return _COSTS[self.cost](), True
+
+    def _feature_node(self, graph: Graph) -> str:
+        return (
+            graph["distances"].inputs[0] if self.metric == "euclidean" else _EMBEDDING
+        )
+
+    def _publish(self, job: Job, graph: Graph) -> None:
+        """Give the metric, as it now stands, a node for `transform` to read."""
+        metric = metric_of(graph.weights["distances"])
+        if metric is not None:
+            module, weights = _as_module(metric)
+            step = Step(_EMBEDDING, module, graph["distances"].inputs, _EMBEDDING, True)
+            graph = replace(
+                graph, steps=[s for s in graph.steps if s.name != _EMBEDDING]
+            )
+            graph = graph.extended(step, **{_EMBEDDING: weights})
+        super()._publish(job, graph)
+
+
+def _as_module(metric: Array) -> tuple[Module, Weights]:
+    if metric.ndim == 2:
+        return Linear(len(metric), intercept=False), {"coef": metric}
+    scale = 1 / np.maximum(np.abs(metric), 1e-150)
+    return Standardize(), {"mean": np.zeros_like(scale), "scale": scale}

@@ -1,0 +1,312 @@
+"""Estimators that train a network of the user's own."""
+
+from typing import Any, Self
+
+from sklearn.utils.metaestimators import available_if
+
+from .._core.base import fit_method
+from .._core.params import Constraints
+from .._core.progress import Progress
+from .._core.rows import Rows
+from .._core.types import Seed, Table
+from ..modules._activations import ReLU
+from ..modules._base import Cost
+from ..modules._builder import Builder
+from ..modules._costs import CrossEntropy, SquaredError
+from ..modules._estimator import NetworkRegressor
+from ..modules._graph import INPUT, TARGET, Graph
+from ..modules._linear import Linear
+from ..modules._network import Network
+from ..modules._units import Rescale
+from ..modules._wiring import Identity
+from ._base import GraphEstimator, can_stream, require_width
+from ._classifier import GraphClassifier
+
+
+class ModularNetwork(GraphEstimator):
+    """Takes the network, its cost and the node to transform by from parameters."""
+
+    network: Network | None
+    cost: Cost | None
+    transform_node: str | None
+    _default_cost: type[Cost]
+    _parameter_constraints: Constraints = {
+        **GraphEstimator._parameter_constraints,
+        "network": [Network, None],
+        "cost": [Cost, None],
+        "transform_node": [str, None],
+    }
+
+    def _network(self, rows: Rows) -> Network:
+        return self.network or self._default_network()
+
+    def _default_network(self) -> Network:
+        return Network(
+            [
+                ("first", Linear(64)),
+                ("first activation", ReLU()),
+                ("second", Linear(64)),
+                ("second activation", ReLU()),
+                ("readout", Linear()),
+            ]
+        )
+
+    def _cost(self) -> tuple[Cost, bool]:
+        return self.cost or self._default_cost(), self.cost is not None
+
+    def _feature_node(self, graph: Graph) -> str:
+        step = graph[self.transform_node or graph.output]
+        if TARGET in {name for s in graph.upstream([step.name]) for name in s.inputs}:
+            raise ValueError(
+                f"Node {step} reads the target, which new rows do not have."
+            )
+        if self.transform_node:
+            return step.name
+        while isinstance(step.module, Identity | Rescale) and step.inputs[0] != INPUT:
+            step = graph[step.inputs[0]]
+        return step.inputs[0]
+
+
+class ModularNetworkRegressor(NetworkRegressor, ModularNetwork):
+    """A regressor that trains any network of modules.
+
+    `transform` gives the output of one node.
+
+    Parameters
+    ----------
+    network : Network, default=None
+        The modules. Its output needs a column for each target. None means two hidden
+        layers of 64 rectified units.
+    cost : Cost, default=None
+        A cost on the network's output. None means ``SquaredError()``, unless the
+        network holds costs that train all its parts.
+    solver : {"adam", "sgd", "gd", "lbfgs"}, default="adam"
+        "sgd" and "gd" are Bottou and Gallinari's stochastic and full-batch gradient.
+        Adam works in single precision, and the others in double.
+    learning_rate : float, default=0.01
+        The step size; L-BFGS finds its own.
+    anneal : bool, default=True
+        Whether the step size falls to zero over the second half of the last run.
+    batch_size : int, default=256
+        The most rows in a step of "adam" or "sgd".
+    max_iter : int, default=None
+        The most epochs. None sizes them to the data.
+    alpha : float, default=1.0
+        The weight decay of matrix products, against the sum of the rows' costs.
+    early_stopping : bool, default=True
+        Whether held-out rows decide when to stop. A short run on all rows follows.
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out.
+    n_iter_no_change : int, default=None
+        The epochs to wait for a better held-out cost. None means a third of them.
+    shuffle : bool, default=True
+        Whether to draw a new order of the rows for each epoch. With False,
+        `partial_fit` takes them as they come.
+    transform_node : str, default=None
+        The node that `transform` gives. None means the last module's input.
+    standardize : bool, default=True
+        Whether to standardise the inputs and targets. Fitted models within the network
+        get the raw columns either way.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting weights, the held-out rows and the batches.
+
+    Attributes
+    ----------
+    network_ : Network
+        The trained modules with their ``weights``, and the scaling and costs around
+        them.
+    loss_curve_, validation_curve_ : list of float
+        The mean cost in each epoch, and on the held-out rows after it.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from skmodular import ModularNetworkRegressor
+    >>> from skmodular.modules import Linear, Network, Tanh
+    >>> X, y = make_friedman1(1000, random_state=0)
+    >>> mlp = Network([("hidden", Linear(20)), ("tanh", Tanh()), ("out", Linear())])
+    >>> model = ModularNetworkRegressor(mlp, random_state=0).fit(X[:800], y[:800])
+    >>> model.score(X[800:], y[800:]) > 0.9
+    True
+    """
+
+    _default_cost = SquaredError
+
+    def __init__(
+        self,
+        network: Network | None = None,
+        *,
+        cost: Cost | None = None,
+        solver: str = "adam",
+        learning_rate: float = 0.01,
+        anneal: bool = True,
+        batch_size: int = 256,
+        max_iter: int | None = None,
+        alpha: float = 1.0,
+        early_stopping: bool = True,
+        validation_fraction: float = 0.15,
+        n_iter_no_change: int | None = None,
+        shuffle: bool = True,
+        transform_node: str | None = None,
+        standardize: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.network = network
+        self.cost = cost
+        self.solver = solver
+        self.learning_rate = learning_rate
+        self.anneal = anneal
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.alpha = alpha
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.shuffle = shuffle
+        self.transform_node = transform_node
+        self.standardize = standardize
+        self.random_state = random_state
+
+    @available_if(can_stream)
+    @fit_method
+    def partial_fit(self, X: Table, y: Table, sample_weight: Table = None) -> Self:
+        """Train for one epoch on a batch, at a constant learning rate.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The first batch, unless `fit` came before, fixes the scaling.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        self
+        """
+        with Progress(self, X, y, sample_weight) as progress:
+            is_first = not self.__sklearn_is_fitted__()
+            self._learn_batch(
+                self._read(X, y, sample_weight, is_first), is_first, progress
+            )
+        return self
+
+    def _add_output(self, builder: Builder, node: str, y_scaling: Any) -> str:
+        require_width(builder, node, self.n_outputs_, "target")
+        if builder.units[node] == "target":
+            return node
+        return builder.append("prediction", Rescale(), node, y_scaling._asdict())
+
+
+class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
+    """A classifier that trains any network of modules.
+
+    `transform` gives the output of one node.
+
+    Parameters
+    ----------
+    network : Network, default=None
+        The modules. Its output is a score or a probability for each class or, for an
+        LVQ cost, the distances to each class's prototypes. None means two hidden layers
+        of 64 rectified units.
+    cost : Cost, default=None
+        A cost on the network's output, which sees the classes one-hot. None means
+        ``CrossEntropy()``, unless the network holds costs that train all its parts.
+    solver : {"adam", "sgd", "gd", "lbfgs"}, default="adam"
+        "sgd" and "gd" are Bottou and Gallinari's stochastic and full-batch gradient.
+        Adam works in single precision, and the others in double.
+    learning_rate : float, default=0.01
+        The step size; L-BFGS finds its own.
+    anneal : bool, default=True
+        Whether the step size falls to zero over the second half of the last run.
+    batch_size : int, default=256
+        The most rows in a step of "adam" or "sgd".
+    max_iter : int, default=None
+        The most epochs. None sizes them to the data.
+    alpha : float, default=1.0
+        The weight decay of matrix products, against the sum of the rows' costs.
+    early_stopping : bool or "auto", default="auto"
+        Whether held-out rows decide when to stop. A short run on all rows follows.
+        "auto" says yes if that holds out 100 rows; fewer stop a classifier too soon.
+    validation_fraction : float, default=0.15
+        The share of the rows that is held out.
+    n_iter_no_change : int, default=None
+        The epochs to wait for a better held-out cost. None means a third of them.
+    shuffle : bool, default=True
+        Whether to draw a new order of the rows for each epoch. With False,
+        `partial_fit` takes them as they come.
+    transform_node : str, default=None
+        The node that `transform` gives. None means the last module's input.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows.
+    standardize : bool, default=True
+        Whether to standardise the inputs. Fitted models within the network get the raw
+        columns either way.
+    random_state : int, RandomState or None, default=None
+        Seeds the starting weights, the held-out rows and the batches.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    network_ : Network
+        The trained modules with their ``weights``, and the scaling and costs around
+        them.
+    loss_curve_, validation_curve_ : list of float
+        The mean cost in each epoch, and on the held-out rows after it.
+    n_iter_ : int
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from skmodular import ModularNetworkClassifier
+    >>> from skmodular.modules import Linear, Network, PerceptronError
+    >>> X, y = load_wine(return_X_y=True)
+    >>> perceptron = ModularNetworkClassifier(
+    ...     Network([("sum", Linear())]), cost=PerceptronError(), random_state=0
+    ... )
+    >>> perceptron.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    _default_cost = CrossEntropy
+    _parameter_constraints: Constraints = {
+        **ModularNetwork._parameter_constraints,
+        **GraphClassifier._parameter_constraints,
+    }
+
+    def __init__(
+        self,
+        network: Network | None = None,
+        *,
+        cost: Cost | None = None,
+        solver: str = "adam",
+        learning_rate: float = 0.01,
+        anneal: bool = True,
+        batch_size: int = 256,
+        max_iter: int | None = None,
+        alpha: float = 1.0,
+        early_stopping: bool | str = "auto",
+        validation_fraction: float = 0.15,
+        n_iter_no_change: int | None = None,
+        shuffle: bool = True,
+        transform_node: str | None = None,
+        class_weight: Any = None,
+        standardize: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.network = network
+        self.cost = cost
+        self.solver = solver
+        self.learning_rate = learning_rate
+        self.anneal = anneal
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.alpha = alpha
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.shuffle = shuffle
+        self.transform_node = transform_node
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.random_state = random_state

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.spatial.distance import cdist, pdist
+from sklearn.datasets import load_wine, make_circles
+from sklearn.metrics import log_loss
+
+from skmodular import LVQClassifier
+
+
+@pytest.mark.parametrize("cost", ["lvq1", "glvq", "soft"])
+@pytest.mark.parametrize("metric", ["euclidean", "relevance", "matrix"])
+def test_each_row_takes_the_class_of_its_nearest_prototype(cost, metric):
+    X, y = load_wine(return_X_y=True)
+    model = LVQClassifier(2, cost=cost, metric=metric, random_state=0).fit(
+        X[::2], y[::2]
+    )
+    distances = cdist(
+        model.transform(X), model.transform(model.prototypes_), "sqeuclidean"
+    )
+    assert_allclose(distances, model.network_.evaluate(X, "distances"), atol=1e-9)
+    assert_array_equal(
+        model.predict(X), model.prototype_labels_[distances.argmin(axis=1)]
+    )
+    assert_allclose(model.relevances_.sum(), 1)
+    if cost != "lvq1" or metric == "euclidean":
+        assert model.score(X[1::2], y[1::2]) > 0.85
+
+
+def test_relevances_single_out_the_column_that_matters(rng):
+    X = rng.normal(size=(300, 5))
+    model = LVQClassifier(1, cost="glvq", metric="relevance", random_state=0)
+    assert model.fit(X, X[:, 3] > 0).relevances_[3] > 0.9
+
+
+def test_a_matrix_finds_a_direction_that_no_column_shows(rng):
+    common, y = 10 * rng.normal(size=(400, 1)), np.arange(400) % 2
+    X = common + np.column_stack([y, -y]) + rng.normal(0, 0.2, (400, 2))
+    gmlvq = LVQClassifier(1, cost="glvq", metric="matrix", random_state=0).fit(X, y)
+    assert gmlvq.score(X, y) > 0.99
+    along, across = (
+        pdist(gmlvq.transform([[0, 0], step])) for step in ([1, 1], [1, -1])
+    )
+    assert across > 20 * along
+
+
+@pytest.mark.parametrize("cost", ["glvq", "soft"])
+def test_hidden_layers_let_one_prototype_hold_a_ring(cost):
+    X, y = make_circles(400, noise=0.08, factor=0.4, random_state=0)
+    model = LVQClassifier(1, cost=cost, random_state=0)
+    assert model.fit(X, y).score(X, y) < 0.8
+    assert (
+        model.set_params(hidden_layer_sizes=(32,), alpha=0.1).fit(X, y).score(X, y)
+        > 0.97
+    )
+    assert model.prototypes_.shape == (2, 32)
+
+
+@pytest.mark.parametrize("cost", ["lvq1", "glvq", "soft"])
+def test_probabilities_are_near_the_true_ones(cost, rng):
+    y = np.arange(4000) % 2
+    X = rng.normal(size=(4000, 2)) + y[:, None]
+    model = LVQClassifier(1, cost=cost, random_state=0).fit(X[:2000], y[:2000])
+    best = log_loss(y[2000:], 1 / (1 + np.exp(1 - X[2000:].sum(axis=1))))
+    assert log_loss(y[2000:], model.predict_proba(X[2000:])) < best + 0.02
+
+
+def test_bad_hidden_layers_are_refused():
+    X, y = load_wine(return_X_y=True)
+    with pytest.raises(ValueError, match="Use cost='soft' or cost='glvq'"):
+        LVQClassifier(cost="lvq1", hidden_layer_sizes=(4,)).fit(X, y)
+    with pytest.raises(ValueError, match="hidden_layer_sizes must hold positive"):
+        LVQClassifier(hidden_layer_sizes=(4, 0)).fit(X, y)

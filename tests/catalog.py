@@ -1,0 +1,77 @@
+"""Every public estimator, by default and in each setting that changes its path."""
+
+import pytest
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.datasets import make_blobs
+
+import skmodular
+from skmodular.modules import Linear, Network, PerceptronError
+
+LINEAR = Network([("sum", Linear())])
+
+VARIANTS = {
+    "ARTClusterer": [{"vigilance": 0.7, "learning_rate": 0.5}],
+    "CascadeCorrelationRegressor": [
+        {"criterion": "covariance", "early_stopping": False, "max_hidden_units": 3},
+    ],
+    "CounterpropagationRegressor": [],
+    "LVQClassifier": [
+        {"cost": "lvq1", "max_iter": 40},
+        {"cost": "glvq", "metric": "matrix", "max_iter": 60},
+        {"metric": "relevance", "hidden_layer_sizes": (8,), "max_iter": 100},
+    ],
+    "ModularNetworkClassifier": [
+        {
+            "network": LINEAR,
+            "cost": PerceptronError(),
+            "max_iter": 200,
+            "learning_rate": 0.1,
+        },
+        {"network": LINEAR, "solver": "lbfgs"},
+    ],
+    "ModularNetworkClusterer": [{"solver": "gd", "learning_rate": 0.5, "max_iter": 20}],
+    "ModularNetworkRegressor": [
+        {"network": LINEAR, "solver": "sgd", "batch_size": 8, "max_iter": 20},
+        {"network": LINEAR, "solver": "gd", "learning_rate": 0.02, "max_iter": 100},
+        {"network": LINEAR, "solver": "lbfgs"},
+    ],
+    "MaxEntropyClusterer": [{"n_clusters": 3, "n_bootstrap": 0, "n_init": 2}],
+    "MixtureOfExperts": [
+        {"solver": "em", "tol": 1e-3},
+        {"n_experts": (2, 2), "max_iter": 30},
+        {"n_experts": (2, 2), "solver": "em", "tol": 1e-3},
+    ],
+    "RBFNetRegressor": [
+        {"refine": False, "n_units": 60},
+        {"normalize": False, "max_iter": 100},
+    ],
+}
+
+
+def seeded(estimator):
+    estimator = clone(estimator)
+    if "random_state" in estimator.get_params():
+        estimator.set_params(random_state=0)
+    return estimator
+
+
+DEFAULTS = [seeded(getattr(skmodular, name)()) for name in skmodular.__all__]
+ESTIMATORS = DEFAULTS + [
+    seeded(getattr(skmodular, name)(**params))
+    for name in skmodular.__all__
+    for params in VARIANTS[name]
+]
+
+
+def each(estimators, when=lambda estimator: True):
+    """Run a test on a clone of each estimator, through the `estimator` fixture."""
+    chosen = list(filter(when, estimators))
+    ids = ["".join(repr(estimator).split()) for estimator in chosen]
+    return pytest.mark.parametrize("estimator", chosen, ids=ids, indirect=True)
+
+
+def data_for(estimator, n_rows=120):
+    X, labels = make_blobs(n_rows, 4, centers=3, random_state=2)
+    if is_regressor(estimator):
+        return X, X[:, 0] * labels + X[:, 1]
+    return X, labels if is_classifier(estimator) else None

@@ -1,0 +1,184 @@
+"""The contract that every estimator keeps with scikit-learn."""
+
+import inspect
+import pickle
+import pickletools
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.callback import ProgressBar, ScoringMonitor
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks, get_tags
+
+import skmodular
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
+
+# Some of scikit-learn's tables have too few distinct rows for the clusters asked for.
+pytestmark = pytest.mark.filterwarnings("ignore:No vigilance was found")
+
+
+def test_every_estimator_in_a_family_is_public():
+    families = [m for m in vars(skmodular).values() if inspect.ismodule(m)]
+    found = {
+        name
+        for family in families
+        for name, value in vars(family).items()
+        if inspect.isclass(value) and hasattr(value, "fit")
+    }
+    assert found == set(skmodular.__all__)
+
+
+@estimator_checks.parametrize_with_checks(ESTIMATORS)
+def test_scikit_learn_check(estimator, check):
+    check(estimator)
+
+
+@each(DEFAULTS)
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_param_validation,
+        estimator_checks.check_set_output_transform,
+        estimator_checks.check_set_output_transform_pandas,
+        estimator_checks.check_set_output_transform_polars,
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_get_feature_names_out_error,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_check_that_the_suite_omits(estimator, check):
+    check(type(estimator).__name__, estimator)
+
+
+@each(DEFAULTS)
+def test_no_check_is_excused(estimator):
+    tags = get_tags(estimator)
+    assert not getattr(tags.regressor_tags or tags.classifier_tags, "poor_score", False)
+    assert not tags.non_deterministic
+
+
+@each(DEFAULTS)
+def test_last_step_of_a_pipeline(estimator):
+    X, y = data_for(estimator)
+    pipeline = make_pipeline(StandardScaler(), estimator).fit(X, y)
+    scaled = StandardScaler().fit_transform(X)
+    assert_array_equal(
+        pipeline.predict(X), clone(estimator).fit(scaled, y).predict(scaled)
+    )
+
+
+@each(DEFAULTS)
+def test_first_step_of_a_pipeline(estimator):
+    X, y = data_for(estimator)
+    y = X[:, 0] if y is None else y
+    assert make_pipeline(estimator, Ridge(1e-3)).fit(X, y).score(X, y) > 0.7
+
+
+@each(DEFAULTS)
+def test_a_search_gives_one_model_whatever_n_jobs_is(estimator):
+    X, y = data_for(estimator)
+    pipeline = Pipeline([("scale", "passthrough"), ("model", estimator)])
+    grid = {"scale": ["passthrough", StandardScaler()]}
+    serial, parallel = (
+        GridSearchCV(pipeline, grid, cv=2, n_jobs=n_jobs, error_score="raise").fit(X, y)
+        for n_jobs in (1, 2)
+    )
+    scores = serial.cv_results_["mean_test_score"]
+    assert np.isfinite(scores).all()
+    assert_array_equal(scores, parallel.cv_results_["mean_test_score"])
+
+
+@each(ESTIMATORS)
+def test_pickle_holds_only_public_classes(estimator):
+    X, y = data_for(estimator)
+    stored = pickle.dumps(estimator.set_callbacks(ProgressBar()).fit(X, y))
+    loaded = pickle.loads(stored)
+    assert_array_equal(loaded.predict(X), estimator.predict(X))
+    assert_array_equal(loaded.transform(X), estimator.transform(X))
+    strings = {arg for _, arg, _ in pickletools.genops(stored) if isinstance(arg, str)}
+    assert {s for s in strings if s.startswith("skmodular")} <= {
+        "skmodular",
+        "skmodular.modules",
+    }
+    if not any(hasattr(v, "fit") for v in estimator.get_params().values()):
+        assert not any(s.startswith("sklearn") for s in strings)
+
+
+@each(DEFAULTS)
+def test_a_newer_format_is_refused(estimator):
+    state = estimator.__getstate__()
+    with pytest.raises(ValueError, match="Upgrade skmodular"):
+        estimator.__setstate__(state | {"_format": state["_format"] + 1})
+
+
+class Recorder:
+    """A callback that notes every task, and may cut the stages short."""
+
+    def __init__(self, stop=False, error=None):
+        self.stop, self.error, self.open, self.ended = stop, error, [], []
+
+    def setup(self, estimator, context):
+        pass
+
+    def teardown(self, estimator, context):
+        pass
+
+    def on_fit_task_begin(self, estimator, context):
+        self.open.append(context)
+
+    def on_fit_task_end(self, estimator, context):
+        if self.error:
+            raise self.error
+        assert self.open.pop() is context
+        self.ended.append(context.task_name)
+        return self.stop
+
+
+@each(ESTIMATORS)
+def test_callbacks_see_every_task_end_and_change_nothing(estimator):
+    X, y = data_for(estimator)
+    unwatched, recorder = clone(estimator).fit(X, y), Recorder()
+    estimator.set_callbacks(recorder).fit(X, y)
+    assert recorder.open == []
+    assert recorder.ended[-1] == "fit"
+    assert_array_equal(estimator.transform(X), unwatched.transform(X))
+
+
+@each(ESTIMATORS)
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+def test_a_callback_can_stop_each_stage(estimator):
+    X, y = data_for(estimator)
+    recorder = Recorder(stop=True)
+    estimator.set_callbacks(recorder).fit(X, y)
+    assert "step,step" not in ",".join(recorder.ended)
+    assert np.isfinite(estimator.transform(X)).all()
+
+
+@each(DEFAULTS)
+def test_an_interrupted_fit_leaves_the_old_model(estimator):
+    X, y = data_for(estimator)
+    before = estimator.fit(X, y).transform(X)
+    with pytest.raises(KeyboardInterrupt):
+        estimator.set_callbacks(Recorder(error=KeyboardInterrupt)).fit(X[:, :2], y)
+    assert_array_equal(estimator.transform(X), before)
+
+
+@each(DEFAULTS, when=lambda e: is_regressor(e) or is_classifier(e))
+def test_scoring_monitor_follows_the_fit(estimator):
+    X, y = data_for(estimator)
+    monitor = ScoringMonitor(scoring="accuracy" if is_classifier(estimator) else "r2")
+    estimator.set_params(**_short(estimator)).set_callbacks(monitor).fit(X, y)
+    name = "accuracy" if is_classifier(estimator) else "r2"
+    scores = [row[name] for row in monitor.get_logs().data if name in row]
+    assert estimator.score(X, y) in scores
+
+
+def _short(estimator):
+    return {"max_iter": 20} if "max_iter" in estimator.get_params() else {}

@@ -1,0 +1,147 @@
+"""Data as users hold it gives the same result as a clean array."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.utils.validation import has_fit_parameter
+
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
+
+
+def is_supervised(estimator):
+    return is_regressor(estimator) or is_classifier(estimator)
+
+
+def is_weighted(estimator):
+    return has_fit_parameter(estimator, "sample_weight")
+
+
+def read_only(X):
+    X = X.copy()
+    X.flags.writeable = False
+    return X
+
+
+CONTAINERS = [
+    np.ndarray.tolist,
+    np.asfortranarray,
+    read_only,
+    lambda X: X.astype(np.float32),
+    lambda X: X.astype(np.int16),
+    lambda X: np.repeat(X, 2, axis=1)[:, ::2],
+    lambda X: pd.DataFrame(X, columns=list("abcd")).convert_dtypes(),
+    lambda X: pl.DataFrame(X, schema=list("abcd")),
+]
+
+
+@each(DEFAULTS)
+def test_container_dtype_and_layout_do_not_matter(estimator):
+    X, y = data_for(estimator, 60)
+    X = np.round(10 * X)
+    expected = clone(estimator).fit(X, y).transform(X)
+    for hold in CONTAINERS:
+        assert_allclose(
+            estimator.fit(hold(X), y).transform(hold(X)), expected, atol=1e-9
+        )
+
+
+@each(ESTIMATORS)
+@pytest.mark.parametrize("factor", [1e-200, 1e-5, 1e6, 1e200])
+def test_a_common_factor_and_offset_do_not_matter(estimator, factor):
+    X, y = data_for(estimator)
+    expected, moved = clone(estimator).fit(X, y).predict(X), (X + 100) * factor
+    assert_allclose(estimator.fit(moved, y).predict(moved), expected, atol=1e-4)
+
+
+@each(DEFAULTS, when=is_supervised)
+def test_each_columns_units_do_not_matter(estimator):
+    X, y = data_for(estimator)
+    expected, mixed = clone(estimator).fit(X, y).predict(X), X * [1e6, 1e-3, 1, 60]
+    assert_allclose(estimator.fit(mixed, y).predict(mixed), expected, atol=1e-4)
+
+
+@each(DEFAULTS, when=is_regressor)
+def test_the_targets_units_and_shape_carry_over(estimator):
+    X, y = data_for(estimator)
+    expected = clone(estimator).fit(X, y).predict(X)
+    column = estimator.fit(X, 1e9 + 1e4 * y[:, None]).predict(X)
+    assert_allclose((column - 1e9) / 1e4, expected[:, None], atol=1e-4)
+    both = np.column_stack([y, -1e-6 * y])
+    assert estimator.fit(X, both).score(X, both) > 0.9
+
+
+@each(ESTIMATORS, when=is_weighted)
+def test_row_order_and_the_weights_total_do_not_matter(estimator, rng):
+    X, y = data_for(estimator)
+    order, expected = rng.permutation(len(X)), clone(estimator).fit(X, y).transform(X)
+    estimator.fit(
+        X[order], None if y is None else y[order], np.full(len(X), 1 / len(X))
+    )
+    assert_allclose(estimator.transform(X), expected, atol=1e-9)
+
+
+@each(DEFAULTS, when=is_supervised)
+def test_a_column_that_was_constant_is_ignored(estimator):
+    X, y = data_for(estimator)
+    X = np.column_stack([X, np.full(len(X), 0.3), X[:, 0]])
+    X[::2, 4] = 0.1 + 0.2
+    assert estimator.fit(X, y).score(X, y) > 0.9
+    assert_array_equal(estimator.predict(X + np.eye(6)[4]), estimator.predict(X))
+
+
+@each(ESTIMATORS)
+def test_far_rows_give_finite_output_or_a_clear_error(estimator):
+    X, y = data_for(estimator)
+    estimator.fit(X, y)
+    assert np.isfinite(estimator.predict(X * 1e25)).all()
+    assert np.isfinite(estimator.transform(X * 1e25)).all()
+    with pytest.raises(ValueError, match=r"Column 0 holds a value more than 1e\+30"):
+        estimator.predict(X * 1e40)
+
+
+@each(ESTIMATORS, when=is_regressor)
+def test_degenerate_tables_predict_their_mean(estimator):
+    X, y = data_for(estimator, 30)
+    assert_allclose(estimator.fit(X, np.full(30, 7.0)).predict(X + 1), 7)
+    assert_allclose(estimator.fit(X[:1], y[:1]).predict(X), y[0])
+    assert_allclose(
+        estimator.fit(np.ones((30, 4)), y).predict(X), y.mean(), atol=0.3 * y.std()
+    )
+
+
+@each(ESTIMATORS)
+@pytest.mark.filterwarnings("ignore:No vigilance was found")
+def test_equal_rows_and_few_wide_rows_give_finite_output(estimator, rng):
+    _, y = data_for(estimator, 9)
+    for X in np.ones((9, 3)), rng.normal(size=(9, 200)):
+        assert np.isfinite(estimator.fit(X, y).transform(X + 1)).all()
+        assert np.isfinite(estimator.score(X, y))
+
+
+@each(DEFAULTS)
+def test_the_callers_arrays_are_left_alone(estimator):
+    X, y = data_for(estimator)
+    before = X.copy()
+    estimator.fit(X, None if y is None else read_only(y)).transform(X)
+    estimator.score(X, y)
+    assert_array_equal(X, before)
+
+
+@each(DEFAULTS, when=is_weighted)
+def test_negative_weights_are_refused(estimator):
+    X, y = data_for(estimator)
+    with pytest.raises(ValueError, match=r"Negative values.*sample_weight"):
+        estimator.fit(X, y, sample_weight=np.arange(len(X)) - 1)
+
+
+@each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "partial_fit"))
+def test_a_refused_batch_leaves_the_model_as_it_was(estimator):
+    X, y = data_for(estimator)
+    before = estimator.fit(X, y).transform(X)
+    for bad in abs(X) * np.inf, X[:, :2], X * 1e40:
+        with pytest.raises(ValueError, match=r"infinity|features|1e\+30"):
+            estimator.partial_fit(bad, y)
+        assert_array_equal(estimator.transform(X), before)

@@ -1,0 +1,55 @@
+"""Measure skmodular beside its peers."""
+
+import argparse
+import os
+import sys
+import warnings
+from pathlib import Path
+
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from . import clustering, engine, supervised
+from .tables import CLASSIFICATION, REGRESSION, built_in, read_folder
+
+PARTS = {
+    "regression": lambda tables, seeds: supervised.compare(REGRESSION, tables, seeds),
+    "classification": lambda tables, seeds: supervised.compare(
+        CLASSIFICATION, tables, seeds
+    ),
+    "engine": engine.against_mlp,
+    "art": lambda tables, seeds: clustering.fuzzy_art(),
+    "entropy": lambda tables, seeds: clustering.maximum_entropy(),
+}
+
+# These force an old OpenBLAS kernel, and are read when NumPy is first imported.
+SLOW_BLAS = {"OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="a folder of CSV tables with the target last; in reg/ and clf/, or else "
+        "told apart by their targets (default: bundled and generated data)",
+    )
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    arguments = parser.parse_args()
+    if SLOW_BLAS & os.environ.keys():
+        environment = {k: v for k, v in os.environ.items() if k not in SLOW_BLAS}
+        os.execve(sys.executable, sys.orig_argv, environment)
+
+    tables = list(read_folder(arguments.data) if arguments.data else built_in())
+    if not tables:
+        parser.error(f"there is no .csv or .csv.gz file below {arguments.data}")
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    with threadpool_limits(1):
+        for part in arguments.only:
+            PARTS[part](tables, arguments.seeds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""The speed of the module engine on the very network that scikit-learn's MLP trains."""
+
+from scipy.stats import gmean
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.preprocessing import scale
+
+from skmodular import ModularNetworkClassifier, ModularNetworkRegressor
+from skmodular.modules import Linear, Network, ReLU
+
+from .measure import show, split, timed
+from .supervised import groups
+from .tables import CLASSIFICATION, REGRESSION, Table
+
+EPOCHS = 30
+SHAPES = [((100,), 200), ((64, 64), 32), ((256, 256), 200)]
+
+
+def speedup(table: Table, layers: tuple[int, ...], batch_size: int, seed: int) -> float:
+    X, _, y, _ = split(table, seed)
+    X, y = scale(X), scale(y) if table.task == REGRESSION else y
+    nodes = []
+    for i, width in enumerate(layers):
+        nodes += [(f"layer {i}", Linear(width)), (f"relu {i}", ReLU())]
+    theirs, ours = {
+        REGRESSION: (MLPRegressor, ModularNetworkRegressor),
+        CLASSIFICATION: (MLPClassifier, ModularNetworkClassifier),
+    }[table.task]
+    same = {
+        "batch_size": min(batch_size, len(X)),
+        "max_iter": EPOCHS,
+        "random_state": seed,
+    }
+    mlp = theirs(hidden_layer_sizes=layers, n_iter_no_change=EPOCHS, **same)
+    network = ours(
+        Network([*nodes, ("out", Linear())]),
+        learning_rate=0.001,
+        early_stopping=False,
+        **same,
+    )
+    network.fit(X[::2], y[::2])  # compiles the kernels
+    return timed(mlp.fit, X, y)[1] / timed(network.fit, X, y)[1]
+
+
+def against_mlp(tables: list[Table], seeds: list[int]) -> None:
+    chosen = [
+        t
+        for task in (REGRESSION, CLASSIFICATION)
+        for t in next(iter(groups(task, tables).values()), [])
+    ]
+    ratios = [
+        [speedup(table, *shape, seeds[0]) for shape in SHAPES] for table in chosen
+    ]
+    show(
+        f"Times faster than the MLP, over {EPOCHS} epochs of Adam",
+        ["", *(f"layers {layers}, batch {size}" for layers, size in SHAPES)],
+        [
+            *((t.name, *row) for t, row in zip(chosen, ratios, strict=True)),
+            ("geometric mean", *gmean(ratios)),
+        ],
+    )

@@ -1,0 +1,89 @@
+"""
+Six estimators, searched and scored
+===================================
+
+Each estimator is tuned by ``GridSearchCV`` inside a ``Pipeline`` and scored on rows
+that the search never saw, beside a baseline from scikit-learn. The regressors
+predict the progress of diabetes from raw clinical measurements. The clusterers
+group wines without labels, and are scored against the true cultivars.
+"""
+
+import matplotlib.pyplot as plt
+from rich.console import Console
+from rich.progress import track
+from rich.table import Table
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_diabetes, load_wine
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.linear_model import Ridge
+from sklearn.metrics import adjusted_rand_score, r2_score
+from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skmodular import (
+    ARTClusterer,
+    CascadeCorrelationRegressor,
+    CounterpropagationRegressor,
+    MaxEntropyClusterer,
+    MixtureOfExperts,
+    RBFNetRegressor,
+)
+
+REGRESSORS = [
+    (CascadeCorrelationRegressor(random_state=0), "activation", ["tanh", "gaussian"]),
+    (RBFNetRegressor(random_state=0), "n_units", [8, 32]),
+    (MixtureOfExperts(random_state=0), "n_experts", [2, 8]),
+    (CounterpropagationRegressor(random_state=0), "n_units", [10, 20, 40]),
+    (Ridge(), "alpha", [1, 10, 100]),
+]
+CLUSTERERS = [
+    (ARTClusterer(), "n_clusters", [2, 3, 4]),
+    (MaxEntropyClusterer(random_state=0), "n_clusters", [2, 3, 4]),
+    (KMeans(n_init=10, random_state=0), "n_clusters", [3]),
+]
+
+table = Table("data", "estimator", "chosen", "test score")
+
+
+def evaluate(data, split, steps, metric, model, parameter, values):
+    """Search one parameter, add the result to the table and return the predictions."""
+    X_train, X_test, y_train, y_test = split
+    pipeline = Pipeline([*steps, ("model", model)])
+    search = GridSearchCV(pipeline, {f"model__{parameter}": values}, cv=3)
+    predicted = search.fit(X_train, y_train).predict(X_test)
+    name = type(model).__name__
+    if type(model).__module__.startswith("sklearn"):
+        name += " (baseline)"
+    (chosen,) = search.best_params_.values()
+    score = f"{metric[0]} {metric[1](y_test, predicted):.2f}"
+    table.add_row(data, name, f"{parameter}={chosen}", score)
+    return f"{name}\n{score}", predicted
+
+
+figure, axes = plt.subplots(2, 4, figsize=(15, 7.5), layout="constrained")
+
+split = train_test_split(*load_diabetes(return_X_y=True, scaled=False), random_state=1)
+steps = [("select", SelectKBest(f_regression, k=8)), ("scale", StandardScaler())]
+for ax, candidate in zip(axes.flat[:5], track(REGRESSORS, "Regressors"), strict=True):
+    title, predicted = evaluate("diabetes", split, steps, ("R²", r2_score), *candidate)
+    ax.scatter(split[3], predicted, s=14)
+    ax.axline((150, 150), slope=1, color="gray", linewidth=1)
+    ax.set(title=title, xlabel="observed", ylabel="predicted", ylim=(25, 325))
+table.add_section()
+
+split = train_test_split(*load_wine(return_X_y=True), test_size=0.4, random_state=1)
+steps = [("scale", StandardScaler()), ("project", PCA(2))]
+plane = Pipeline(steps).fit(split[0]).transform(split[1])
+for ax, candidate in zip(axes.flat[5:], track(CLUSTERERS, "Clusterers"), strict=True):
+    title, labels = evaluate(
+        "wine", split, steps, ("ARI", adjusted_rand_score), *candidate
+    )
+    ax.scatter(*plane[labels >= 0].T, c=labels[labels >= 0], s=18)
+    ax.scatter(*plane[labels < 0].T, color="gray", marker="x")
+    ax.set(title=title, xlabel="first component", ylabel="second component")
+
+Console().print(table)
+figure.savefig("demo.png", dpi=90)
+print("The figure is in demo.png.")

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.callback import CallbackSupportMixin, with_callbacks
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
@@ -45,6 +45,18 @@ def make_rng(random_state: Seed) -> Rng:
     if isinstance(random_state, int | np.integer):
         return np.random.default_rng(random_state)
     return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+
+
+def seeded_clone(estimator: Any, rng: Rng) -> Any:
+    """A clone of the user's estimator, with every seed that it leaves open drawn."""
+    names = [
+        name
+        for name, value in estimator.get_params().items()
+        if name.split("__")[-1] == "random_state" and value is None
+    ]
+    return clone(estimator).set_params(
+        **{n: int(rng.integers(2**31 - 1)) for n in names}
+    )
 
 
 class Estimator(

@@ -18,27 +18,30 @@ def fit_softmax(
     n_steps: int,
     n_inner: int = 10,
     tol: float = 1e-6,
+    center: Array | float = 0.0,
 ) -> tuple[Array, Array]:
     """Improve `coef`, and return it with the probabilities that it gives.
 
     The cost is the cross-entropy with `counts`, each row's weight on each class, plus
-    half of `penalty` times the squares of each column's coefficients. It never rises.
-    A Newton step takes up to `n_inner` conjugate gradients, and the steps end when one
-    gains less than `tol` per unit of weight.
+    half of `penalty` times the squared distance of each column's coefficients from
+    `center`. It never rises. A Newton step takes up to `n_inner` conjugate gradients,
+    and the steps end when one gains less than `tol` per unit of weight.
     """
     dtype = design.dtype
     counts, coef = counts.astype(dtype, copy=False), coef.astype(dtype)
-    penalty = penalty.astype(dtype)[:, None]
+    penalty, center = penalty.astype(dtype)[:, None], np.asarray(center, dtype)
     weight = counts @ np.ones((counts.shape[1], 1), dtype)
 
     def evaluate(coef: Array) -> tuple[float, Array]:
         probabilities = softmax(design @ coef)
-        prior = 0.5 * np.vdot(coef, penalty * coef)
+        prior = 0.5 * np.vdot(coef - center, penalty * (coef - center))
         return prior - np.vdot(counts, np.log(probabilities)), probabilities
 
     cost, probabilities = evaluate(coef)
     for _ in range(n_steps):
-        gradient = design.T @ (weight * probabilities - counts) + penalty * coef
+        gradient = design.T @ (weight * probabilities - counts) + penalty * (
+            coef - center
+        )
         step = _newton_step(design, weight, probabilities, penalty, gradient, n_inner)
         if not np.vdot(step, gradient) > tol * weight.sum():
             break

@@ -58,8 +58,8 @@ def fit_ridge(
     return solution[:-1], solution[-1]
 
 
-def most_probable_penalty(rows: Rows) -> float:
-    """The penalty on centred inputs that maximises the evidence (MacKay, 1992)."""
+def most_probable_penalty(rows: Rows) -> tuple[float, float]:
+    """The ridge penalty and prior precision of highest evidence (MacKay, 1992)."""
     gram, moments = sum_blocks(
         normal_equations, rows.X, rows.y, rows.weight, width=rows.X.shape[1]
     )
@@ -69,7 +69,8 @@ def most_probable_penalty(rows: Rows) -> float:
     explained = (1 / spectra) @ ((directions.T @ moments) ** 2).sum(axis=1)
     unexplained = np.maximum(rows.weight @ (rows.y**2).sum(axis=1) - explained, 1e-12)
     complexity = np.log(spectra / candidates[:, None]).sum(axis=1)
-    return candidates[np.argmin((len(rows) - 1) * np.log(unexplained) + complexity)]
+    best = np.argmin((len(rows) - 1) * np.log(unexplained) + complexity)
+    return candidates[best], candidates[best] * rows.y.size / unexplained[best]
 
 
 def relevance(use: Array) -> Array:

@@ -9,6 +9,10 @@ from sklearn.utils import check_array
 from .blocks import map_blocks, row_blocks
 from .types import Array, Rng, Table
 
+# Repeats count as evidence up to this many observations. Beyond it a prior hardly
+# matters, and large weights such as populations should not switch the priors off.
+_MAX_REPEATED = 2000
+
 
 def check_weights(sample_weight: Table, n_rows: int) -> Array:
     """One finite, non-negative weight for each row."""
@@ -37,7 +41,8 @@ def check_weights(sample_weight: Table, n_rows: int) -> Array:
 class Rows:
     """Inputs, two-dimensional targets and weights, row for row.
 
-    Where `has_classes` is set, `y` is one-hot, and subsets keep every class.
+    In `fit` a weight is a number of observations. Where `has_classes` is set, `y` is
+    one-hot, and subsets keep every class.
     """
 
     X: Array
@@ -53,6 +58,10 @@ class Rows:
             self, X=self.X[index], y=self.y[index], weight=self.weight[index]
         )
 
+    @property
+    def n_observations(self) -> int:
+        return max(round(self.weight.sum()), 1)
+
     def head(self, n_rows: int) -> Self:
         """About `n_rows` rows: a random sample, since training rows are shuffled."""
         if len(self) <= n_rows or not self.has_classes:
@@ -63,6 +72,10 @@ class Rows:
 
     def hold_out(self, fraction: float) -> tuple[Self, Self]:
         """Split into training and held-out rows. The latter may be none."""
+        if fraction and np.median(self.weight) >= 4 and len(self) <= _MAX_REPEATED / 4:
+            # A few patterns, each seen often: new rows will repeat them too.
+            training, held_out = (1 - fraction) * self.weight, fraction * self.weight
+            return replace(self, weight=training), replace(self, weight=held_out)
         if not self.has_classes:
             n_training = len(self) - int(fraction * len(self))
             return self[:n_training], self[n_training:]
@@ -121,7 +134,23 @@ def _sort_keys(*columns: Array) -> Array:
     return (bits ^ (bits >> 63 | np.iinfo(np.int64).min)).astype(">i8")
 
 
+def count_observations(weight: Array, n_distinct: int) -> float:
+    """How much evidence rows hold. Whole-number weights count as repeats.
+
+    So do whole multiples of the least weight, which makes their common factor
+    irrelevant. Other weights only say how the rows compare.
+    """
+    weight, count = weight[weight > 0], float(np.count_nonzero(weight))
+    for unit in weight.min(), 1.0:
+        if weight.max() < 1e9 * unit and np.allclose(
+            weight / unit, np.rint(weight / unit), 1e-12, 0
+        ):
+            count = float(np.rint(weight / unit).sum())
+            break
+    return max(n_distinct, min(count, _MAX_REPEATED))
+
+
 def relative(weight: Array) -> Array:
-    """Weights of mean one, so that penalties do not depend on their total."""
+    """Weights of mean one."""
     weight = weight / weight.max()
     return weight / weight.mean()

@@ -36,7 +36,7 @@ def useful_vigilance(cluster: Clustering, X: Array) -> float:
     """The vigilance whose clusters, two or more if it can, have the best BIC."""
     most = int(np.clip(np.sqrt(len(X) / 2), 2, _MOST_BY_DEFAULT))
     trials = list(_trials(most, cluster, X))
-    price = 0.5 * (X.shape[1] + 2) * np.log(len(X))
+    price = 0.5 * (np.count_nonzero(np.ptp(X, axis=0)) + 2) * np.log(len(X))
     return first_best(
         [trial for trial in trials if trial.n_clusters > 1] or trials,
         lambda trial: trial.log_likelihood - price * trial.n_clusters,
@@ -45,6 +45,9 @@ def useful_vigilance(cluster: Clustering, X: Array) -> float:
 
 def _trials(most: int, cluster: Clustering, X: Array) -> Iterator[_Trial]:
     """Vigilances that give up to `most` clusters."""
+    # Along a constant column, ever tighter clusters would seem to fit ever better.
+    is_varying = np.ptp(X, axis=0) > 0
+    X = np.ascontiguousarray(X[:, is_varying]) if is_varying.any() else X
 
     def attempt(vigilance: float) -> list[_Trial]:
         try:

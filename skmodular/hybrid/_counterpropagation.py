@@ -27,7 +27,7 @@ class CounterpropagationRegressor(NetworkRegressor, HybridNetwork):
     ----------
     n_units : int, default=None
         The size of the default layer, k-means. None means four times the square root
-        of the number of distinct rows, up to a third of them or 1,000.
+        of the number of rows, up to a third of them or 1,000.
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` are used as they are.
@@ -77,7 +77,7 @@ class CounterpropagationRegressor(NetworkRegressor, HybridNetwork):
         return self._like_y(self._y_scaling.undo(self._weights["readout"]["coef"]))
 
     def _solve(self, job: Job) -> Graph:
-        n_rows = len(job.rows)
+        n_rows = job.rows.n_observations
         n_units = min(int(4 * np.sqrt(n_rows)), 1 + n_rows // 3, 1000)
         centers = self._centers(job, n_units)
         outputs = _tile_means(job.rows, centers)

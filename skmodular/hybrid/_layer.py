@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import has_fit_parameter
 
+from .._core.base import seeded_clone
 from .._core.kmeans import kmeans
 from .._core.params import COUNT, ESTIMATOR, Constraints
 from .._core.types import Array
@@ -36,9 +36,7 @@ class HybridNetwork(NetworkEstimator):
             return kmeans(rows.X, rows.weight, n_units, job.rng, n_iter)
         if self._layer_is_frozen:
             return job.x_scaling.apply(_frozen_centers(self.layer, job))
-        layer = clone(self.layer)
-        if layer.get_params().get("random_state", 0) is None:
-            layer.set_params(random_state=int(job.rng.integers(2**31 - 1)))
+        layer = seeded_clone(self.layer, job.rng)
         takes_weights = has_fit_parameter(layer, "sample_weight")
         layer.fit(
             job.rows.X, **{"sample_weight": job.rows.weight} if takes_weights else {}

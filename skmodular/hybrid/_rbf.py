@@ -34,7 +34,7 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
     ----------
     n_units : int, default=None
         The size of the default layer, k-means. None means 48, or a quarter of the
-        distinct rows if that is less.
+        rows if that is less.
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` never move.
@@ -129,7 +129,7 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
         return self._like_y(intercept[None])[0]
 
     def _solve(self, job: Job) -> Graph:
-        n_units = min(48, 1 + len(job.rows) // 4)
+        n_units = min(48, 1 + job.rows.n_observations // 4)
         self.n_iter_ = 1
         if self.refine:
             return self._refined(job, self._centers(job, n_units, n_iter=3))
@@ -155,7 +155,7 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
         graph = self._with_readout(basis, rows.hold_out(stopping.fraction)[0][:2000], 1)
         cost = plain_step("cost", SquaredError(), "readout", TARGET)
         training = Training(graph.extended(cost), job.rng, job.stage, np.float32)
-        trained = training.run(rows, self._descent(len(rows)), stopping)
+        trained = training.run(rows, self._descent(rows), stopping)
         self.n_iter_ = len(training.costs)
         warn_if_short(training, self.max_iter)
 
@@ -164,9 +164,10 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
             basis["centers"] = centers
         return self._with_readout(basis, rows, self.alpha * min(training.noise, 1) / 2)
 
-    def _descent(self, n_rows: int) -> Descent:
+    def _descent(self, rows: Rows) -> Descent:
+        n_rows = rows.n_observations
         return Descent(
-            self.max_iter or epochs_for(1500, n_rows, _BATCH_SIZE),
+            self.max_iter or epochs_for(1500, rows, _BATCH_SIZE),
             learning_rate=self.learning_rate,
             batch_size=_BATCH_SIZE,
             penalty={

@@ -11,7 +11,7 @@ from ._fitted import Fitted
 from ._gradient_check import check_gradient
 from ._linear import Linear
 from ._lvq import GLVQError, LVQ1Error, QuantizationError, SoftLVQError
-from ._mixture import GaussianLogDensity, MixtureLikelihood
+from ._mixture import ClassLogDensity, GaussianLogDensity, MixtureLikelihood
 from ._network import Network, Shared
 from ._tree import TreeSoftmax
 from ._units import Rescale, Standardize
@@ -19,6 +19,7 @@ from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum
 
 __all__ = [
     "Cascade",
+    "ClassLogDensity",
     "Columns",
     "Concatenate",
     "Cost",

@@ -31,7 +31,7 @@ class Tanh(_Smooth):
     array([[0.  , 0.76]])
     """
 
-    _kind = "tanh"
+    _kind, _bounds = "tanh", (-1, 1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return grad * (1 - output * output)
@@ -48,7 +48,7 @@ class Sigmoid(_Smooth):
     array([[0.5 , 0.73]])
     """
 
-    _kind = "sigmoid"
+    _kind, _bounds = "sigmoid", (0, 1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return grad * output * (1 - output)
@@ -65,7 +65,7 @@ class Gaussian(_Smooth):
     array([[1.  , 0.61]])
     """
 
-    _kind = "gaussian"
+    _kind, _bounds = "gaussian", (0, 1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return -grad * x * output
@@ -81,6 +81,8 @@ class ReLU(Module):
     >>> ReLU().forward({}, np.array([[-1.0, 2.0]]))
     array([[0., 2.]])
     """
+
+    _bounds = 0, np.inf
 
     def forward(self, weights: Weights, x: Array) -> Array:
         return _where_positive(x, x)
@@ -107,6 +109,7 @@ class Softmax(Module):
     array([[0.25, 0.75]])
     """
 
+    _bounds = 0, 1
     _parameter_constraints: Constraints = {"scale": [NUMBER], "n_groups": [COUNT]}
 
     def __init__(self, scale: float = 1.0, *, n_groups: int = 1) -> None:

@@ -71,8 +71,9 @@ class Module(Stored):
 
     # A module that only picks or passes on columns leaves them in their units.
     _keeps_units = False
-    _reads_user_units = False
     _is_trainable = True
+    # The least and the greatest output, for an activation that has them.
+    _bounds: tuple[float, float] | None = None
 
     def initialize(self, start: Start, /, *inputs: Any, **_: Any) -> Weights:
         """Return the starting weights, given a sample of each input."""
@@ -102,6 +103,9 @@ class Module(Stored):
 
     def _starts_weights(self) -> bool:
         return type(self).initialize is not Module.initialize
+
+    def _reads_user_units(self) -> bool:
+        return False
 
     def _output_units(self) -> str | None:
         """Which of the user's units the output is in: "target", "other" or none."""

@@ -11,7 +11,7 @@ from ._base import Cost, Module, Start, Weights
 from ._costs import are_probabilities
 from ._graph import INPUT, TARGET, Graph, Step
 from ._units import Standardize
-from ._wiring import Columns, GatedSum, Sum, column_positions
+from ._wiring import Columns, Concatenate, GatedSum, Sum, column_positions
 
 # Modules start their weights from this many rows.
 _SAMPLE_SIZE = 2000
@@ -57,8 +57,12 @@ class Builder:
         self._names = {INPUT: feature_names}
         self._carried = source.weights
         self._taken = {step.name for step in source.steps}
-        self._first_scalings: dict[tuple[str, int], str] = {}
-        self._adapters: dict[tuple[str, str], str] = {}
+        self._predictions = _on_target_scale(source)
+        self._scalings: dict[tuple[str, int], Scaling] = {}
+        self._adapters: dict[tuple[str, str, bytes], str] = {}
+        nested = (w for owned in self._carried.values() for w in owned.values())
+        if any(isinstance(weights, dict) for weights in nested):
+            raise ValueError("weights must name a nested node as '<outer>/<inner>'.")
         if unknown := set(self._carried) - self._taken:
             raise ValueError(f"weights names {sorted(unknown)}, which are not nodes.")
 
@@ -69,13 +73,19 @@ class Builder:
             check_params(module)
         except ValueError as error:
             raise type(error)(f"In node {step}: {error}") from None
-        inputs = [
-            self._input_of(step, position) for position in range(len(step.inputs))
-        ]
+        inputs = self._inputs_of(step)
         if isinstance(module, Cost) and module.reads == "probabilities":
             inputs[0] = self.as_probabilities(inputs[0])
         if isinstance(module, Columns):
             width, names = self.values[inputs[0]].shape[1], self._names.get(inputs[0])
+            if (
+                step.inputs == (TARGET,)
+                and np.asarray(module.columns).dtype.kind in "OU"
+                and not isinstance(module.columns, slice)
+            ):
+                raise ValueError(
+                    f"Node {step} names columns of y. Give their positions."
+                )
             module = Columns(
                 column_positions(module.columns, width, names, f"Node {step}")
             )
@@ -105,53 +115,62 @@ class Builder:
         """The node itself if it gives probabilities, and otherwise its softmax."""
         if are_probabilities(self.values[node]):
             return node
-        return self._adapter("softmax of", node, Softmax())
+        return self._adapter("softmax of", node, Softmax(), {})
 
-    def _input_of(self, step: Step, position: int) -> str:
-        """Uses of one set of weights share the first one's scaling, to stay one map."""
-        source = step.inputs[position]
-        first = self._first_scalings.get((step.owner, position))
-        if first and self.units.get(source):
-            weights = self.graph.weights[first]
-            return self.append(f"scaled {source}", Standardize(), source, weights)
-        node = self._in_units_for(step.module, source)
-        if node != source:
-            self._first_scalings[step.owner, position] = node
-        return node
+    def _inputs_of(self, step: Step) -> list[str]:
+        """The step's inputs, each in the units that the step needs."""
+        module, inputs = step.module, []
+        if module._reads_user_units() or self._passes_units_on(step):
+            return list(step.inputs)
+        is_on_target_scale = isinstance(module, Cost) or step.name in self._predictions
+        column, is_centered = 0, False
+        for position, source in enumerate(step.inputs):
+            units, width = self.units.get(source), self.values[source].shape[1]
+            is_prediction = units == "target" and is_on_target_scale
+            if self._y_scaling and (source == TARGET or is_prediction):
+                mean, scale = np.take(
+                    self._y_scaling, range(column, column + width), 1, mode="wrap"
+                )
+                # The terms of a sum have one mean between them.
+                source = self._scaled(source, Scaling(mean * (not is_centered), scale))
+                is_centered = isinstance(module, Sum)
+            elif units:
+                # Uses of one set of weights share one scaling, to stay one map.
+                key = step.owner, position
+                self._scalings.setdefault(key, self._scaling(source, self._standardize))
+                source = self._scaled(source, self._scalings[key])
+            column += width if isinstance(module, Concatenate) else 0
+            inputs.append(source)
+        return inputs
 
-    def _in_units_for(self, module: Module, source: str) -> str:
-        if module._reads_user_units:
-            return source
-        is_combined = isinstance(module, Sum | GatedSum | Cost)
-        y_scaling, units = self._y_scaling, self.units.get(source)
-        if y_scaling and (source == TARGET or (units == "target" and is_combined)):
-            prefix = "scaled" if source == TARGET else "y-scaled"
-            return self._adapter(prefix, source, Standardize(), y_scaling._asdict())
-        if units is None or module._keeps_units:
-            return source
-        # Even a scaling that changes nothing marks where the user's units go in, which
-        # a larger network will need to know.
-        identity = Scaling.identity(self.values[source].shape[1])._asdict()
-        weights = None if self._standardize else identity
-        return self._adapter(
-            "scaled", source, Standardize(self._names.get(source)), weights
-        )
+    def _passes_units_on(self, step: Step) -> bool:
+        units = {self.units.get(source) for source in step.inputs}
+        if isinstance(step.module, Sum | Concatenate):
+            return units == {"target"}
+        return step.module._keeps_units and TARGET not in step.inputs
 
-    def _adapter(
-        self, kind: str, source: str, module: Module, weights: Weights | None = None
-    ) -> str:
-        if (kind, source) not in self._adapters:
-            self._adapters[kind, source] = self.append(
+    def _scaled(self, source: str, scaling: Scaling) -> str:
+        module = Standardize(self._names.get(source))
+        return self._adapter("scaled", source, module, scaling._asdict())
+
+    def _adapter(self, kind: str, source: str, module: Module, weights: Weights) -> str:
+        key = kind, source, b"".join(array.tobytes() for array in weights.values())
+        if key not in self._adapters:
+            self._adapters[key] = self.append(
                 f"{kind} {source}", module, source, weights
             )
-        return self._adapters[kind, source]
+        return self._adapters[key]
 
-    def _scaling(self, node: str) -> Weights:
-        """Measured on all rows: in a sample, a rare column may look constant."""
+    def _scaling(self, node: str, is_measured: bool) -> Scaling:
+        if not is_measured:
+            # Even a scaling that changes nothing marks where the user's units go in,
+            # which a larger network will need to know.
+            return Scaling.identity(self.values[node].shape[1])
+        # On all rows: in a sample, a rare column may look constant.
         rows = self._rows
         values = rows.X if node == INPUT else self.graph.evaluate(node, rows.X, rows.y)
         scaling = Scaling.of(values, rows.weight)
-        return (scaling.open_ended() if self._is_batch else scaling)._asdict()
+        return scaling.open_ended() if self._is_batch else scaling
 
     def _run(self, step: Step) -> None:
         module, source = step.module, step.inputs[0]
@@ -178,9 +197,9 @@ class Builder:
         )
         self.values[step.name] = output
         self.units[step.name] = module._output_units()
-        if module._keeps_units:
+        if self._passes_units_on(step):
             self.units[step.name] = self.units.get(source)
-            if names := self._names.get(source):
+            if module._keeps_units and (names := self._names.get(source)):
                 picked = (
                     module.columns if isinstance(module, Columns) else range(len(names))
                 )
@@ -189,7 +208,7 @@ class Builder:
     def _weights_for(self, step: Step) -> Weights:
         weights = self.graph.weights.get(step.owner) or self._carried.get(step.owner)
         if not weights and isinstance(step.module, Standardize):
-            weights = self._scaling(step.inputs[0])
+            weights = self._scaling(step.inputs[0], is_measured=True)._asdict()
         if not weights:
             inputs = (self.values[name] for name in step.inputs)
             weights = step.module.initialize(self._start, *inputs)
@@ -205,6 +224,20 @@ class Builder:
                 f"Node {step} was fitted on the columns {expected}, but gets {given}. "
                 f"Put Columns({expected}) before it."
             )
+
+
+def _on_target_scale(graph: Graph) -> set[str]:
+    """The nodes that join or mix predictions, rather than use them as features."""
+    wanted = {graph.output} | {name for cost in graph.costs for name in cost.inputs}
+    nodes = set()
+    for step in reversed(graph.steps):
+        is_joining = isinstance(step.module, Concatenate) or step.module._keeps_units
+        if isinstance(step.module, Sum | GatedSum) or (
+            is_joining and step.name in wanted
+        ):
+            nodes.add(step.name)
+            wanted.update(step.inputs)
+    return nodes
 
 
 def ready(graph: Graph, X: Array, feature_names: list[str]) -> Graph:

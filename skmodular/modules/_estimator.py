@@ -12,11 +12,17 @@ from sklearn.utils.validation import validate_data
 from .._core.base import Estimator, fit_method, make_rng
 from .._core.params import Constraints
 from .._core.progress import Progress
-from .._core.rows import Rows, check_weights, distinct_rows, relative
+from .._core.rows import (
+    Rows,
+    check_weights,
+    count_observations,
+    distinct_rows,
+    relative,
+)
 from .._core.scaling import Scaling
 from .._core.types import Array, Rng, Seed, Table
 from ._graph import Graph
-from ._job import PREDICTION, SCALED_INPUT, Job
+from ._job import PREDICTION, SCALED_INPUT, Job, RawJob
 from ._network import Network, from_graph, to_graph
 
 
@@ -27,6 +33,8 @@ class NetworkEstimator(Estimator):
     random_state: Seed
     network_: Network
     _transform_node: str
+    # Whether `_solve` takes raw rows, and puts the scaling in its graph itself.
+    _scales_in_graph = False
     _parameter_constraints: Constraints = {
         "standardize": ["boolean"],
         "random_state": ["random_state"],
@@ -43,14 +51,14 @@ class NetworkEstimator(Estimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets, or for a classifier one label per row.
         sample_weight : array-like of shape (n_samples,), default=None
-            The weight of each row. Only their ratios matter.
+            The weight of each row. Whole numbers count as repeated rows.
 
         Returns
         -------
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            job = self._job(X, y, sample_weight, progress)
+            job = self._job(X, y, sample_weight, progress, self._continues())
             self._publish(job, self._solve(job))
         return self
 
@@ -115,19 +123,42 @@ class NetworkEstimator(Estimator):
         """Whether `fit` goes on from the fitted network."""
         return False
 
-    def _job(self, X: Table, y: Table, sample_weight: Table, progress: Progress) -> Job:
-        continues, rng = self._continues(), make_rng(self.random_state)
+    def _job(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: Table,
+        progress: Progress,
+        continues: bool = False,
+    ) -> Job:
+        rng = make_rng(self.random_state)
         rows = self._read(X, y, sample_weight, reset=not continues)
         self._mean_weight = float(rows.weight.mean())
         targets = rows.y.argmax(axis=1) if rows.has_classes else rows.y
         index, weight, _ = distinct_rows(rows.X, targets, rows.weight, rng)
         self._total_weight = float(weight.sum())
+        n_observations = count_observations(rows.weight, len(index))
         rows = self._reweighed(replace(rows[index], weight=weight))
-        rows = replace(rows, weight=relative(rows.weight))
+        rows = replace(
+            rows, weight=relative(rows.weight) * (n_observations / len(index))
+        )
         return self._job_on(rows, rng, progress, continues)
 
     def _job_on(self, rows: Rows, rng: Rng, progress: Progress, continues: bool) -> Job:
-        x_scaling, y_scaling = self._scalings() if continues else self._measure(rows)
+        if self._scales_in_graph:
+            return RawJob(
+                rows,
+                Scaling.identity(rows.X.shape[1]),
+                self._measure_target(rows),
+                rng,
+                progress,
+                self._feature_names,
+            )
+        x_scaling, y_scaling = (
+            self._scalings()
+            if continues
+            else (self._measure_inputs(rows), self._measure_target(rows))
+        )
         y = y_scaling.apply(rows.y) if y_scaling else rows.y
         rows = replace(rows, X=x_scaling.apply(rows.X), y=y)
         return Job(rows, x_scaling, y_scaling, rng, progress, self._feature_names)
@@ -135,12 +166,16 @@ class NetworkEstimator(Estimator):
     def _reweighed(self, rows: Rows) -> Rows:
         return rows
 
-    def _measure(self, rows: Rows) -> tuple[Scaling, Scaling | None]:
-        x_scaling = Scaling.of(rows.X, rows.weight)
-        if not self.standardize:
-            # Centring changes no distance or slope, and spares single precision.
-            x_scaling = Scaling(x_scaling.mean, np.ones_like(x_scaling.scale))
-        return x_scaling, self._measure_target(rows)
+    def _has_supplied_parts(self) -> bool:
+        """Whether the user's own parts see the data, and may need it uncentred."""
+        return False
+
+    def _measure_inputs(self, rows: Rows) -> Scaling:
+        if self._has_supplied_parts() and not self.standardize:
+            return Scaling.identity(rows.X.shape[1])
+        mean, scale = Scaling.of(rows.X, rows.weight)
+        # Centring changes no distance or slope, and spares single precision.
+        return Scaling(mean, scale if self.standardize else np.ones_like(scale))
 
     def _scalings(self) -> tuple[Scaling, Scaling | None]:
         """The fitted scalings of the inputs and the targets."""
@@ -200,6 +235,8 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         return Rows(X, columns, check_weights(sample_weight, len(X)))
 
     def _measure_target(self, rows: Rows) -> Scaling:
+        if self._has_supplied_parts() and not self.standardize:
+            return Scaling.identity(rows.y.shape[1])
         return Scaling.of(rows.y, rows.weight)
 
     @property

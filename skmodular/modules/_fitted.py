@@ -27,6 +27,8 @@ class Fitted(Module):
     method : str, default=None
         The method that gives the output: "predict_proba", "decision_function",
         "predict" or "transform". None means the first of these that there is.
+    user_units : bool, default=True
+        False for an estimator that was fitted on standardised values.
 
     Examples
     --------
@@ -38,15 +40,18 @@ class Fitted(Module):
     array([[5.]])
     """
 
-    _reads_user_units = True
     _parameter_constraints: Constraints = {
         "estimator": [ESTIMATOR],
         "method": [one_of(*_METHODS), None],
+        "user_units": ["boolean"],
     }
 
-    def __init__(self, estimator: Any, method: str | None = None) -> None:
+    def __init__(
+        self, estimator: Any, method: str | None = None, *, user_units: bool = True
+    ) -> None:
         self.estimator = estimator
         self.method = method
+        self.user_units = user_units
 
     def check(self, weights: Weights, x: Array) -> None:
         check_is_fitted(self.estimator)
@@ -70,7 +75,12 @@ class Fitted(Module):
     def _method(self) -> str:
         return self.method or next(m for m in _METHODS if hasattr(self.estimator, m))
 
+    def _reads_user_units(self) -> bool:
+        return self.user_units
+
     def _output_units(self) -> str | None:
+        if not self.user_units:
+            return None
         return {"predict_proba": None, "predict": "target"}.get(self._method, "other")
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

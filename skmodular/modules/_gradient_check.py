@@ -13,6 +13,7 @@ from .._core.types import Array, Rng, Seed, Table
 from ._base import Cost, Module, Start, Weights
 from ._builder import Builder
 from ._costs import are_probabilities
+from ._fitted import Fitted
 from ._network import Network, to_graph
 
 _N_ROWS, _WIDTH, _STEP = 12, 3, 1e-6
@@ -93,7 +94,11 @@ def _check(
     output = module.forward(weights, *inputs)
     grad = rng.normal(size=output.shape)
     claims: list[tuple[str, Array, Any]] = []
-    if type(module).backward is not Module.backward:
+    _require(
+        type(module).backward is not Module.backward or isinstance(module, Fitted),
+        f"backward of {label} is missing",
+    )
+    if not isinstance(module, Fitted):
         back = module.backward(weights, grad, output, *inputs)
         back = back if isinstance(back, tuple) else (back,)
         _require(

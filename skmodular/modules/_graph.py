@@ -9,6 +9,7 @@ import numpy as np
 from .._core.blocks import map_blocks
 from .._core.types import Array
 from ._base import Cost, Module, Weights
+from ._wiring import Identity
 
 INPUT, TARGET = "X", "y"
 
@@ -49,6 +50,16 @@ class Graph:
     @property
     def costs(self) -> list[Step]:
         return [step for step in self.steps if isinstance(step.module, Cost)]
+
+    def origin(self, name: str) -> Step:
+        """The step that computes a node's values, past any that only hand them on."""
+        step = self[name]
+        while isinstance(step.module, Identity) and step.inputs[0] not in (
+            INPUT,
+            TARGET,
+        ):
+            step = self[step.inputs[0]]
+        return step
 
     def trainable_owners(self, steps: list[Step]) -> list[str]:
         """The owners of the weights in `steps` that training is free to change."""

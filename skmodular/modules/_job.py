@@ -19,8 +19,8 @@ SCALED_INPUT, SCALED_TARGET, PREDICTION = "scaled X", "scaled y", "prediction"
 class Job:
     """The training rows, and the way back from their scale to the user's.
 
-    `rows` are scaled, and in `fit` also distinct and shuffled, with weights of mean
-    one. `y_scaling` is None for classes. `feature_names` may be None.
+    `rows` are scaled, and in `fit` also distinct and shuffled, with weights that
+    count observations. `y_scaling` is None for classes. `feature_names` may be None.
     """
 
     rows: Rows

@@ -69,6 +69,37 @@ class GaussianLogDensity(Module):
         return {"log_noise": slope * is_free}
 
 
+class ClassLogDensity(Module):
+    """The logarithm of the probability that each of several experts gives the class.
+
+    It reads the experts' probabilities, expert after expert, and the one-hot target.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import ClassLogDensity
+    >>> experts, y = np.array([[0.5, 0.5, 0.0, 1.0]]), np.array([[0.0, 1.0]])
+    >>> ClassLogDensity().forward({}, experts, y).round(2)
+    array([[-0.69,  0.  ]])
+    """
+
+    n_inputs = 2
+
+    def check(self, weights: Weights, experts: Array, y: Array) -> None:
+        if experts.shape[1] % y.shape[1]:
+            raise ValueError("it needs one probability for each expert and class")
+
+    def forward(self, weights: Weights, experts: Array, y: Array) -> Array:
+        own = np.einsum("nkc,nc->nk", experts.reshape(len(y), -1, y.shape[1]), y)
+        return np.log(np.maximum(own, 1e-30))
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, experts: Array, y: Array
+    ) -> tuple[Array, None]:
+        at_experts = np.einsum("nk,nc->nkc", grad * np.exp(-output), y)
+        return at_experts.reshape(experts.shape), None
+
+
 class MixtureLikelihood(Cost):
     """The cost ``-log(sum(gate * density))``, the sum running over the experts.
 

@@ -1,6 +1,6 @@
 """Networks as users write them, and their translation to and from flat graphs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Self
@@ -55,7 +55,8 @@ class Network(Module):
         The node that gives the output. None means the last that is not a cost.
     weights : dict, default=None
         For each node name, a dictionary of its weights. Training starts from
-        them. Nodes that are left out start afresh.
+        them. Nodes that are left out start afresh. Under an estimator's
+        ``standardize=True`` they act on standardised values.
     frozen : bool or list of str, default=False
         The nodes whose weights training leaves alone. True means all.
 
@@ -141,7 +142,7 @@ class Network(Module):
         shown = [repr(self.nodes)]
         shown += [f"output={self.output!r}"] if self.output else []
         shown += ["weights={...}"] if self.weights else []
-        shown += [f"frozen={self.frozen!r}"] if self.frozen else []
+        shown += [f"frozen={self.frozen!r}"] if self.frozen is not False else []
         return f"Network({', '.join(shown)})"
 
     def __str__(self) -> str:
@@ -257,8 +258,12 @@ def _in_order(nodes: list[Node]) -> list[Node]:
 
 
 def _frozen_names(network: Network, modules: dict[str, Module]) -> set[str]:
-    if not isinstance(network.frozen, Sequence):
+    if isinstance(network.frozen, bool | np.bool):
         return set(modules) if network.frozen else set()
+    if isinstance(network.frozen, str) or not isinstance(network.frozen, Iterable):
+        raise ValueError(
+            f"frozen must be True, False or a list of names: {network.frozen!r}."
+        )
     if unknown := [name for name in network.frozen if name not in modules]:
         raise ValueError(f"frozen names {unknown}, but the nodes are {list(modules)}.")
     return set(network.frozen)
@@ -282,7 +287,7 @@ def _last_output(network: Network, modules: dict[str, Module]) -> str:
 
 
 def _spliced(inner: Graph, outer: Step) -> Iterator[Step]:
-    """The steps behind a nested network's output, named ``<outer>/<inner>``."""
+    """The steps behind a nested network's output and costs, as ``<outer>/<inner>``."""
     _require_inputs(outer)
 
     def rename(name: str) -> str:
@@ -290,7 +295,9 @@ def _spliced(inner: Graph, outer: Step) -> Iterator[Step]:
             name, f"{outer.name}/{name}"
         )
 
-    for name, module, inputs, owner, frozen in inner.upstream([inner.output]):
+    for name, module, inputs, owner, frozen in inner.upstream(
+        [inner.output, *(cost.name for cost in inner.costs)]
+    ):
         yield Step(
             rename(name),
             module,

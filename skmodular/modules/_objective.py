@@ -78,11 +78,11 @@ class Objective:
         weights = self._graph.weights | self._views(point.astype(np.float64))
         return replace(self._graph, weights=weights)
 
-    def prepare(self, rows: Rows) -> Batch:
+    def prepare(self, rows: Rows, weight_unit: float | None = None) -> Batch:
         """Everything that the passes read from `rows`."""
         computed = {operation.name for operation in self._operations}
         sources = {INPUT: rows.X, TARGET: rows.y}
-        data = {ROW_WEIGHT: rows.weight[:, None]}
+        data = {ROW_WEIGHT: rows.weight[:, None] / (weight_unit or rows.weight.mean())}
         for name in (name for op in self._operations for name in op.inputs):
             if name in sources:
                 data[name] = sources[name]

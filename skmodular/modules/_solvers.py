@@ -21,6 +21,9 @@ class Descent:
     `penalty` gives, for the array ``(owner, name)``, the factor of half its squares
     in the mean cost; `pace` gives the factor of its learning rate.
 
+    `jitter` gives the standard deviation of noise to add to a node of the data in each
+    batch.
+
     Under early stopping the penalty can act as a Bayesian prior. With `follows_noise`
     it scales with the held-out cost, and so do the `auxiliary` costs. On the arrays in
     `relevance` it presses hardest on the input columns that they make least use of.
@@ -34,6 +37,7 @@ class Descent:
     shuffle: bool = True
     penalty: Mapping[tuple[str, str], float] = field(default_factory=dict)
     pace: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    jitter: Mapping[str, float] = field(default_factory=dict)
     follows_noise: bool = False
     relevance: tuple[tuple[str, str], ...] = ()
     auxiliary: tuple[str, ...] = ()
@@ -57,6 +61,7 @@ class Solver:
         self._noise, self._is_informed = 1.0, False
         self.moments = np.zeros((2, len(objective.point)), objective.point.dtype)
         self.n_steps = 0
+        self._stock: Array = np.empty(0)
 
     def run(
         self,
@@ -111,9 +116,18 @@ class Solver:
             # Batches of equal size: a short last one would take a noisy step.
             index = order[i * n_rows // n_batches : (i + 1) * n_rows // n_batches]
             batch = {name: x.take(index, axis=0) for name, x in self._data.items()}
+            for name, spread in self._descent.jitter.items():
+                batch[name] += spread * self._noise_like(batch[name])
             total += self._objective.backpropagate(batch, 1 / len(index))
             self._step(epoch + i / n_batches)
         return total / n_rows
+
+    def _noise_like(self, x: Array) -> Array:
+        """A random stretch of a stock of normal numbers; drawing anew would be slow."""
+        if len(self._stock) < 4 * x.size:
+            self._stock = self._rng.standard_normal(8 * x.size, x.dtype)
+        start = int(self._rng.random() * (len(self._stock) - x.size))
+        return self._stock[start : start + x.size].reshape(x.shape)
 
     def _full_batch(self, epoch: int) -> float:
         """Bottou and Gallinari's equation 2."""

@@ -43,10 +43,10 @@ class Training:
     ----------
     costs, held_out_costs : list of float
         The mean cost in each epoch, and on the held-out rows after it.
-    held_out : Rows or None
-        The rows that early stopping looked at.
+    seen, held_out : Rows or None
+        The rows that the search trained on, and those that stopped it.
     searched : Graph
-        The best graph that had not seen them.
+        The best graph that had not seen the latter.
     noise, merit : float
         Its held-out cost, and a measure by which to compare it with other starts.
     stopped_early : bool
@@ -59,6 +59,7 @@ class Training:
         self.solver = Solver(self._objective, rng)
         self.costs: list[float] = []
         self.held_out_costs: list[float] = []
+        self.seen: Rows | None = None
         self.held_out: Rows | None = None
         self.searched = graph
         self.noise, self.merit = 1.0, 0.0
@@ -69,19 +70,25 @@ class Training:
         return self._objective.graph_at(self._objective.point)
 
     def run(
-        self, rows: Rows, descent: Descent, stopping: EarlyStopping | None
+        self,
+        rows: Rows,
+        descent: Descent,
+        stopping: EarlyStopping | None,
+        weight_unit: float | None = None,
     ) -> Graph:
         """Train on `rows`, and return the trained graph.
 
         With early stopping, a search at a constant rate finds how long training
         helps on held-out rows. From its best weights, a shorter run with a falling
         rate then settles on all rows, so that none is wasted.
+
+        Weights count in units of their mean, unless a stream has its own `weight_unit`.
         """
         if not len(self._objective.point):
             return self.graph
         training, held_out = rows.hold_out(stopping.fraction if stopping else 0)
         if stopping and len(held_out):
-            self.held_out = held_out
+            self.seen, self.held_out = training, held_out
             n_useful = self._search(training, held_out, descent, stopping)
             descent = replace(
                 descent,
@@ -90,7 +97,14 @@ class Training:
             )
         if descent.n_epochs:
             n_before = len(self.costs)
-            self._descend("train", self._objective.prepare(rows), descent, self._record)
+            self._descend(
+                "train",
+                self._objective.prepare(rows, weight_unit),
+                descent,
+                self._record,
+            )
+            if self.held_out is None:
+                self.merit = -self.costs[-1] if self.costs else 0.0
             self.stopped_early |= len(self.costs) - n_before < descent.n_epochs
         return self.graph
 
@@ -203,7 +217,7 @@ def warn_if_short(training: Training, max_iter: int | None) -> None:
         )
 
 
-def epochs_for(n_steps: float, n_rows: int, batch_size: int) -> int:
+def epochs_for(n_steps: float, rows: Rows, batch_size: int) -> int:
     """The epochs that make about `n_steps` steps on 1,000 rows; more rows get more."""
-    n_batches = -(-n_rows // batch_size)
-    return max(4, round(n_steps * (n_rows / 1000) ** 0.55 / n_batches))
+    n_batches = -(-len(rows) // batch_size)
+    return max(4, round(n_steps * (rows.n_observations / 1000) ** 0.55 / n_batches))

@@ -33,8 +33,6 @@ class Standardize(_ChangeOfUnits):
     array([[2.]])
     """
 
-    _reads_user_units = True
-
     def __init__(self, feature_names: list[str] | None = None) -> None:
         self.feature_names = feature_names
 
@@ -46,6 +44,9 @@ class Standardize(_ChangeOfUnits):
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return grad / Scaling(**weights).divisor
+
+    def _reads_user_units(self) -> bool:
+        return True
 
 
 class Rescale(_ChangeOfUnits):

@@ -11,12 +11,11 @@ from .._core.params import COUNT, FRACTION, NON_NEGATIVE, POSITIVE, Constraints,
 from .._core.progress import Progress
 from .._core.rows import Rows
 from .._core.scaling import Scaling
-from .._core.types import Rng
-from ..modules._base import Cost
+from ..modules._base import Cost, Module
 from ..modules._builder import Builder
 from ..modules._estimator import NetworkEstimator
-from ..modules._graph import Graph, plain_step
-from ..modules._job import Job, RawJob
+from ..modules._graph import Graph, Step, plain_step
+from ..modules._job import Job
 from ..modules._network import Network, to_graph, with_target
 from ..modules._solvers import Descent
 from ..modules._training import EarlyStopping, Training, epochs_for, warn_if_short
@@ -37,6 +36,7 @@ class GraphEstimator(NetworkEstimator):
     validation_fraction: float
     n_iter_no_change: int | None
     shuffle: bool
+    _scales_in_graph = True
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
         "solver": [one_of("adam", "sgd", "gd", "lbfgs")],
@@ -54,8 +54,8 @@ class GraphEstimator(NetworkEstimator):
     def _network(self, rows: Rows) -> Network:
         raise NotImplementedError
 
-    def _cost(self) -> tuple[Cost, bool]:
-        """The cost, and whether the user asked for it."""
+    def _cost(self, output: Module) -> tuple[Cost, bool]:
+        """The cost on the `output` module, and whether the user asked for it."""
         raise NotImplementedError
 
     def _feature_node(self, graph: Graph) -> str:
@@ -80,17 +80,13 @@ class GraphEstimator(NetworkEstimator):
     def _stops_early(self, rows: Rows) -> bool:
         return bool(self.early_stopping)
 
-    def _job_on(self, rows: Rows, rng: Rng, progress: Progress, continues: bool) -> Job:
-        y_scaling = self._measure_target(rows)
-        if y_scaling and not self.standardize:
-            y_scaling = Scaling.identity(rows.y.shape[1])
-        x_scaling = Scaling.identity(rows.X.shape[1])
-        return RawJob(rows, x_scaling, y_scaling, rng, progress, self._feature_names)
+    def _has_supplied_parts(self) -> bool:
+        return True
 
     def _solve(self, job: Job) -> Graph:
         graph, rows = self._build(job), job.rows
         training = Training(graph, job.rng, job.stage, self._precision(graph))
-        descent = self._descent(graph, len(rows))
+        descent = self._descent(graph, rows, rows.n_observations)
         stopping = EarlyStopping(self.validation_fraction, self.n_iter_no_change)
         trained = training.run(
             rows, descent, stopping if self._stops_early(rows) else None
@@ -100,7 +96,7 @@ class GraphEstimator(NetworkEstimator):
             training.costs,
             training.held_out_costs,
         )
-        self.n_iter_, self._n_rows = max(len(training.costs), 1), len(rows)
+        self.n_iter_, self._n_rows = max(len(training.costs), 1), rows.n_observations
         self._solver_memory = training.solver.moments, training.solver.n_steps
         return self._tuned(trained, rows, training, is_batch=False)
 
@@ -118,8 +114,10 @@ class GraphEstimator(NetworkEstimator):
         if not is_first:
             training.solver.remember(*self._solver_memory)
         self._n_rows += len(rows)
-        descent = self._descent(graph, self._n_rows)
-        trained = training.run(rows, replace(descent, n_epochs=1, anneal=False), None)
+        descent = self._descent(graph, rows, self._n_rows)
+        trained = training.run(
+            rows, replace(descent, n_epochs=1, anneal=False), None, 1.0
+        )
         self.loss_curve_ = self.loss_curve_ + training.costs
         self.n_iter_ = max(len(self.loss_curve_), 1)
         self._solver_memory = training.solver.moments, training.solver.n_steps
@@ -127,13 +125,14 @@ class GraphEstimator(NetworkEstimator):
 
     def _build(self, job: Job, is_batch: bool = False) -> Graph:
         source = to_graph(clone(self._network(job.rows)))
+        y_scaling = job.y_scaling and _within_bounds(job, source.origin(source.output))
         builder = Builder(
             job.rows,
             job.rng,
             source,
             n_outputs=self._n_outputs(job.rows),
             feature_names=job.feature_names,
-            y_scaling=job.y_scaling,
+            y_scaling=y_scaling,
             standardize=self.standardize,
             is_batch=is_batch,
         )
@@ -142,17 +141,17 @@ class GraphEstimator(NetworkEstimator):
         self._transform_node = self._feature_node(
             replace(builder.graph, output=source.output)
         )
-        cost, is_explicit = self._cost()
+        cost, is_explicit = self._cost(source.origin(source.output).module)
         if is_explicit or not _costs_reach(source.output, builder.graph):
             name = builder.free_name("cost")
             for step in with_target(plain_step(name, clone(cost), source.output)):
                 builder.add(step)
-        output = self._add_output(builder, source.output, job.y_scaling)
+        output = self._add_output(builder, source.output, y_scaling)
         return replace(builder.graph, output=output)
 
-    def _descent(self, graph: Graph, n_rows: int) -> Descent:
+    def _descent(self, graph: Graph, rows: Rows, n_rows: int) -> Descent:
         descent = Descent(
-            self.max_iter or epochs_for(1000, n_rows, self.batch_size),
+            self.max_iter or epochs_for(1000, rows, self.batch_size),
             self.solver,
             self.learning_rate,
             self.batch_size,
@@ -174,7 +173,7 @@ class GraphEstimator(NetworkEstimator):
         owners = graph.trained_owners()
         for step in graph.upstream(step.name for step in graph.costs):
             if step.owner in owners or varying.intersection(step.inputs):
-                if step.module._reads_user_units or step.module._output_units():
+                if step.module._reads_user_units() or step.module._output_units():
                     return np.float64
                 varying.add(step.name)
         return np.float32 if self.solver == "adam" else np.float64
@@ -184,6 +183,23 @@ def can_stream(estimator: GraphEstimator) -> bool:
     if estimator.solver == "lbfgs":
         raise AttributeError("L-BFGS cannot learn from a stream. Use 'adam' or 'sgd'.")
     return True
+
+
+def _within_bounds(job: Job, output: Step) -> Scaling | None:
+    """The target's scaling, given that a bounded output bounds the raw target."""
+    if output.module._bounds is None or job.y_scaling is None:
+        return job.y_scaling
+    (lower, upper), y, scale = (
+        output.module._bounds,
+        job.rows.y,
+        np.hypot(*job.y_scaling),
+    )
+    if not lower <= y.mean(axis=0).min() <= y.mean(axis=0).max() <= upper:
+        raise ValueError(
+            f"The output, node {output}, stays between {lower} and {upper}, but y runs "
+            f"from {y.min():g} to {y.max():g}. End the network with Linear()."
+        )
+    return Scaling(0 * scale, np.where((scale > 0) & np.isinf(upper), scale, 1))
 
 
 def _costs_reach(output: str, graph: Graph) -> bool:

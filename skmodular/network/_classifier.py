@@ -1,5 +1,7 @@
 """Turning any network's output into the probabilities of classes."""
 
+from dataclasses import replace
+from operator import itemgetter
 from typing import Self
 
 import numpy as np
@@ -20,6 +22,7 @@ from ..modules._costs import are_probabilities
 from ..modules._distance import Minimum
 from ..modules._graph import Graph
 from ..modules._linear import Linear
+from ..modules._lvq import GLVQError, LVQ1Error
 from ..modules._training import Training
 from ._base import GraphEstimator, can_stream, reading, require_width
 
@@ -32,7 +35,7 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
 
     A cost that does not read probabilities says nothing of their scale. The network's
     output then goes through a softmax whose sharpness is fitted after training, and
-    under ``class_weight`` an offset for each class.
+    under ``class_weight``, or where it clearly helps, an offset for each class.
     """
 
     _parameter_constraints: Constraints = {
@@ -78,7 +81,7 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
 
     def _stops_early(self, rows: Rows) -> bool:
         if self.early_stopping == "auto":
-            return len(rows) * self.validation_fraction >= MIN_HELD_OUT
+            return rows.n_observations * self.validation_fraction >= MIN_HELD_OUT
         return super()._stops_early(rows)
 
     def _add_output(
@@ -88,11 +91,15 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
         if reads == "distances":
             node = builder.append("class distances", Minimum(n_classes), node)
         require_width(builder, node, n_classes, "class")
-        self._is_calibrated = reads == "probabilities" or (
-            reads == "values" and are_probabilities(builder.values[node])
+        is_bounded = builder.graph.origin(node).module._bounds is not None
+        self._is_calibrated = (
+            reads != "distances"
+            if are_probabilities(builder.values[node])
+            else reads == "probabilities" and not is_bounded
         )
         if self._is_calibrated:
             return builder.as_probabilities(node)
+        self._is_seen = np.zeros(n_classes, dtype=bool)
         self._sign = -1.0 if reads == "distances" else 1.0
         weights = {
             "coef": self._sign * np.eye(n_classes),
@@ -106,21 +113,40 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
     def _tuned(
         self, graph: Graph, rows: Rows, training: Training, is_batch: bool
     ) -> Graph:
-        if self._is_calibrated or len(rows) < min(_MIN_ROWS_TO_CALIBRATE, self._n_rows):
+        if self._is_calibrated:
             return graph
-        judged = graph
-        if training.held_out is not None:
-            judged, rows = training.searched, training.held_out
-        rows, step = rows.head(5000), graph[graph[graph.output].inputs[0]]
-        scores = self._sign * judged.evaluate(step.inputs[0], rows.X)
-        with_offsets = self.class_weight is not None and not is_batch
-        sharpness, offsets = _calibration(scores, rows, with_offsets)
-        coef = self._sign * sharpness * np.eye(len(offsets))
+        step = graph[graph[graph.output].inputs[0]]
+        coef, offsets = itemgetter("coef", "intercept")(graph.weights[step.name])
+        offsets = np.where(self._is_seen, offsets, 0)
+        self._is_seen = seen = self._is_seen | rows.y.any(axis=0)
+        if len(rows) >= min(_MIN_ROWS_TO_CALIBRATE, self._n_rows) or not is_batch:
+            rows = (training.held_out or rows).head(5000)
+            judged = training.searched if training.held_out else graph
+            scores = self._sign * judged.evaluate(step.inputs[0], rows.X)[:, seen]
+            rows, textbook = replace(rows, y=rows.y[:, seen]), _is_textbook_lvq(graph)
+            cost, sharpness, offsets[seen] = _calibration(
+                scores, rows, with_offsets=False
+            )
+            if not is_batch and (self.class_weight is not None or not textbook):
+                other = _calibration(scores, rows, with_offsets=True)
+                clear_gain = 2 * seen.sum() + 0.05 * cost
+                if self.class_weight is not None or other[0] < cost - clear_gain:
+                    _, sharpness, offsets[seen] = other
+            coef = self._sign * sharpness * np.eye(len(offsets))
+        # A class without rows has prototypes, but nothing has put them in their place.
+        offsets[~seen] = -1e30
         return graph.extended(**{step.name: {"coef": coef, "intercept": offsets}})
 
 
-def _calibration(scores: Array, rows: Rows, with_offsets: bool) -> tuple[float, Array]:
-    """The factor of the scores, and their offsets, that make the classes likeliest."""
+def _is_textbook_lvq(graph: Graph) -> bool:
+    """Whether the nearest prototype must decide, whatever the classes' frequencies."""
+    return any(isinstance(step.module, LVQ1Error | GLVQError) for step in graph.costs)
+
+
+def _calibration(
+    scores: Array, rows: Rows, with_offsets: bool
+) -> tuple[float, float, Array]:
+    """The least cross-entropy, and the scores' factor and offsets that give it."""
     unit = np.ptp(scores, axis=1).mean() or 1.0
     # Platt's smoothing: without it, rows that are all right ask for certainty.
     targets = rows.weight[:, None] * (rows.y + 1 / rows.y.size)
@@ -138,4 +164,4 @@ def _calibration(scores: Array, rows: Rows, with_offsets: bool) -> tuple[float, 
 
     best = minimize_scalar(cost, bounds=(-3, 9), options={"xatol": 0.01})
     sharpness = float(np.exp(best.x) / unit)
-    return sharpness, offsets_for(sharpness * scores)
+    return best.fun, sharpness, offsets_for(sharpness * scores)

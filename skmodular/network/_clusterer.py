@@ -14,7 +14,7 @@ from .._core.progress import Progress
 from .._core.rows import Rows, check_weights
 from .._core.scaling import Scaling
 from .._core.types import Array, Seed, Table
-from ..modules._base import Cost
+from ..modules._base import Cost, Module
 from ..modules._builder import Builder
 from ..modules._costs import are_probabilities
 from ..modules._distance import Distance
@@ -95,7 +95,6 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
     [[1.0], [11.0]]
     """
 
-    _default_cost = QuantizationError
     _parameter_constraints: Constraints = {
         **ModularNetwork._parameter_constraints,
         "n_clusters": [COUNT],
@@ -209,12 +208,23 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
     def _default_network(self) -> Network:
         return Network([("distances", Distance())])
 
+    def _default_cost(self, output: Module) -> Cost:
+        return QuantizationError()
+
     def _n_outputs(self, rows: Rows) -> int:
         return self.n_clusters
 
     def _add_output(
         self, builder: Builder, node: str, y_scaling: Scaling | None
     ) -> str:
+        graph = builder.graph
+        before = graph.trainable_owners(graph.upstream(graph.origin(node).inputs))
+        if before and all(isinstance(s.module, QuantizationError) for s in graph.costs):
+            raise ValueError(
+                f"Node {before[0]!r} could bring the quantisation error to zero by "
+                "sending every row to one place. Freeze it, or add a cost that needs "
+                "the rows kept apart, such as a reconstruction of 'X'."
+            )
         self._columns = np.arange(builder.values[node].shape[1])
         self._highest_wins = are_probabilities(builder.values[node])
         return node

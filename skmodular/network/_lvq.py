@@ -44,7 +44,8 @@ class LVQClassifier(GraphClassifier):
         None means from 1 to 8, growing with the rows per class.
     cost : {"soft", "glvq", "lvq1"}, default="soft"
         Robust soft LVQ, generalised LVQ, or Kohonen's LVQ1. LVQ1 has no lower bound,
-        and is refused behind hidden layers.
+        and is refused behind hidden layers. Where the classes' frequencies clearly call
+        for it, "soft" adds an offset to each class's distances.
     metric : {"euclidean", "relevance", "matrix"}, default="euclidean"
         Whether to learn a factor for each column, or a whole linear map. With
         ``cost="glvq"`` these are GRLVQ and GMLVQ.
@@ -178,7 +179,9 @@ class LVQClassifier(GraphClassifier):
         nodes: list[tuple[str, Module]] = []
         for i, size in enumerate(self._layer_sizes(), start=1):
             nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", ReLU())]
-        suitable = int(np.clip(np.sqrt(len(rows) / len(self.classes_)) / 4, 1, 8))
+        suitable = int(
+            np.clip(np.sqrt(rows.n_observations / len(self.classes_)) / 4, 1, 8)
+        )
         per_class = self.prototypes_per_class or suitable
         return Network(
             [
@@ -195,7 +198,7 @@ class LVQClassifier(GraphClassifier):
             )
         return sizes
 
-    def _cost(self) -> tuple[Cost, bool]:
+    def _cost(self, output: Module) -> tuple[Cost, bool]:
         if self._layer_sizes() and self.cost == "lvq1":
             raise ValueError(
                 "Hidden layers can lower the LVQ1 cost without limit, and learn "

@@ -2,20 +2,24 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from .._core.base import fit_method
 from .._core.params import Constraints
 from .._core.progress import Progress
 from .._core.rows import Rows
+from .._core.scaling import Scaling
 from .._core.types import Seed, Table
 from ..modules._activations import ReLU
-from ..modules._base import Cost
+from ..modules._base import Cost, Module
 from ..modules._builder import Builder
 from ..modules._costs import CrossEntropy, SquaredError
+from ..modules._distance import Distance
 from ..modules._estimator import NetworkRegressor
 from ..modules._graph import INPUT, TARGET, Graph
 from ..modules._linear import Linear
+from ..modules._lvq import SoftLVQError
 from ..modules._network import Network
 from ..modules._units import Rescale
 from ..modules._wiring import Identity
@@ -29,7 +33,6 @@ class ModularNetwork(GraphEstimator):
     network: Network | None
     cost: Cost | None
     transform_node: str | None
-    _default_cost: type[Cost]
     _parameter_constraints: Constraints = {
         **GraphEstimator._parameter_constraints,
         "network": [Network, None],
@@ -51,8 +54,11 @@ class ModularNetwork(GraphEstimator):
             ]
         )
 
-    def _cost(self) -> tuple[Cost, bool]:
-        return self.cost or self._default_cost(), self.cost is not None
+    def _cost(self, output: Module) -> tuple[Cost, bool]:
+        return self.cost or self._default_cost(output), self.cost is not None
+
+    def _default_cost(self, output: Module) -> Cost:
+        raise NotImplementedError
 
     def _feature_node(self, graph: Graph) -> str:
         step = graph[self.transform_node or graph.output]
@@ -131,8 +137,6 @@ class ModularNetworkRegressor(NetworkRegressor, ModularNetwork):
     True
     """
 
-    _default_cost = SquaredError
-
     def __init__(
         self,
         network: Network | None = None,
@@ -191,11 +195,29 @@ class ModularNetworkRegressor(NetworkRegressor, ModularNetwork):
             )
         return self
 
+    def _default_cost(self, output: Module) -> Cost:
+        return SquaredError()
+
     def _add_output(self, builder: Builder, node: str, y_scaling: Any) -> str:
         require_width(builder, node, self.n_outputs_, "target")
         if builder.units[node] == "target":
+            _retarget(builder, node)
             return node
         return builder.append("prediction", Rescale(), node, y_scaling._asdict())
+
+
+def _retarget(builder: Builder, output: str) -> None:
+    """Give the target's units to a trainable network that fails in its own."""
+    graph, y, step = builder.graph, builder.values[TARGET], builder.graph.origin(output)
+    if isinstance(step.module, Rescale) and graph.trainable_owners(
+        graph.upstream([output])
+    ):
+        scaling = Scaling.of(y, np.ones(len(y)))
+        if (
+            len(y) > 10
+            and np.mean(((builder.values[output] - y) / scaling.divisor) ** 2) > 2
+        ):
+            builder.graph = graph.extended(**{step.owner: scaling._asdict()})
 
 
 class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
@@ -211,7 +233,8 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
         of 64 rectified units.
     cost : Cost, default=None
         A cost on the network's output, which sees the classes one-hot. None means
-        ``CrossEntropy()``, unless the network holds costs that train all its parts.
+        ``CrossEntropy()``, or after a ``Distance`` ``SoftLVQError()``, unless the
+        network holds costs that train all its parts.
     solver : {"adam", "sgd", "gd", "lbfgs"}, default="adam"
         "sgd" and "gd" are Bottou and Gallinari's stochastic and full-batch gradient.
         Adam works in single precision, and the others in double.
@@ -268,7 +291,6 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
     True
     """
 
-    _default_cost = CrossEntropy
     _parameter_constraints: Constraints = {
         **ModularNetwork._parameter_constraints,
         **GraphClassifier._parameter_constraints,
@@ -310,3 +332,6 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
         self.class_weight = class_weight
         self.standardize = standardize
         self.random_state = random_state
+
+    def _default_cost(self, output: Module) -> Cost:
+        return SoftLVQError() if isinstance(output, Distance) else CrossEntropy()

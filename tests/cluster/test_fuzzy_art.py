@@ -131,3 +131,11 @@ def test_bad_bounds_are_refused(bounds):
 def test_one_row_cannot_start_a_stream_without_bounds():
     with pytest.raises(ValueError, match="Give bounds and vigilance"):
         ARTClusterer(vigilance=0.5).partial_fit([[1, 2]])
+
+
+def test_a_constant_column_does_not_mislead_the_default_vigilance():
+    X, y = make_blobs(1000, centers=4, random_state=1)
+    plain, padded = (
+        ARTClusterer().fit_predict(Z) for Z in (X, np.c_[X, np.ones(1000)])
+    )
+    assert adjusted_rand_score(y, padded) > adjusted_rand_score(y, plain) - 0.1

@@ -58,7 +58,7 @@ def test_ridge_agrees_with_scikit_learn_across_blocks(rng):
 def test_the_most_probable_penalty_is_the_noise_over_the_prior_variance(rng):
     X = rng.normal(size=(400, 200))
     y = X @ rng.normal(0, 0.1, (200, 1)) + rng.normal(0, 0.5, (400, 1))
-    assert 15 < most_probable_penalty(Rows(X, y, np.ones(400))) < 40
+    assert 15 < most_probable_penalty(Rows(X, y, np.ones(400)))[0] < 40
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])

@@ -17,6 +17,7 @@ def normal(width):
 
 CASES = [
     (m.Cascade(["tanh", "gaussian", "sigmoid", "tanh"]),),
+    (m.ClassLogDensity(), softmax(normal(6), axis=1), CLASSES),
     (m.Columns([2, 0, 2]),),
     (m.Columns(slice(1, None)),),
     (m.Concatenate(), normal(1), normal(3), normal(2)),
@@ -126,3 +127,12 @@ def test_the_check_names_a_wrong_equation(fault, message):
 def test_the_check_names_the_wrong_node_of_a_network():
     with pytest.raises(AssertionError, match=r"backward of node 'gain' \(Gain\)"):
         m.check_gradient(m.Network([("sum", m.Linear(2)), ("gain", Gain("backward"))]))
+
+
+def test_the_check_misses_no_missing_equation():
+    class Misspelt(m.Module):
+        def forward(self, weights, x):
+            return 2 * x
+
+    with pytest.raises(AssertionError, match="backward of Misspelt is missing"):
+        m.check_gradient(Misspelt())

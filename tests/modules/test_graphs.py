@@ -78,7 +78,7 @@ def test_backpropagation_gives_the_gradient_of_any_graph(network):
         objective.prepare(rows),
         1e-6 * rng.normal(size=len(objective.point)),
     )
-    objective.backpropagate(data, 1 / rows.weight.sum())
+    objective.backpropagate(data, 1 / len(rows))
     above, below = (
         sum(objective.mean_costs(data, objective.point + step).values())
         for step in (direction, -direction)
@@ -244,6 +244,9 @@ def test_a_faulty_graph_names_the_node(nodes, message):
     ("settings", "message"),
     [
         ({"frozen": ["b"]}, r"frozen names \['b'\]"),
+        ({"frozen": "a"}, "frozen must be True, False or a list"),
+        ({"frozen": {"b"}}, r"frozen names \['b'\]"),
+        ({"weights": {"a": {"b": {}}}}, "<outer>/<inner>"),
         ({"output": "b"}, "no node 'b'"),
         ({"weights": {"b": {}}}, r"weights names \['b'\]"),
         (

@@ -23,6 +23,7 @@ from skmodular import (
 )
 from skmodular.modules import (
     Columns,
+    Concatenate,
     Fitted,
     GatedSum,
     Linear,
@@ -159,3 +160,30 @@ def test_no_gradient_passes_through_a_fitted_estimator():
         ).fit(X, y)
     with pytest.raises(ValueError, match=r"'tree' \(Fitted\).*not fitted"):
         outer(("tree", Fitted(DecisionTreeRegressor()))).fit(X, y)
+
+
+def test_predictions_keep_their_meaning_through_sums_and_joins(rng):
+    noisy = y + rng.normal(0, 1e5, len(y))
+    line = LinearRegression().fit(X, noisy)
+    tree = DecisionTreeRegressor(max_depth=3).fit(X, noisy - line.predict(X))
+    a, b = ("a", Fitted(line), "X"), ("b", Fitted(tree), "X")
+    total = outer(a, b, ("sum", Sum(), ["a", "b"])).fit(X, noisy)
+    assert_allclose(total.predict(X), line.predict(X) + tree.predict(X), rtol=1e-12)
+
+    heads = outer(a, ("head", Linear(1), "X"), ("both", Concatenate(), ["head", "a"]))
+    heads.fit(X, np.column_stack([X[:, 1], noisy]))
+    assert_allclose(heads.predict(X)[:, 1], line.predict(X), rtol=1e-12)
+
+    gate = ("scores", Linear(2), "X"), ("gate", Softmax())
+    stacked = (
+        ("twice", Concatenate(), ["a", "a"]),
+        ("mix", GatedSum(), ["gate", "twice"]),
+    )
+    assert_allclose(
+        outer(a, *gate, *stacked).fit(X, noisy).predict(X), line.predict(X), rtol=1e-12
+    )
+
+
+def test_a_network_trains_on_towards_a_target_in_other_units():
+    module = RBFNetRegressor(10, random_state=0).fit(X, y).to_module()
+    assert outer(("inner", module)).fit(X, y / 1000 - 7).score(X, y / 1000 - 7) > 0.95

@@ -71,3 +71,21 @@ def test_bad_hidden_layers_are_refused():
         LVQClassifier(cost="lvq1", hidden_layer_sizes=(4,)).fit(X, y)
     with pytest.raises(ValueError, match="hidden_layer_sizes must hold positive"):
         LVQClassifier(hidden_layer_sizes=(4, 0)).fit(X, y)
+
+
+def test_default_probabilities_follow_the_classes_frequencies(rng):
+    y = np.arange(6000) % 20 == 0
+    X = rng.normal(size=(6000, 10)) + 0.3 * y[:, None]
+    model = LVQClassifier(random_state=0).fit(X[:3000], y[:3000])
+    assert 0.035 < model.predict_proba(X[3000:])[:, 1].mean() < 0.065
+
+
+def test_a_class_is_predicted_only_once_the_stream_has_shown_it():
+    X, y = load_wine(return_X_y=True)
+    model = LVQClassifier(batch_size=10, random_state=0).partial_fit(
+        X[y > 0], y[y > 0], classes=[0, 1, 2]
+    )
+    assert 0 not in model.predict(X)
+    for _ in range(30):
+        model.partial_fit(X, y)
+    assert model.score(X, y) > 0.9

@@ -13,7 +13,15 @@ from skmodular import (
     ModularNetworkClusterer,
     ModularNetworkRegressor,
 )
-from skmodular.modules import Distance, Linear, LVQ1Error, Network
+from skmodular.modules import (
+    Distance,
+    Linear,
+    LVQ1Error,
+    Network,
+    ReLU,
+    Sigmoid,
+    SquaredError,
+)
 
 X, y = make_friedman1(300, 5, noise=0.5, random_state=0)
 
@@ -131,3 +139,38 @@ def test_transform_gives_a_named_node_or_the_last_modules_input():
     assert model.set_params(transform_node="code").fit(X, y).transform(X).shape[1] == 2
     with pytest.raises(ValueError, match="no node 'typo'"):
         model.set_params(transform_node="typo").fit(X, y)
+
+
+@pytest.mark.parametrize("activation", [Sigmoid(), ReLU()])
+def test_a_bounded_output_bounds_the_users_target(activation):
+    network, share = Network([("sum", Linear()), ("out", activation)]), y / y.max()
+    model = ModularNetworkRegressor(network, random_state=0).fit(X, share)
+    assert model.score(X, share) > 0.7
+    assert model.predict(-10 * X).min() >= 0
+    with pytest.raises(
+        ValueError, match=r"stays between 0 and .*End the network with Linear"
+    ):
+        model.fit(X, -y)
+
+
+@pytest.mark.parametrize(
+    "nodes", [[("sum", Linear()), ("out", Sigmoid())], [("d", Distance())]]
+)
+def test_squashed_scores_and_distances_give_confident_classes(nodes):
+    X, y = make_blobs(200, 10, centers=6, random_state=0)
+    model = ModularNetworkClassifier(Network(nodes), random_state=0).fit(X, y)
+    assert model.predict_proba(X)[np.arange(200), y].mean() > 0.9
+
+
+def test_a_clusterer_that_could_collapse_is_refused():
+    nodes = [("code", Linear(2)), ("d", Distance())]
+    with pytest.raises(
+        ValueError, match="'code' could bring the quantisation error to zero"
+    ):
+        ModularNetworkClusterer(Network(nodes)).fit(X)
+    nodes += [("back", Linear(5), "code"), ("error", SquaredError(10), ["back", "X"])]
+    nested = Network([("inner", Network(nodes, output="d"))])
+    assert (
+        ModularNetworkClusterer(nested, n_clusters=4, random_state=0).fit(X).n_clusters_
+        == 4
+    )

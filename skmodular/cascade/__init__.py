@@ -1,5 +1,5 @@
 """Cascade correlation."""
 
-from ._estimators import CascadeCorrelationRegressor
+from ._estimators import CascadeCorrelationClassifier, CascadeCorrelationRegressor
 
-__all__ = ["CascadeCorrelationRegressor"]
+__all__ = ["CascadeCorrelationClassifier", "CascadeCorrelationRegressor"]

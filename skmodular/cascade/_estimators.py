@@ -1,58 +1,105 @@
-"""Cascade correlation as an estimator."""
+"""Cascade correlation for regression and classification."""
 
-import numpy as np
+from collections.abc import Iterator
+from typing import Any
 
-from .._core.params import (
-    COUNT,
-    COUNT_OR_ZERO,
-    FRACTION,
-    NON_NEGATIVE,
-    Constraints,
-    one_of,
-)
-from .._core.rows import Rows
-from .._core.types import Array, Seed
-from ..modules._cascade import ACTIVATIONS, Cascade
-from ..modules._estimator import NetworkEstimator, NetworkRegressor
-from ..modules._graph import INPUT, Graph, plain_step
-from ..modules._job import Job
-from ..modules._linear import Linear
-from ._candidates import CRITERIA
-from ._growth import Growth, PoolSettings, Unit
-from ._output import LeastSquaresOutput
+from .._core.params import Constraints
+from .._core.softmax import softmax
+from .._core.types import Array, Seed, Table
+from ..modules._classifier import CLASS_WEIGHT, NetworkClassifier
+from ..modules._estimator import NetworkRegressor
+from ._base import CascadeCorrelation
+from ._output import LeastSquaresOutput, SoftmaxOutput
 
 
-class _CascadeCorrelation(NetworkEstimator):
-    _transform_node = "cascade"
-    _parameter_constraints: Constraints = {
-        **NetworkEstimator._parameter_constraints,
-        "max_hidden_units": [COUNT_OR_ZERO],
-        "n_candidates": [COUNT],
-        "activation": [one_of(*ACTIVATIONS, "mixed")],
-        "criterion": [one_of(*CRITERIA)],
-        "candidate_steps": [COUNT],
-        "candidate_decay": [NON_NEGATIVE],
-        "alpha": [NON_NEGATIVE],
-        "early_stopping": ["boolean"],
-        "validation_fraction": [FRACTION],
-        "n_iter_no_change": [COUNT],
-        "error_goal": [NON_NEGATIVE],
-    }
+class CascadeCorrelationRegressor(NetworkRegressor, CascadeCorrelation):
+    """Cascade correlation: a regressor that grows its own hidden units.
+
+    Fahlman and Lebiere's network starts with no hidden unit. Each round trains a pool
+    of candidates on the remaining error, freezes the best and retrains the output
+    layer. A unit reads the inputs and all earlier units. `transform` gives what the
+    output layer reads: the scaled inputs, then each hidden unit.
+
+    Parameters
+    ----------
+    max_hidden_units : int, default=100
+        The most hidden units.
+    n_candidates : int, default=None
+        The size of the pool. None means 12, or 32 without early stopping.
+    activation : {"auto", "tanh", "sigmoid", "gaussian", "mixed"}, default="auto"
+        "auto" is "tanh". With "mixed", the pool holds all three and the best candidate
+        wins.
+    criterion : {"projection", "covariance"}, default="projection"
+        What a candidate maximises. "covariance" is Rojas's equation 16.1. "projection"
+        is the drop in cost that the unit would bring, which gives no credit for
+        repeating the units already there.
+    candidate_steps : int, default=None
+        The Rprop steps of each pool. None means 30, or 150 without early stopping.
+    candidate_decay : float, default=None
+        The candidates' weight decay, which eases whenever a new unit fails to help.
+        None means 4, or next to none without early stopping.
+    alpha : float, default=None
+        The output layer's weight decay. None means 2, or next to none without early
+        stopping.
+    early_stopping : bool, default=True
+        Whether held-out rows choose the size; the output layer is then refitted on all
+        rows. With False, the network grows until it fits its training rows.
+    validation_fraction : float, default=0.12
+        The share of the rows that is held out.
+    n_iter_no_change : int, default=12
+        How many units in a row may fail to help the held-out rows; three times as many
+        while none has cut their cost by a tenth.
+    error_goal : float, default=None
+        Growth stops when this share of the training targets' variance is left
+        unexplained. None means an exact fit.
+    warm_start : bool, default=False
+        Whether `fit` keeps the units and the scaling that it has, and grows further.
+    standardize : bool, default=True
+        Whether to give the columns equal variance.
+    random_state : int, RandomState or None, default=None
+        Seeds the candidates and the held-out rows.
+
+    Attributes
+    ----------
+    n_hidden_units_ : int
+    activations_ : list of str
+        The activation of each hidden unit.
+    loss_curve_, validation_curve_ : list of float
+        The learning curve: the cost on the training and on the held-out rows with no
+        hidden unit, then with each one that was tried. The cost is the unexplained
+        share of the variance.
+    network_ : Network
+        The fitted modules.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_friedman1
+    >>> from skmodular import CascadeCorrelationRegressor
+    >>> X, y = make_friedman1(500, random_state=0)
+    >>> model = CascadeCorrelationRegressor(random_state=0).fit(X[:400], y[:400])
+    >>> model.score(X[400:], y[400:]) > 0.95
+    True
+    """
+
+    _output_layer = LeastSquaresOutput
+    _default_alpha, _default_decay = 2.0, 4.0
+    _smooth_activation, _resolution = "tanh", 0.0
 
     def __init__(
         self,
         max_hidden_units: int = 100,
         *,
-        n_candidates: int = 12,
-        activation: str = "tanh",
+        n_candidates: int | None = None,
+        activation: str = "auto",
         criterion: str = "projection",
-        candidate_steps: int = 30,
-        candidate_decay: float = 4.0,
-        alpha: float = 2.0,
+        candidate_steps: int | None = None,
+        candidate_decay: float | None = None,
+        alpha: float | None = None,
         early_stopping: bool = True,
         validation_fraction: float = 0.12,
         n_iter_no_change: int = 12,
-        error_goal: float = 1e-6,
+        error_goal: float | None = None,
+        warm_start: bool = False,
         standardize: bool = True,
         random_state: Seed = None,
     ) -> None:
@@ -67,77 +114,160 @@ class _CascadeCorrelation(NetworkEstimator):
         self.validation_fraction = validation_fraction
         self.n_iter_no_change = n_iter_no_change
         self.error_goal = error_goal
+        self.warm_start = warm_start
         self.standardize = standardize
         self.random_state = random_state
 
-    def _solve(self, job: Job) -> Graph:
-        fraction = self.validation_fraction if self.early_stopping else 0
-        growth = self._growth(*job.rows.hold_out(fraction), units=[])
-        n_units = self._grow(growth, job)
-        if self.early_stopping:
-            growth = self._growth(job.rows, job.rows[:0], growth.units[:n_units])
-        self.n_hidden_units_ = n_units
-        return _graph(growth.units, growth.output.coef)
+    def staged_predict(self, X: Table) -> Iterator[Array]:
+        """Yield the predictions with no hidden unit, then with each further one.
 
-    def _growth(self, training: Rows, held_out: Rows, units: list[Unit]) -> Growth:
-        growth = Growth(training, held_out, LeastSquaresOutput(training, self.alpha))
-        for unit in units:
-            growth.install(unit)
-        return growth
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
 
-    def _grow(self, growth: Growth, job: Job) -> int:
-        """Recruit units until there is a reason to stop; return how many to keep."""
-        kinds = ACTIVATIONS if self.activation == "mixed" else [self.activation]
-        settings = PoolSettings(
-            [kinds[i % len(kinds)] for i in range(self.n_candidates)],
-            self.criterion,
-            self.candidate_steps,
-            self.candidate_decay,
-        )
-        costs = [growth.held_out_cost()]
-        with job.stage(
-            "grow",
-            self.max_hidden_units,
-            lambda: _graph(growth.units, growth.output.coef),
-        ) as rounds:
-            for _ in rounds:
-                n_idle = len(costs) - 1 - np.argmin(costs)
-                if (
-                    growth.output.error <= self.error_goal
-                    or n_idle >= self.n_iter_no_change
-                ):
-                    break
-                growth.recruit(settings, job.rng)
-                costs.append(growth.held_out_cost())
-        return int(np.argmin(costs))
+        Yields
+        ------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        """
+        return (self._like_y(self._y_scaling.undo(y)) for y in self._staged_outputs(X))
 
 
-def _graph(units: list[Unit], output_coef: Array) -> Graph:
-    coef = np.zeros((len(units), len(output_coef)))
-    for row, unit in zip(coef, units, strict=True):
-        row[: len(unit.weights)] = unit.weights
-    return Graph(
-        [
-            plain_step("cascade", Cascade([unit.activation for unit in units]), INPUT),
-            plain_step("readout", Linear(output_coef.shape[1]), "cascade"),
-        ],
-        "readout",
-        {
-            "cascade": {"coef": coef[:, 1:].copy(), "intercept": coef[:, 0].copy()},
-            "readout": {"coef": output_coef[1:], "intercept": output_coef[0]},
-        },
-    )
+class CascadeCorrelationClassifier(NetworkClassifier, CascadeCorrelation):
+    """Cascade correlation: a classifier that grows its own hidden units.
 
+    Fahlman and Lebiere's network starts with no hidden unit. Each round trains a pool
+    of candidates on the remaining error, freezes the best and retrains the output
+    layer. A unit reads the inputs and all earlier units. `transform` gives what the
+    output layer reads: the scaled inputs, then each hidden unit.
 
-class CascadeCorrelationRegressor(NetworkRegressor, _CascadeCorrelation):
-    """Cascade correlation: a network that grows one frozen hidden unit at a time.
+    Parameters
+    ----------
+    max_hidden_units : int, default=100
+        The most hidden units.
+    n_candidates : int, default=None
+        The size of the pool. None means 12, or 32 without early stopping.
+    activation : {"auto", "tanh", "sigmoid", "gaussian", "mixed"}, default="auto"
+        "auto" is "gaussian", or "tanh" without early stopping. With "mixed", the pool
+        holds all three and the best candidate wins.
+    criterion : {"projection", "covariance"}, default="projection"
+        What a candidate maximises. "covariance" is Rojas's equation 16.1. "projection"
+        is the drop in cost that the unit would bring, which gives no credit for
+        repeating the units already there.
+    candidate_steps : int, default=None
+        The Rprop steps of each pool. None means 30, or 150 without early stopping.
+    candidate_decay : float, default=None
+        The candidates' weight decay, which eases whenever a new unit fails to help.
+        None means 2, or next to none without early stopping.
+    alpha : float, default=None
+        The output layer's weight decay. None means 0.3, or next to none without early
+        stopping.
+    early_stopping : bool, default=True
+        Whether held-out rows choose the size; the output layer is then refitted on all
+        rows. With False, the network grows until it fits its training rows.
+    validation_fraction : float, default=0.12
+        The share of the rows that is held out.
+    n_iter_no_change : int, default=12
+        How many units in a row may fail to help the held-out rows; three times as many
+        while none has cut their cost by a tenth.
+    error_goal : float, default=None
+        Growth stops when this share of the training rows is misclassified. None
+        means no row, or with early stopping no goal.
+    warm_start : bool, default=False
+        Whether `fit` keeps the units and the scaling that it has, and grows further.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows.
+    standardize : bool, default=True
+        Whether to give the columns equal variance.
+    random_state : int, RandomState or None, default=None
+        Seeds the candidates and the held-out rows.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    n_hidden_units_ : int
+    activations_ : list of str
+        The activation of each hidden unit.
+    loss_curve_, validation_curve_ : list of float
+        The learning curve: the cost on the training and on the held-out rows with no
+        hidden unit, then with each one that was tried. The first is the cross-entropy,
+        and the second the mean squared error of the probabilities.
+    network_ : Network
+        The fitted modules.
 
     Examples
     --------
-    >>> from sklearn.datasets import make_friedman1
-    >>> from skmodular import CascadeCorrelationRegressor
-    >>> X, y = make_friedman1(500, random_state=0)
-    >>> model = CascadeCorrelationRegressor(random_state=0).fit(X[:400], y[:400])
-    >>> model.score(X[400:], y[400:]) > 0.95
-    True
+    >>> from skmodular import CascadeCorrelationClassifier
+    >>> from skmodular.datasets import make_two_spirals
+    >>> X, y = make_two_spirals()
+    >>> model = CascadeCorrelationClassifier(early_stopping=False, random_state=0)
+    >>> model.fit(X, y).score(X, y)
+    1.0
     """
+
+    _output_layer = SoftmaxOutput
+    _default_alpha, _default_decay = 0.3, 2.0
+    _smooth_activation, _resolution = "gaussian", 1e-4
+    _parameter_constraints: Constraints = (
+        CascadeCorrelation._parameter_constraints | CLASS_WEIGHT
+    )
+
+    def __init__(
+        self,
+        max_hidden_units: int = 100,
+        *,
+        n_candidates: int | None = None,
+        activation: str = "auto",
+        criterion: str = "projection",
+        candidate_steps: int | None = None,
+        candidate_decay: float | None = None,
+        alpha: float | None = None,
+        early_stopping: bool = True,
+        validation_fraction: float = 0.12,
+        n_iter_no_change: int = 12,
+        error_goal: float | None = None,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        standardize: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.max_hidden_units = max_hidden_units
+        self.n_candidates = n_candidates
+        self.activation = activation
+        self.criterion = criterion
+        self.candidate_steps = candidate_steps
+        self.candidate_decay = candidate_decay
+        self.alpha = alpha
+        self.early_stopping = early_stopping
+        self.validation_fraction = validation_fraction
+        self.n_iter_no_change = n_iter_no_change
+        self.error_goal = error_goal
+        self.warm_start = warm_start
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.random_state = random_state
+
+    def staged_predict_proba(self, X: Table) -> Iterator[Array]:
+        """Yield the probabilities with no hidden unit, then with each further one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Yields
+        ------
+        ndarray of shape (n_samples, n_classes)
+        """
+        return map(softmax, self._staged_outputs(X))
+
+    def staged_predict(self, X: Table) -> Iterator[Array]:
+        """Yield the classes with no hidden unit, then with each further one.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Yields
+        ------
+        ndarray of shape (n_samples,)
+        """
+        return (self.classes_[p.argmax(axis=1)] for p in self.staged_predict_proba(X))

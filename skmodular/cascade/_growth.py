@@ -10,13 +10,13 @@ from .._core.rows import Rows
 from .._core.types import Array, Rng
 from ..modules._cascade import activate, activation_codes
 from ._candidates import CRITERIA, Residual, train_pool
-from ._output import LeastSquaresOutput
+from ._output import Output, Readout
 
 # A pool trains on this many rows, and a fiftieth of the table beyond that.
 _POOL_ROWS = 3000
 
-# A unit that removes less than this share of the error was held back by the decay,
-# which is then relaxed for all later pools.
+# A unit that removes less than this share of the cost was held back by the decay,
+# which is then relaxed for all later pools, and their starts made sharper.
 _STALL, _RELAXATION = 0.003, 0.6
 
 
@@ -28,105 +28,120 @@ class Unit(NamedTuple):
 
 
 @dataclass(frozen=True)
-class PoolSettings:
+class Pool:
+    """How candidates are made.
+
+    Their starting weights range over `scales`, and `lateral` sizes those on earlier
+    units. `is_thorough` has the output layer converge after each one.
+    """
+
     activations: list[str]
     criterion: str
     n_steps: int
     decay: float
+    scales: tuple[float, float]
+    lateral: float
+    is_thorough: bool
 
 
 class Growth:
-    """A cascade while it grows, with the output of every unit on every row cached."""
+    """A cascade while it grows, with the output of every unit on every row cached.
+
+    It starts from `units`, and its output layer from `readout`.
+    """
 
     def __init__(
-        self, training: Rows, held_out: Rows, output: LeastSquaresOutput
+        self,
+        training: Rows,
+        held_out: Rows,
+        output: Output,
+        units: list[Unit],
+        readout: Readout | None,
     ) -> None:
         self.units: list[Unit] = []
-        self.output = output
-        self._training, self._held_out = training, held_out
-        self._leniency = 1.0
-        self._n_fixed = 1 + training.X.shape[1]
-        self._cache = np.ones((self._n_fixed, len(training) + len(held_out)))
-        np.concatenate([training.X.T, held_out.X.T], axis=1, out=self._cache[1:])
-        output.refit(self.design)
-
-    @property
-    def design(self) -> Array:
-        """A row for each of the bias, the inputs and the units; a column per sample."""
-        return self._cache[: self._n_fixed + len(self.units)]
+        self._output, self._held_out, self._n_training = output, held_out, len(training)
+        self._n_fixed, self._leniency = 1 + training.X.shape[1], 1.0
+        shape = self._n_fixed + len(units), len(training) + len(held_out)
+        self._cache: Array = np.ones(shape, output.dtype)
+        self._cache[1 : self._n_fixed, : len(training)] = training.X.T
+        self._cache[1 : self._n_fixed, len(training) :] = held_out.X.T
+        for unit in units:
+            self._freeze(unit)
+        self.readout = output.refit(
+            self._design[:, : len(training)], readout, thorough=True
+        )
 
     def held_out_cost(self) -> float:
-        """The cost on the held-out rows; with none, a number that always falls."""
-        if not len(self._held_out):
-            return -len(self.units)
-        return self.output.cost(self.design[:, len(self._training) :], self._held_out)
+        outputs = self._design[:, self._n_training :].T @ self.readout.coef
+        return self._output.cost(outputs, self._held_out)
 
-    def install(self, unit: Unit) -> None:
-        """Freeze `unit`, and retrain the output layer."""
-        n_columns = len(self.design)
-        if n_columns == len(self._cache):
-            cache = np.empty(
-                (n_columns + max(16, len(self.units)), self._cache.shape[1])
-            )
-            cache[:n_columns] = self._cache
-            self._cache = cache
-        outputs = self._cache[n_columns : n_columns + 1]
-        outputs[0] = unit.weights @ self.design
-        activate(outputs, activation_codes([unit.activation]), np.empty_like(outputs))
-        self.units.append(unit)
-        self.output.refit(self.design)
-
-    def recruit(self, settings: PoolSettings, rng: Rng) -> None:
-        """Install the winner of a new pool."""
-        error = self.output.error
-        self.install(self._best_candidate(settings, rng))
-        if self.output.error > (1 - _STALL) * error:
+    def recruit(self, pool: Pool, rng: Rng) -> None:
+        """Freeze the winner of a new pool, and retrain the output layer."""
+        self._freeze(self._best_candidate(pool, rng))
+        last, design = self.readout, self._design[:, : self._n_training]
+        self.readout = self._output.refit(design, last, thorough=pool.is_thorough)
+        if self.readout.cost > (1 - _STALL) * last.cost:
             self._leniency *= _RELAXATION
 
-    def _best_candidate(self, settings: PoolSettings, rng: Rng) -> Unit:
-        residual = self._residual(rng)
-        spread = self._prior_spread()
-        pool = rng.normal(size=(len(settings.activations), len(spread))) * spread
-        pool *= np.geomspace(1, 2, len(pool))[:, None]
-        decay = np.zeros(len(spread))
-        decay[1 : self._n_fixed] = settings.decay / self._input_relevance()
-        decay[self._n_fixed :] = settings.decay * 2
-        pool = pool.astype(np.float32)
+    @property
+    def _design(self) -> Array:
+        return self._cache[: self._n_fixed + len(self.units)]
+
+    def _freeze(self, unit: Unit) -> None:
+        row = len(self._design)
+        if row == len(self._cache):
+            shape = row + max(16, len(self.units)), self._cache.shape[1]
+            cache = np.empty(shape, self._cache.dtype)
+            cache[:row] = self._cache
+            self._cache = cache
+        outputs = self._cache[row : row + 1]
+        outputs[0] = unit.weights.astype(outputs.dtype) @ self._design
+        activate(outputs, activation_codes([unit.activation]), np.empty_like(outputs))
+        self.units.append(unit)
+
+    def _best_candidate(self, pool: Pool, rng: Rng) -> Unit:
+        residual, inputs = self._residual(rng), self._input_relevance()
+        n_units, n_candidates = len(self.units), len(pool.activations)
+        # Weights on earlier units start smaller and decay faster than those on inputs.
+        spread = np.r_[
+            0.5,
+            0.5 * np.sqrt(inputs / len(inputs)),
+            np.full(n_units, pool.lateral) / np.sqrt(n_units or 1),
+        ]
+        decay = pool.decay * self._leniency * np.r_[0, 1 / inputs, np.full(n_units, 2)]
+        lowest, highest = pool.scales
+        highest = max(highest, min(highest / self._leniency**0.5, 8))
+        scales = np.geomspace(lowest, highest, n_candidates)[:, None]
+        weights = (
+            scales * spread * rng.normal(size=(n_candidates, len(spread)))
+        ).astype(np.float32)
         scores = train_pool(
-            pool,
-            activation_codes(settings.activations),
+            weights,
+            activation_codes(pool.activations),
             residual.design,
-            CRITERIA[settings.criterion](residual, self.output.penalty),
-            (self._leniency * decay).astype(np.float32),
-            settings.n_steps,
+            CRITERIA[pool.criterion](residual, self._output.penalty(len(spread) + 1)),
+            decay.astype(np.float32),
+            pool.n_steps,
         )
         best = np.argmax(scores)
-        return Unit(settings.activations[best], pool[best].astype(np.float64))
+        return Unit(pool.activations[best], weights[best].astype(np.float64))
 
     def _residual(self, rng: Rng) -> Residual:
         """A random window of the shuffled rows; a pool needs no more."""
-        n_rows = len(self._training)
-        size = min(n_rows, _POOL_ROWS + n_rows // 50)
-        start = rng.integers(n_rows - size + 1)
+        size = min(self._n_training, _POOL_ROWS + self._n_training // 50)
+        start = rng.integers(self._n_training - size + 1)
         window = slice(start, start + size)
-        parts = self.design[:, window], *self.output.derivatives(window)
+        parts = self._design[:, window], *self._output.derivatives(window)
         return Residual(*(part.astype(np.float32) for part in parts))
-
-    def _prior_spread(self) -> Array:
-        """The standard deviation of a new candidate's weights."""
-        spread = np.full(len(self.design), 0.3 / np.sqrt(max(len(self.units), 1)))
-        spread[0] = 0.5
-        inputs = self._input_relevance()
-        spread[1 : self._n_fixed] = 0.5 * np.sqrt(inputs / len(inputs))
-        return spread
 
     def _input_relevance(self) -> Array:
         """How much the network leans on each input, with a mean of one."""
-        strength = (self.output.coef**2).sum(axis=1)
-        use = strength[1 : self._n_fixed].copy()
-        for unit, unit_strength in zip(
-            self.units, strength[self._n_fixed :], strict=True
-        ):
-            use += unit_strength * unit.weights[1 : self._n_fixed] ** 2
-        share = relevance(use) ** (0.5 if self.units else 0)
+        inputs = slice(1, self._n_fixed)
+        if not self.units:
+            return np.ones(self._n_fixed - 1)
+        strength = np.vecdot(self.readout.coef, self.readout.coef)
+        weights = np.array([unit.weights[inputs] for unit in self.units])
+        share = (
+            relevance(strength[inputs] + strength[self._n_fixed :] @ weights**2) ** 0.5
+        )
         return share / share.mean()

@@ -1,63 +1,129 @@
-"""The output layer, retrained each time the cascade gains a unit."""
+"""The output layer, retrained each time the cascade gains a unit.
+
+A design has a row for each of the bias, the inputs and the units, and a column for each
+sample. Costs are in units of log-likelihood, so that one decay suits any noise level.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
+from .._core.logistic import curvature, fit_softmax
 from .._core.ridge import most_probable_penalty, solve_ridge
 from .._core.rows import Rows
+from .._core.softmax import softmax
 from .._core.types import Array
 
 
-class LeastSquaresOutput:
-    """A linear output layer. `units` has a row per column of its design.
+class Readout(NamedTuple):
+    """The output weights, their mean cost, and the error that a goal is set on."""
 
-    Attributes
-    ----------
-    coef : ndarray of shape (n_columns, n_outputs)
-    penalty : ndarray of shape (n_columns,)
-        The factor of half the squared coefficients in the cost.
-    error : float
-        The share of the targets' variance that is left unexplained.
-    """
+    coef: Array
+    cost: float
+    error: float
+
+
+class LeastSquaresOutput:
+    """A linear output. Its cost and error are the unexplained share of the variance."""
+
+    dtype: type = np.float64
 
     def __init__(self, rows: Rows, alpha: float) -> None:
         self._rows, self._alpha = rows, alpha
-        self._input_penalty = alpha and most_probable_penalty(rows)
-        self._gram = np.empty((0, 0))
-        self._moments = np.empty((0, rows.y.shape[1]))
-        self._linear_error: float | None = None
-        self.error = 1.0
+        self._gram, self._moments = np.empty((0, 0)), np.empty((0, rows.y.shape[1]))
+        ridge, precision = most_probable_penalty(rows) if alpha else (0.0, 1.0)
+        self._input_precision, self._noise = precision * bool(alpha), ridge / precision
 
-    def refit(self, units: Array) -> None:
-        """Solve for the coefficients, extending the normal equations by what is new."""
+    def penalty(self, n_columns: int) -> Array:
+        """The factor of half of each squared weight in the total cost."""
+        penalty = np.full(n_columns, float(self._alpha))
+        penalty[0], penalty[1 : 1 + self._rows.X.shape[1]] = 0, self._input_precision
+        return penalty
+
+    def refit(self, design: Array, last: Readout | None, thorough: bool) -> Readout:
+        """Solve for the weights, extending the normal equations by what is new."""
         rows, n_known = self._rows, len(self._gram)
-        units = units[:, : len(rows)]
-        weighted = units[n_known:] * rows.weight
-        border = weighted @ units.T
+        weighted = design[n_known:] * rows.weight
+        border = weighted @ design.T
         self._gram = np.block([[self._gram, border[:, :n_known].T], [border]])
         self._moments = np.vstack([self._moments, weighted @ rows.y])
-
-        # A prior on the coefficients weighs less as the noise turns out smaller.
-        self._ridge = np.full(len(units), self._alpha * self.error)
-        input_penalty = self._input_penalty * self.error / (self._linear_error or 1)
-        self._ridge[: rows.X.shape[1] + 1] = input_penalty
-        self._ridge[0] = 0
-        self.coef = solve_ridge(self._gram, self._moments, self._ridge)
-        self._errors = rows.y - units.T @ self.coef
-        self.error = max(_mean_square(self._errors, rows.weight), 1e-30)
-        self._linear_error = self._linear_error or self.error
-
-    @property
-    def penalty(self) -> Array:
-        return np.append(self._ridge / self.error, self._alpha)
+        # The prior on the weights counts for less as the noise turns out smaller.
+        noise = last.cost if last else self._noise
+        for _ in range(1 if last else 3):
+            coef = solve_ridge(
+                self._gram, self._moments, noise * self.penalty(len(design))
+            )
+            self._errors = rows.y - design.T @ coef
+            noise = self._noise = max(_mean_square(self._errors, rows.weight), 1e-30)
+        return Readout(coef, noise, noise)
 
     def derivatives(self, window: slice) -> tuple[Array, Array]:
         """The negative gradient and the curvature of each row's cost."""
-        precision = self._rows.weight[window] / self.error
+        precision = self._rows.weight[window] / self._noise
         return self._errors[window] * precision[:, None], precision
 
-    def cost(self, units: Array, rows: Rows) -> float:
-        return _mean_square(rows.y - units.T @ self.coef, rows.weight)
+    @staticmethod
+    def cost(outputs: Array, rows: Rows) -> float:
+        return _mean_square(rows.y - outputs, rows.weight)
+
+
+class SoftmaxOutput:
+    """A softmax output. Its cost is the cross-entropy, and its error the misses."""
+
+    dtype: type = np.float32
+
+    def __init__(self, rows: Rows, alpha: float) -> None:
+        self._rows, self._alpha = rows, alpha
+        self._counts: Array = (rows.y * rows.weight[:, None]).astype(self.dtype)
+        self._labels = rows.y.argmax(axis=1)
+
+    def penalty(self, n_columns: int) -> Array:
+        """The factor of half of each squared weight in the total cost."""
+        penalty = np.full(n_columns, max(float(self._alpha), 1e-6))
+        penalty[1 : 1 + self._rows.X.shape[1]] *= np.sqrt(self._rows.X.shape[1])
+        penalty[0] = 1e-6
+        return penalty
+
+    def refit(self, design: Array, last: Readout | None, thorough: bool) -> Readout:
+        """Take Newton steps from the last weights; a new unit needs few."""
+        start = np.zeros((len(design), self._counts.shape[1]))
+        if last:
+            start[: len(last.coef)] = last.coef
+        n_steps = 10 if thorough or not last else 1
+        coef, self._probabilities = fit_softmax(
+            design.T,
+            self._counts,
+            self.penalty(len(design)),
+            start,
+            n_steps,
+            n_inner=6,
+            tol=1e-4,
+        )
+        weight = self._rows.weight
+        own = self._probabilities[np.arange(len(weight)), self._labels]
+        is_missed = self._probabilities.argmax(axis=1) != self._labels
+        return Readout(
+            coef.astype(np.float64),
+            float(np.average(-np.log(own), weights=weight)),
+            float(np.average(is_missed, weights=weight)),
+        )
+
+    def derivatives(self, window: slice) -> tuple[Array, Array]:
+        """The negative gradient and the curvature of each row's cost."""
+        weight, probabilities = self._rows.weight[window], self._probabilities[window]
+        errors = self._counts[window] - weight[:, None] * probabilities
+        # The floor keeps a unit from upsetting rows that are already right.
+        floor = 0.02 / (probabilities.shape[1] - 1)
+        return errors, weight * (curvature(probabilities) + floor)
+
+    @staticmethod
+    def cost(outputs: Array, rows: Rows) -> float:
+        # Brier's score: unlike the cross-entropy, no single row can dominate it.
+        return _mean_square(rows.y - softmax(outputs), rows.weight)
+
+
+Output = LeastSquaresOutput | SoftmaxOutput
 
 
 def _mean_square(errors: Array, weight: Array) -> float:
-    return float(weight @ (errors**2).mean(axis=1) / weight.sum())
+    return float(weight @ np.vecdot(errors, errors) / (weight.sum() * errors.shape[1]))

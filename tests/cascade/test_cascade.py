@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
-from sklearn.datasets import make_friedman1
-from sklearn.linear_model import LinearRegression
+from sklearn.datasets import load_iris, make_friedman1
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.preprocessing import scale
 
-from skmodular import CascadeCorrelationRegressor
+from skmodular import CascadeCorrelationClassifier, CascadeCorrelationRegressor
 from skmodular.cascade._candidates import Covariance, Projection, Residual
+from skmodular.datasets import make_parity, make_two_spirals
 
 FUNCTIONS = {
     "tanh": np.tanh,
@@ -86,3 +88,112 @@ def test_held_out_rows_choose_the_size(rng):
         model.fit(X[:800], X[:800].prod(axis=1)).score(X[800:], X[800:].prod(axis=1))
         > 0.9
     )
+
+
+def test_the_classifiers_output_is_a_softmax_regression_on_its_units():
+    X, y = load_iris(return_X_y=True)
+    X, y = np.delete(X, 142, axis=0), np.delete(y, 142)  # a repeated row
+    model = CascadeCorrelationClassifier(
+        2, early_stopping=False, alpha=1, random_state=0
+    ).fit(X, y)
+    # The penalty on the inputs is the root of their number times that on the units.
+    features = model.transform(X) / np.sqrt([2, 2, 2, 2, 1, 1])
+    oracle = LogisticRegression(C=1, tol=1e-8, max_iter=999).fit(features, y)
+    assert_allclose(model.predict_proba(X), oracle.predict_proba(features), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_two_spirals_take_fewer_units_than_the_papers_mean(seed):
+    X, y = make_two_spirals()
+    model = CascadeCorrelationClassifier(early_stopping=False, random_state=seed).fit(
+        X, y
+    )
+    assert model.score(X, y) == 1
+    assert model.n_hidden_units_ <= 15
+
+
+@pytest.mark.parametrize(
+    ("n_bits", "published"), list(enumerate([1, 1, 2, 3, 3, 5, 5], 2))
+)
+@pytest.mark.parametrize("activation", ["tanh", "gaussian"])
+def test_parity_takes_no_more_units_than_the_paper(n_bits, published, activation):
+    X, y = make_parity(n_bits)
+    model = CascadeCorrelationClassifier(
+        activation=activation, early_stopping=False, random_state=0
+    )
+    assert model.fit(X, y).score(X, y) == 1
+    assert model.n_hidden_units_ <= published
+
+
+@pytest.mark.parametrize(
+    "data", [make_parity(8), make_parity(2), make_two_spirals(300)]
+)
+def test_early_stopping_outlasts_first_units_that_do_not_help(data):
+    assert CascadeCorrelationClassifier(random_state=0).fit(*data).score(*data) > 0.9
+
+
+def test_a_mixed_pool_picks_the_unit_that_suits(rng):
+    X = rng.normal(size=(300, 2))
+    model = textbook(activation="mixed", max_hidden_units=1)
+    assert model.fit(X, np.exp(-(X[:, 0] ** 2))).activations_ == ["gaussian"]
+    assert model.fit(X, np.tanh(3 * X[:, 0])).activations_ != ["gaussian"]
+
+
+def test_growth_ends_at_the_error_goal_or_warns():
+    X, y = make_friedman1(200, 5, random_state=0)
+    model = textbook(max_hidden_units=50, error_goal=0.02).fit(X, y)
+    assert model.loss_curve_[-1] <= 0.02 < model.loss_curve_[-2]
+    assert_allclose(1 - model.score(X, y), model.loss_curve_[-1])
+    with pytest.warns(ConvergenceWarning, match="above error_goal"):
+        textbook(max_hidden_units=1, error_goal=0.02).fit(X, y)
+
+
+def test_stages_are_the_smaller_networks():
+    X, y = make_friedman1(200, 5, random_state=0)
+    stages = list(textbook(max_hidden_units=3).fit(X, y).staged_predict(X))
+    assert_allclose(
+        stages, [textbook(max_hidden_units=n).fit(X, y).predict(X) for n in range(4)]
+    )
+
+
+def test_the_last_stage_is_the_classifier_and_the_curve_explains_its_size():
+    X, y = make_two_spirals(150)
+    model = CascadeCorrelationClassifier(20, random_state=0).fit(
+        X, np.array(["a", "b"])[y]
+    )
+    stages = list(model.staged_predict_proba(X))
+    assert (
+        len(stages)
+        == model.n_hidden_units_ + 1
+        == np.argmin(model.validation_curve_) + 1
+    )
+    assert_allclose(stages[-1], model.predict_proba(X))
+    assert_array_equal(list(model.staged_predict(X))[-1], model.predict(X))
+
+
+@pytest.mark.parametrize("early_stopping", [True, False])
+@pytest.mark.parametrize(
+    "kind", [CascadeCorrelationRegressor, CascadeCorrelationClassifier]
+)
+def test_a_warm_start_keeps_its_units_and_scaling(kind, early_stopping):
+    X, y = make_two_spirals(200)
+    model = kind(3, early_stopping=early_stopping, warm_start=True, random_state=0).fit(
+        X[::2], y[::2]
+    )
+    features, score = model.transform(X), model.score(X, y)
+    model.set_params(max_hidden_units=12).fit(X, y)
+    assert_allclose(model.transform(X)[:, : features.shape[1]], features, atol=1e-12)
+    assert model.score(X, y) > score
+    assert len(list(model.staged_predict(X))) == model.n_hidden_units_ + 1
+    with pytest.raises(ValueError, match="units already grown"):
+        model.set_params(max_hidden_units=1).fit(X, y)
+
+
+def test_spectra_with_thousands_of_columns_train_in_their_row_space(rng):
+    factors = rng.normal(size=(300, 3))
+    X, y = factors @ rng.normal(size=(3, 5000)), factors[:, 0] * factors[:, 1]
+    model = CascadeCorrelationRegressor(4, warm_start=True, random_state=0).fit(
+        X[:100], y[:100]
+    )
+    model.set_params(max_hidden_units=15).fit(X[:200], y[:200])
+    assert model.score(X[200:], y[200:]) > 0.8

@@ -1,0 +1,61 @@
+"""The classic problems on which constructive networks are compared."""
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from ._core.types import Array
+
+__all__ = ["make_parity", "make_two_spirals"]
+
+
+def make_two_spirals(n_per_class: int = 97) -> tuple[Array, Array]:
+    """Two spirals that wind three times round each other.
+
+    The default gives the 194 points of Fahlman and Lebiere's benchmark.
+
+    Parameters
+    ----------
+    n_per_class : int, default=97
+        The points on each spiral, at equal steps of angle.
+
+    Returns
+    -------
+    X : ndarray of shape (2 * n_per_class, 2)
+    y : ndarray of shape (2 * n_per_class,)
+
+    Examples
+    --------
+    >>> from skmodular.datasets import make_two_spirals
+    >>> X, y = make_two_spirals()
+    >>> X.shape, X[0]
+    ((194, 2), array([0. , 6.5]))
+    """
+    check_scalar(n_per_class, "n_per_class", (int, np.integer), min_val=1)
+    steps = np.linspace(0, 96, n_per_class)
+    angles, radii = steps * np.pi / 16, 6.5 * (104 - steps) / 104
+    spiral = radii[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])
+    return np.vstack([spiral, -spiral]), np.repeat([0, 1], n_per_class)
+
+
+def make_parity(n_bits: int) -> tuple[Array, Array]:
+    """Every pattern of bits, labelled 1 where it has an odd number of ones.
+
+    Parameters
+    ----------
+    n_bits : int
+        From 1 to 20.
+
+    Returns
+    -------
+    X : ndarray of shape (2 ** n_bits, n_bits)
+    y : ndarray of shape (2 ** n_bits,)
+
+    Examples
+    --------
+    >>> from skmodular.datasets import make_parity
+    >>> make_parity(2)[1]
+    array([0, 1, 1, 0])
+    """
+    check_scalar(n_bits, "n_bits", (int, np.integer), min_val=1, max_val=20)
+    X = np.arange(2**n_bits)[:, None] >> np.arange(n_bits)[::-1] & 1
+    return X, X.sum(axis=1) % 2

@@ -9,7 +9,7 @@ from pathlib import Path
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from . import clustering, engine, supervised
+from . import clustering, constructive, engine, flexmix, supervised
 from .tables import CLASSIFICATION, REGRESSION, built_in, read_folder
 
 PARTS = {
@@ -18,6 +18,10 @@ PARTS = {
         CLASSIFICATION, tables, seeds
     ),
     "engine": engine.against_mlp,
+    "spirals": lambda tables, seeds: constructive.spirals_and_parity(),
+    "intervals": constructive.intervals,
+    "em": lambda tables, seeds: flexmix.compare(tables, seeds[0]),
+    "pairwise": constructive.pairwise,
     "art": lambda tables, seeds: clustering.fuzzy_art(),
     "entropy": lambda tables, seeds: clustering.maximum_entropy(),
 }

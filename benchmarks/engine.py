@@ -8,7 +8,7 @@ from skmodular import ModularNetworkClassifier, ModularNetworkRegressor
 from skmodular.modules import Linear, Network, ReLU
 
 from .measure import show, split, timed
-from .supervised import groups
+from .supervised import main_group
 from .tables import CLASSIFICATION, REGRESSION, Table
 
 EPOCHS = 30
@@ -42,11 +42,7 @@ def speedup(table: Table, layers: tuple[int, ...], batch_size: int, seed: int) -
 
 
 def against_mlp(tables: list[Table], seeds: list[int]) -> None:
-    chosen = [
-        t
-        for task in (REGRESSION, CLASSIFICATION)
-        for t in next(iter(groups(task, tables).values()), [])
-    ]
+    chosen = main_group(REGRESSION, tables) + main_group(CLASSIFICATION, tables)
     ratios = [
         [speedup(table, *shape, seeds[0]) for shape in SHAPES] for table in chosen
     ]

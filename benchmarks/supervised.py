@@ -49,6 +49,8 @@ MODELS = {
     CLASSIFICATION: {
         "MLP": standardized(MLPClassifier()),
         "boosting": standardized(HistGradientBoostingClassifier()),
+        "cascade": skmodular.CascadeCorrelationClassifier(),
+        "mixture": skmodular.MixtureOfExpertsClassifier(),
         "network": skmodular.ModularNetworkClassifier(),
         "MLP-LVQ": skmodular.LVQClassifier(hidden_layer_sizes=(64,)),
         "LVQ": skmodular.LVQClassifier(),
@@ -76,6 +78,11 @@ def groups(task: str, tables: list[Table]) -> dict[str, list[Table]]:
         name = "suite" if table.name in SUITES[task] else "other tables"
         found.setdefault(name, []).append(table)
     return dict(sorted(found.items(), reverse=True))
+
+
+def main_group(task: str, tables: list[Table]) -> list[Table]:
+    """The suite, or where there is none of it, the other tables."""
+    return next(iter(groups(task, tables).values()), [])
 
 
 def compare(task: str, tables: list[Table], seeds: list[int]) -> None:

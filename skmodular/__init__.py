@@ -1,9 +1,13 @@
 """Modular and hybrid neural networks as scikit-learn estimators."""
 
 from ._core.stored import publish
-from .cascade import CascadeCorrelationRegressor
+from .cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
 from .cluster import ARTClusterer, MaxEntropyClusterer
-from .experts import MixtureOfExperts
+from .experts import (
+    MixtureOfExperts,
+    MixtureOfExpertsClassifier,
+    PairwiseModuleClassifier,
+)
 from .hybrid import CounterpropagationRegressor, RBFNetRegressor
 from .network import (
     LVQClassifier,
@@ -16,14 +20,17 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ARTClusterer",
+    "CascadeCorrelationClassifier",
     "CascadeCorrelationRegressor",
     "CounterpropagationRegressor",
     "LVQClassifier",
     "MaxEntropyClusterer",
     "MixtureOfExperts",
+    "MixtureOfExpertsClassifier",
     "ModularNetworkClassifier",
     "ModularNetworkClusterer",
     "ModularNetworkRegressor",
+    "PairwiseModuleClassifier",
     "RBFNetRegressor",
 ]
 

@@ -3,6 +3,8 @@
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.neighbors import KNeighborsClassifier
 
 import skmodular
 from skmodular.modules import Linear, Network, PerceptronError
@@ -11,8 +13,33 @@ LINEAR = Network([("sum", Linear())])
 
 VARIANTS = {
     "ARTClusterer": [{"vigilance": 0.7, "learning_rate": 0.5}],
+    "CascadeCorrelationClassifier": [
+        {
+            "criterion": "covariance",
+            "early_stopping": False,
+            "max_hidden_units": 3,
+            "n_candidates": 4,
+            "candidate_steps": 20,
+        },
+    ],
+    "MixtureOfExpertsClassifier": [
+        {"solver": "em", "tol": 1e-2},
+        {"n_experts": (2, 2), "max_iter": 50},
+        {
+            "n_experts": 2,
+            "expert": LogisticRegression(tol=1e-8, max_iter=999),
+            "tol": 1e-2,
+        },
+    ],
+    "PairwiseModuleClassifier": [{"estimator": KNeighborsClassifier(1)}],
     "CascadeCorrelationRegressor": [
-        {"criterion": "covariance", "early_stopping": False, "max_hidden_units": 3},
+        {
+            "criterion": "covariance",
+            "early_stopping": False,
+            "max_hidden_units": 3,
+            "n_candidates": 4,
+            "candidate_steps": 20,
+        },
     ],
     "CounterpropagationRegressor": [],
     "LVQClassifier": [
@@ -38,6 +65,7 @@ VARIANTS = {
     "MaxEntropyClusterer": [{"n_clusters": 3, "n_bootstrap": 0, "n_init": 2}],
     "MixtureOfExperts": [
         {"solver": "em", "tol": 1e-3},
+        {"n_experts": 2, "expert": Ridge(), "tol": 1e-2},
         {"n_experts": (2, 2), "max_iter": 30},
         {"n_experts": (2, 2), "solver": "em", "tol": 1e-3},
     ],

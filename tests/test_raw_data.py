@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.utils.validation import has_fit_parameter
 
+from skmodular.datasets import make_parity
 from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
 
 
@@ -128,6 +129,54 @@ def test_the_callers_arrays_are_left_alone(estimator):
     estimator.fit(X, None if y is None else read_only(y)).transform(X)
     estimator.score(X, y)
     assert_array_equal(X, before)
+
+
+@each(DEFAULTS, when=is_supervised)
+def test_a_few_patterns_seen_often_are_learned(estimator):
+    if "Pairwise" in type(estimator).__name__:
+        pytest.skip("one logistic unit cannot do parity")
+    X, y = make_parity(3)
+    assert estimator.fit(X.repeat(250, axis=0), y.repeat(250)).score(X, y) > 0.95
+
+
+@each(ESTIMATORS, when=is_classifier)
+def test_a_class_without_weight_is_never_predicted(estimator):
+    if estimator.get_params().get("expert") or estimator.get_params().get("estimator"):
+        pytest.skip("an estimator of the user's needs rows of every class")
+    X, y = data_for(estimator)
+    assert 0 not in estimator.fit(X, y, sample_weight=y > 0).predict(X)
+
+
+@each(DEFAULTS, when=is_classifier)
+def test_labels_come_back_as_they_went_in(estimator):
+    X, y = data_for(estimator)
+    names = np.array(["ash", "birch", "cedar"])[y]
+    for labels in names, y == 1, pd.Series(names, dtype="category"), pl.Series(names):
+        predicted = estimator.fit(X, labels).predict(X)
+        assert np.mean(predicted == np.asarray(labels)) > 0.95
+        assert_array_equal(
+            estimator.classes_[estimator.predict_proba(X).argmax(1)], predicted
+        )
+
+
+@each(ESTIMATORS, when=is_classifier)
+def test_a_class_may_have_one_row(estimator):
+    X, y = data_for(estimator)
+    y[0] = 3
+    probabilities = estimator.fit(X, y).predict_proba(X)
+    assert probabilities.shape == (120, 4)
+    assert_allclose(probabilities.sum(axis=1), 1)
+
+
+@each(DEFAULTS, when=is_classifier)
+def test_balanced_weights_bring_out_a_rare_class(estimator, rng):
+    y = np.arange(1000) % 20 == 0
+    X, rare = rng.normal(size=(1000, 2)) + y[:, None], rng.normal(size=(500, 2)) + 1
+    assert estimator.fit(X, y).predict(rare).mean() < 0.35
+    assert (
+        estimator.set_params(class_weight="balanced").fit(X, y).predict(rare).mean()
+        > 0.5
+    )
 
 
 @each(DEFAULTS, when=is_weighted)

@@ -17,11 +17,13 @@ from .._core.types import Array
 from ..modules._graph import Graph, Step, plain_step
 from ..modules._linear import Linear
 from ..modules._mixture import posterior
+from ..modules._training import Training
 from ..modules._wiring import Concatenate
 from ._gaussian import fit_log_noise, log_densities
 
 _SEPARATIONS = (1.0, 0.6, 0.3, 0.1, 0.0)
 _MAX_ROWS = 4000
+_CLEAR_GAIN = 4.0  # in log-likelihood
 
 # Each noise level is drawn towards the common one by this many imaginary rows.
 _PRIOR_ROWS = 3
@@ -65,20 +67,18 @@ class _Outputs(NamedTuple):
                 -weight
                 @ posterior(self.gates, log_densities(means, y, log_noise + shift))[1]
             ),
-            bounds=(-0.3, 3),
+            bounds=(-0.3, 8),
             options={"xatol": 0.02},
         )
         return best.fun, best.x
 
 
-def calibrated(
-    graph: Graph, rows: Rows, searched: Graph, held_out: Rows | None
-) -> Graph:
-    """`graph` with a new density; `searched` is its forerunner, blind to `held_out`."""
+def calibrated(graph: Graph, rows: Rows, training: Training) -> Graph:
+    """`graph` with a new density, judged on the rows that `training` held out."""
     separation, widening = 1.0, 0.0
-    if held_out is not None:
-        seen = _Outputs.of(searched, rows[: len(rows) - len(held_out)])
-        unseen = _Outputs.of(searched, held_out)
+    if training.seen and training.held_out:
+        seen = _Outputs.of(training.searched, training.seen)
+        unseen = _Outputs.of(training.searched, training.held_out)
         trials = {
             s: unseen.best_widening(s, seen.fit_log_noise(s)) for s in _SEPARATIONS
         }
@@ -106,6 +106,24 @@ def calibrated(
         "densities": {"log_noise": log_noise.ravel()},
     }
     return replace(graph, steps=steps, weights=graph.weights | weights)
+
+
+def held_out_widening(graph: Graph, held_out: Rows) -> tuple[float, float]:
+    """The held-out cost, and what it asks to be added to the log noise, if clearly."""
+    costs = graph.evaluate("likelihood", held_out.X, held_out.y)[:, 0]
+    cost = float(held_out[:_MAX_ROWS].weight @ costs[:_MAX_ROWS])
+    if held_out.has_classes:
+        return cost, 0.0
+    log_noise = graph.weights["densities"]["log_noise"]
+    best, widening = _Outputs.of(graph, held_out).best_widening(1.0, log_noise)
+    return (best, widening) if best < cost - _CLEAR_GAIN else (cost, 0.0)
+
+
+def widened(graph: Graph, widening: float) -> Graph:
+    if not widening:
+        return graph
+    log_noise = graph.weights["densities"]["log_noise"]
+    return graph.extended(densities={"log_noise": log_noise + widening})
 
 
 def _blend(n_experts: int, n_outputs: int, separation: float) -> Array:

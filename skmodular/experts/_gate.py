@@ -9,7 +9,7 @@ from ..modules._tree import levels, n_branches, sibling_sums
 from ._layout import Layout
 
 # Clusters that a gate can separate exactly would drive its weights to infinity.
-_MIN_PENALTY = 1e-6
+MIN_PENALTY = 1e-6
 
 
 class Gate:
@@ -18,7 +18,7 @@ class Gate:
     def __init__(self, X: Array, layout: Layout, alpha: float) -> None:
         self._layout = layout
         self._design = with_ones(X[:, layout.gate_columns])
-        self._penalty = slopes_only(alpha, self._design.shape[1]) + _MIN_PENALTY
+        self._penalty = slopes_only(alpha, self._design.shape[1]) + MIN_PENALTY
         self.coef = np.zeros((self._design.shape[1], n_branches(layout.branching)))
 
     def improve(self, counts: Array) -> Array:
@@ -33,7 +33,7 @@ class Gate:
                     self._penalty,
                     level[:, node],
                     n_steps=1,
-                    n_inner=5,
+                    n_inner=3,
                     tol=1e-12,
                 )
             counts = sibling_sums(counts, n_children)

@@ -5,19 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.rows import Rows
-from .._core.types import Array, Rng
-from ..modules._costs import SquaredError
+from .._core.types import Array
+from ..modules._base import Weights
+from ..modules._costs import CrossEntropy, SquaredError
 from ..modules._graph import TARGET, Graph, plain_step
 from ..modules._job import Job
+from ..modules._linear import Linear
 from ..modules._mixture import MixtureLikelihood
 from ..modules._solvers import Descent
 from ..modules._training import EarlyStopping, Training, epochs_for, warn_if_short
-from ..modules._tree import levels, n_branches
 from ._calibration import calibrated
-from ._em import tree_centers
-from ._gaussian import LinearExperts
-from ._layout import Layout
+from ._categorical import SoftmaxExperts
+from ._layout import EXPERT_INPUT, GATE_INPUT, Layout
+from ._starts import regression_start, start_gate
 
 _BATCH_SIZE = 256
 _LIKELIHOOD_WEIGHT = 0.06
@@ -38,9 +38,8 @@ def fit_regression(
     The cost is the squared error, and enough of the likelihood to let experts part
     where the target has several modes.
     """
-    rows, experts = job.rows, LinearExperts(job.rows[:1], layout, alpha)
-    experts.coef[-1] = job.rng.normal(0, 0.3, experts.coef.shape[1:])
-    start = layout.graph(_start_gate(rows, layout, job.rng), experts.graph())
+    rows = job.rows
+    start = regression_start(rows, layout, job.rng)
     *steps, likelihood = start.steps
     costs = [
         likelihood._replace(module=MixtureLikelihood(_LIKELIHOOD_WEIGHT)),
@@ -50,10 +49,13 @@ def fit_regression(
         replace(start, steps=steps + costs), job.rng, job.stage, np.float32
     )
     descent = Descent(
-        max_iter or epochs_for(1100, len(rows), _BATCH_SIZE),
+        max_iter or epochs_for(1100, rows, _BATCH_SIZE),
         learning_rate=0.04,
         batch_size=_BATCH_SIZE,
-        penalty={_GATE: 0.5 * alpha / len(rows), _EXPERTS: 3 * alpha / len(rows)},
+        penalty={
+            _GATE: 0.5 * alpha / rows.n_observations,
+            _EXPERTS: 3 * alpha / rows.n_observations,
+        },
         pace={_GATE: 2.5, ("gate scores", "intercept"): 2.5, _EXPERTS: 0.5},
         follows_noise=True,
         relevance=(_GATE, _EXPERTS),
@@ -62,22 +64,86 @@ def fit_regression(
     trained = training.run(rows, descent, EarlyStopping())
     warn_if_short(training, max_iter)
     graph = replace(start, weights=trained.weights)
-    graph = calibrated(graph, rows, training.searched, training.held_out)
+    graph = calibrated(graph, rows, training)
     return Descended(graph, len(training.costs), training.merit)
 
 
-def _start_gate(rows: Rows, layout: Layout, rng: Rng) -> Array:
-    """Gates that are a soft nearest-centre rule for k-means centres."""
-    sample = rows[:2000]
-    X = np.ascontiguousarray(sample.X[:, layout.gate_columns])
-    if not layout.gate_columns:
-        return np.zeros((1, n_branches(layout.branching)))
-    leaves = tree_centers(X, sample.weight, layout.branching, rng)
-    centers = np.vstack(
-        [
-            leaves.reshape(columns.stop - columns.start, -1, X.shape[1]).mean(axis=1)
-            for _, columns in levels(layout.branching)
-        ]
+def fit_classification(
+    job: Job, layout: Layout, alpha: float, max_iter: int | None
+) -> Descended:
+    """Train a mixture of softmax regressions, each a shared one plus its own part.
+
+    Noise on the inputs keeps it smooth. That predicts better than early stopping, whose
+    held-out cross-entropy rises while the held-out errors still fall.
+    """
+    rows, experts = job.rows, SoftmaxExperts(job.rows[:1], layout, alpha)
+    start = layout.graph(start_gate(rows, layout, job.rng), experts.graph())
+    n_rows, n_columns, n_classes = rows.n_observations, rows.X.shape[1], rows.y.shape[1]
+    scores, module = start["expert scores"], _AroundShared(layout.n_experts * n_classes)
+    steps = [
+        s._replace(module=module) if s is scores else s
+        for s in start.upstream(["mixture"])
+    ]
+    shared = {"shared": np.zeros((len(layout.expert_columns), n_classes))}
+    graph = replace(start, steps=steps).extended(
+        plain_step("cost", CrossEntropy(), "mixture", TARGET),
+        **{scores.name: start.weights[scores.name] | shared},
     )
-    sharpness = np.sqrt(X.shape[1]) / (np.vdot(X, X) / len(X) or 1)
-    return sharpness * np.vstack([centers.T, -0.5 * np.vecdot(centers, centers)])
+    decay = 0.1 * alpha * (n_columns / 16) ** 0.75 / n_rows
+    spread = np.sqrt(
+        min(alpha, 1) * np.mean(rows.X[:2000] ** 2) * min(n_columns / n_rows, 1)
+    )
+    descent = Descent(
+        max_iter or epochs_for(600, rows, _BATCH_SIZE),
+        learning_rate=0.03,
+        batch_size=_BATCH_SIZE,
+        penalty={
+            _GATE: 3.5 * decay,
+            (scores.name, "coef"): decay,
+            (scores.name, "shared"): decay,
+        },
+        pace={
+            _GATE: 0.7,
+            (scores.name, "shared"): 3,
+            (scores.name, "coef"): 2,
+            (scores.name, "intercept"): 2,
+        },
+        jitter=dict.fromkeys([GATE_INPUT, EXPERT_INPUT], float(spread)),
+    )
+    training = Training(graph, job.rng, job.stage, np.float32)
+    weights = training.run(rows, descent, None).weights
+    warn_if_short(training, max_iter)
+    weights[scores.name] = _AroundShared.folded(weights[scores.name])
+    return Descended(
+        replace(start, weights=weights), len(training.costs), training.merit
+    )
+
+
+class _AroundShared(Linear):
+    """Experts' coefficients as their differences from ``shared`` ones.
+
+    Every row then teaches the shared part, and decay draws an expert with few rows
+    towards it rather than towards zero.
+    """
+
+    @staticmethod
+    def folded(weights: Weights) -> Weights:
+        coef, shared = weights["coef"], weights["shared"]
+        n_experts = coef.shape[1] // shared.shape[1]
+        return {
+            "coef": coef + np.tile(shared, n_experts),
+            "intercept": weights["intercept"],
+        }
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return super().forward(self.folded(weights), x)
+
+    def gradient(
+        self, weights: Weights, grad: Array, output: Array, x: Array
+    ) -> Weights:
+        gradients = super().gradient(weights, grad, output, x)
+        n_classes = weights["shared"].shape[1]
+        by_expert = gradients["coef"].reshape(
+            x.shape[1], grad.shape[1] // n_classes, n_classes
+        )
+        return gradients | {"shared": np.einsum("dkc->dc", by_expert)}

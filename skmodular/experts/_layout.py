@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from math import prod
 
+from .._core.blocks import map_blocks
+from .._core.rows import Rows
 from .._core.types import Array
 from ..modules._activations import Softmax
 from ..modules._graph import INPUT, Graph, plain_step
 from ..modules._linear import Linear, linear_weights
-from ..modules._mixture import MixtureLikelihood
+from ..modules._mixture import MixtureLikelihood, posterior
 from ..modules._tree import TreeSoftmax
 from ..modules._wiring import Columns, GatedSum
 
@@ -43,3 +45,12 @@ class Layout:
         ]
         weights = {"gate scores": linear_weights(gate_coef), **experts.weights}
         return Graph(steps, "mixture", weights)
+
+
+def responsibilities_of(graph: Graph, rows: Rows) -> Array:
+    def of_block(X: Array, y: Array) -> Array:
+        return posterior(graph.evaluate("gate", X), graph.evaluate("densities", X, y))[
+            0
+        ]
+
+    return map_blocks(of_block, rows.X, rows.y, width=graph.width)

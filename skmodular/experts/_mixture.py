@@ -1,30 +1,32 @@
 """What the regressing and the classifying mixture of experts share."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import has_fit_parameter
 
-from .._core.blocks import map_blocks
-from .._core.params import COUNT, NON_NEGATIVE, Constraints, one_of
+from .._core.base import seeded_clone
+from .._core.params import COUNT, ESTIMATOR, NON_NEGATIVE, Constraints, one_of
 from .._core.rows import Rows, check_weights
 from .._core.starts import first_best
 from .._core.types import Array, Seed, Table
 from ..modules._estimator import NetworkEstimator
+from ..modules._fitted import Fitted
 from ..modules._graph import Graph
 from ..modules._job import Job
-from ..modules._mixture import posterior
 from ..modules._network import to_graph
 from ..modules._wiring import column_positions
-from ._em import Experts, Run, expectation_maximization, start_responsibilities
-from ._gate import Gate
+from ._em import Experts, Run
 from ._gradient import Descended
-from ._layout import EXPERT_INPUT, GATE_INPUT, Layout
+from ._layout import EXPERT_INPUT, GATE_INPUT, Layout, responsibilities_of
+from ._selection import SIZES, Search
+from ._supplied import SuppliedExperts
 
-_SIZES_FOR_BIC = (1, 2, 3, 4, 5, 6, 8, 11, 16)
 _EM_ITERATIONS = 1000
 
 
@@ -35,6 +37,7 @@ class Mixture(NetworkEstimator):
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
         "n_experts": [COUNT, tuple, list, None],
+        "expert": [ESTIMATOR, None],
         "gate_features": ["array-like", None],
         "expert_features": ["array-like", None],
         "solver": [one_of("auto", "gradient", "em")],
@@ -48,6 +51,7 @@ class Mixture(NetworkEstimator):
         self,
         n_experts: int | tuple[int, ...] | None = None,
         *,
+        expert: Any = None,
         gate_features: Any = None,
         expert_features: Any = None,
         solver: str = "auto",
@@ -59,6 +63,7 @@ class Mixture(NetworkEstimator):
         random_state: Seed = None,
     ) -> None:
         self.n_experts = n_experts
+        self.expert = expert
         self.gate_features = gate_features
         self.expert_features = expert_features
         self.solver = solver
@@ -98,14 +103,8 @@ class Mixture(NetworkEstimator):
         -------
         ndarray of shape (n_samples, n_experts_)
         """
-        rows, graph = self._labelled(X, y), to_graph(self.network_)
-
-        def of_block(X: Array, y: Array) -> Array:
-            return posterior(
-                graph.evaluate("gate", X), graph.evaluate("densities", X, y)
-            )[0]
-
-        return map_blocks(of_block, rows.X, rows.y, width=graph.width)
+        rows = self._labelled(X, y)
+        return responsibilities_of(to_graph(self.network_), rows)
 
     def bic(self, X: Table, y: Table, sample_weight: Table = None) -> float:
         """Return the Bayesian information criterion; lower is better.
@@ -121,8 +120,7 @@ class Mixture(NetworkEstimator):
         -------
         float
         """
-        deviance, n_rows = self._deviance(X, y, sample_weight)
-        return deviance + float(np.log(n_rows)) * self.n_parameters_
+        return self._criterion(X, y, sample_weight, np.log)
 
     def aic(self, X: Table, y: Table, sample_weight: Table = None) -> float:
         """Return Akaike's information criterion; lower is better.
@@ -138,7 +136,7 @@ class Mixture(NetworkEstimator):
         -------
         float
         """
-        return self._deviance(X, y, sample_weight)[0] + 2 * self.n_parameters_
+        return self._criterion(X, y, sample_weight, lambda n_rows: 2)
 
     @property
     def gate_coef_(self) -> Array:
@@ -148,34 +146,72 @@ class Mixture(NetworkEstimator):
     def gate_intercept_(self) -> Array:
         return self._in_user_units("gate scores", GATE_INPUT)[1]
 
-    def _experts(self, job: Job, layout: Layout) -> Experts:
+    @property
+    def experts_(self) -> list[Any]:
+        modules = (module for _, module, _ in self.network_.nodes)
+        if experts := [m.estimator for m in modules if isinstance(m, Fitted)]:
+            return experts
+        raise AttributeError("The built-in experts are in coef_ and intercept_.")
+
+    def _built_in_experts(self, rows: Rows, layout: Layout) -> Experts:
         raise NotImplementedError
 
-    def _n_expert_parameters(self, job: Job, layout: Layout) -> int:
+    def _n_expert_parameters(self, layout: Layout) -> int:
+        raise NotImplementedError
+
+    def _size_for_gradient(self, rows: Rows) -> int:
         raise NotImplementedError
 
     def _descend(self, job: Job, layout: Layout) -> Descended:
         raise NotImplementedError
 
+    def _has_supplied_parts(self) -> bool:
+        return self.expert is not None
+
     def _solve(self, job: Job) -> Graph:
-        if self.solver == "em":
-            layout, graph = self._solve_by_em(job)
+        for stale in "objective_curve_", "revivals_":
+            self.__dict__.pop(stale, None)
+        if self.solver == "em" or self.expert is not None:
+            run = self._solve_by_em(job)
+            layout, graph, self.n_iter_ = run.layout, run.graph, len(run.objectives)
+            self.objective_curve_, self.revivals_ = (
+                np.array(run.objectives),
+                run.revivals,
+            )
         else:
             layout = self._layout(
-                job, self.n_experts or min(32, 1 + len(job.rows) // 8)
+                job, self.n_experts or self._size_for_gradient(job.rows)
             )
             runs = (self._descend(job, layout) for _ in range(self.n_init))
             graph, self.n_iter_, _ = first_best(runs, lambda run: run.merit)
         self.n_experts_ = layout.n_experts
-        self.n_parameters_ = self._n_parameters(job, layout)
+        is_linear = self.expert is None or hasattr(
+            graph["expert 0"].module.estimator, "coef_"
+        )
+        self.n_parameters_ = self._n_parameters(layout) if is_linear else None
         return graph
 
-    def _solve_by_em(self, job: Job) -> tuple[Layout, Graph]:
-        if self.n_experts:
-            layout = self._layout(job, self.n_experts)
-            run = self._best_em_run(job, layout)
+    def _solve_by_em(self, job: Job) -> Run:
+        layouts = [
+            self._layout(job, n)
+            for n in ([self.n_experts] if self.n_experts else SIZES)
+        ]
+        experts = self._built_in_experts if self.expert is None else self._supplied(job)
+        search = Search(
+            job,
+            experts,
+            self.alpha,
+            self.n_init,
+            self.max_iter or _EM_ITERATIONS,
+            self.tol,
+            descends=self.expert is None and not job.rows.has_classes,
+        )
+        if self.expert is None:
+            run = search.by_bic(
+                layouts, self._n_parameters, max(self._total_weight, len(job.rows))
+            )
         else:
-            _, layout, run = first_best(self._em_runs_by_size(job), lambda t: -t[0])
+            run = search.by_held_out_rows(layouts)
         if not run.converged:
             warnings.warn(
                 f"EM was still gaining after {len(run.objectives)} iterations. Raise "
@@ -183,47 +219,22 @@ class Mixture(NetworkEstimator):
                 ConvergenceWarning,
                 stacklevel=7,
             )
-        self.n_iter_ = len(run.objectives)
-        self.objective_curve_, self.revivals_ = np.array(run.objectives), run.revivals
-        return layout, run.graph
+        return run
 
-    def _em_runs_by_size(self, job: Job) -> Iterator[tuple[float, Layout, Run]]:
-        """Ever larger mixtures with their BIC, until two in a row bring no gain."""
-        n_rows = max(self._total_weight, len(job.rows))
-        criteria: list[float] = []
-        for size in _SIZES_FOR_BIC:
-            layout = self._layout(job, size)
-            n_parameters = self._n_parameters(job, layout)
-            if criteria and n_parameters > len(job.rows):
-                return
-            run = self._best_em_run(job, layout)
-            criteria.append(
-                n_parameters * np.log(n_rows) - 2 * n_rows * run.log_likelihood
+    def _supplied(self, job: Job) -> Callable[[Rows, Layout], Experts]:
+        method = "predict_proba" if job.rows.has_classes else "predict"
+        if self.solver == "gradient":
+            raise ValueError("No gradient reaches your own expert. Use solver='em'.")
+        if not (
+            has_fit_parameter(self.expert, "sample_weight")
+            and hasattr(self.expert, method)
+        ):
+            raise ValueError(
+                f"expert must take sample_weight in fit and have {method}, but "
+                f"{self.expert!r} does not. The columns are scaled for it, so it "
+                "needs no Pipeline for that."
             )
-            if size == 1 or not run.has_collapsed:
-                yield criteria[-1], layout, run
-            if np.argmin(criteria) < len(criteria) - 2:
-                return
-
-    def _best_em_run(self, job: Job, layout: Layout) -> Run:
-        def run(start: int) -> Run:
-            gate, experts = (
-                Gate(job.rows.X, layout, self.alpha),
-                self._experts(job, layout),
-            )
-            shares = start_responsibilities(job.rows, layout, start, job.rng)
-            with job.stage(
-                "EM",
-                self.max_iter or _EM_ITERATIONS,
-                lambda: layout.graph(gate.coef, experts.graph()),
-            ) as iterations:
-                return expectation_maximization(
-                    gate, experts, layout, job.rows.weight, shares, iterations, self.tol
-                )
-
-        runs = list(map(run, range(self.n_init)))
-        sound = [run for run in runs if not run.has_collapsed]
-        return first_best(sound or runs, lambda run: run.objectives[-1])
+        return partial(SuppliedExperts, template=seeded_clone(self.expert, job.rng))
 
     def _layout(self, job: Job, n_experts: Any) -> Layout:
         branching = (
@@ -241,25 +252,35 @@ class Mixture(NetworkEstimator):
         )
         return Layout(tuple(map(int, branching)), gate_columns, expert_columns)
 
-    def _n_parameters(self, job: Job, layout: Layout) -> int:
+    def _n_parameters(self, layout: Layout) -> int:
         gate = (layout.n_experts - 1) * (len(layout.gate_columns) + 1)
-        return gate + layout.n_experts * self._n_expert_parameters(job, layout)
+        return gate + layout.n_experts * self._n_expert_parameters(layout)
 
     def _labelled(self, X: Table, y: Table) -> Rows:
         self._require_fitted()
         return self._read(X, y, None, reset=False)
 
-    def _deviance(
-        self, X: Table, y: Table, sample_weight: Table
-    ) -> tuple[float, float]:
+    def _criterion(
+        self, X: Table, y: Table, sample_weight: Table, price: Callable[[float], Any]
+    ) -> float:
+        """The deviance, plus a price for each parameter that depends on the rows."""
         log_densities = self.log_density(X, y)
+        if self.n_parameters_ is None:
+            raise ValueError(
+                "The expert has no coef_, so its parameters cannot be counted. Compare "
+                "log_density on held-out rows instead."
+            )
         weight = check_weights(sample_weight, len(log_densities))
-        return -2 * float(weight @ log_densities), weight.sum()
+        return float(
+            price(weight.sum()) * self.n_parameters_ - 2 * weight @ log_densities
+        )
 
     def _in_user_units(
         self, node: str, source: str = EXPERT_INPUT
     ) -> tuple[Array, Array]:
         """A linear node's coefficients on the raw columns, a row per unit."""
+        if node not in self._weights:
+            raise AttributeError("Your own experts are in experts_.")
         picker: Any = to_graph(self.network_)[source].module
         scaling, weights = self._scalings()[0], self._weights[node]
         coef = weights["coef"].T / scaling.divisor[picker.columns]

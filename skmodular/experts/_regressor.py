@@ -33,15 +33,20 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     ----------
     n_experts : int or tuple of int, default=None
         The number of experts. A tuple makes a tree with a gate at every node:
-        ``(2, 3)`` has six. None means, for EM, the number with the best BIC, and
-        otherwise one for every eight distinct rows, up to 32.
+        ``(2, 3)`` has six. None means, for EM, the number with the best BIC, or with
+        your own ``expert`` the best on held-out rows. For the gradient it means one for
+        every eight rows, up to 32.
+    expert : regressor, default=None
+        Any regressor that takes ``sample_weight``. Its clones are fitted by EM on the
+        scaled columns and targets. None means linear regression.
     gate_features, expert_features : list of int or str, default=None
         The columns that the gates and the experts read. None means all, and an empty
         list none.
     solver : {"auto", "gradient", "em"}, default="auto"
         "gradient" trains all parts together for the best prediction, and calibrates the
         distribution on held-out rows. "em" maximises the likelihood, so that each
-        expert means something on its own. "auto" is "gradient".
+        expert means something on its own. "auto" is "gradient", unless ``expert`` is
+        given.
     alpha : float, default=1.0
         The strength of the priors on the coefficients and noise levels. With 0, EM
         gives the plain maximum of the likelihood.
@@ -64,17 +69,21 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     intercept_, noise_std_ : ndarray of shape (n_experts_,)
         Each expert's regression and noise, in the units of ``X`` and ``y``. With
         several targets, these three have an axis of outputs after that of experts.
+    experts_ : list of estimator
+        The fitted clones of ``expert``, which take the place of ``coef_`` and
+        ``intercept_``.
     gate_coef_ : ndarray of shape (n_branches, n_gate_features)
     gate_intercept_ : ndarray of shape (n_branches,)
         The score of each branch of the tree, level after level, in the units of ``X``.
-    n_parameters_ : int
-        The free parameters, as `bic` and `aic` count them.
+    n_parameters_ : int or None
+        The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
+        ``coef_``.
     n_iter_ : int
     objective_curve_ : ndarray of shape (n_iter_,)
         For EM, the penalised log-likelihood per row of the standardised target.
     revivals_ : list of int
-        For EM, the iterations at which a dead expert was restarted. Only there can the
-        objective fall.
+        For EM, the iterations at which a dead expert was restarted. With the built-in
+        experts, only there can the objective fall.
     network_ : Network
         The fitted modules.
 
@@ -208,11 +217,14 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
             mean, np.where(scale > 0, scale, 1e-12 * np.maximum(np.abs(mean), 1))
         )
 
-    def _experts(self, job: Job, layout: Layout) -> Experts:
-        return LinearExperts(job.rows, layout, self.alpha)
+    def _built_in_experts(self, rows: Rows, layout: Layout) -> Experts:
+        return LinearExperts(rows, layout, self.alpha)
 
-    def _n_expert_parameters(self, job: Job, layout: Layout) -> int:
+    def _n_expert_parameters(self, layout: Layout) -> int:
         return self.n_outputs_ * (len(layout.expert_columns) + 2)
+
+    def _size_for_gradient(self, rows: Rows) -> int:
+        return min(32, 1 + rows.n_observations // 8, len(rows))
 
     def _descend(self, job: Job, layout: Layout) -> Descended:
         return fit_regression(job, layout, self.alpha, self.max_iter)

@@ -1,0 +1,88 @@
+"""EM beside R's flexmix, where Rscript has it."""
+
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from sklearn.preprocessing import scale
+
+from skmodular import MixtureOfExperts
+
+from .measure import show, timed
+from .tables import Table
+
+# The table, its experts, the starts, and the iterations or 0 for convergence.
+CASES = [
+    ("tone", 2, 20, 0),
+    ("mcycle", 3, 20, 0),
+    ("mcycle", 4, 20, 0),
+    ("kin8nm", 8, 1, 60),
+]
+
+
+def has_flexmix() -> bool:
+    probe = ["Rscript", "-e", "library(flexmix)"]
+    return (
+        bool(shutil.which("Rscript"))
+        and not subprocess.run(probe, capture_output=True).returncode
+    )
+
+
+def run_flexmix(table: Table, *numbers: int) -> list[float]:
+    """Its seconds and log-likelihood. Scaled inputs leave the likelihood as it is."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        pd.DataFrame(scale(table.X)).add_prefix("x").assign(y=table.y).to_csv(
+            path, index=False
+        )
+        command = [
+            "Rscript",
+            Path(__file__).with_suffix(".R"),
+            path,
+            *map(str, numbers),
+        ]
+        output = subprocess.run(
+            command, capture_output=True, text=True, check=True
+        ).stdout
+    return [float(word) for word in output.split()[-2:]]
+
+
+def compare(tables: list[Table], seed: int) -> None:
+    by_name, with_peer, rows = (
+        {table.name: table for table in tables},
+        has_flexmix(),
+        [],
+    )
+    for name, n_experts, n_init, n_iter in (
+        case for case in CASES if case[0] in by_name
+    ):
+        table = by_name[name]
+        limits = {"max_iter": n_iter, "tol": 0} if n_iter else {}
+        model = MixtureOfExperts(
+            n_experts, solver="em", alpha=0, n_init=n_init, random_state=seed, **limits
+        )
+        seconds = timed(model.fit, table.X, table.y, repeat=2)[1]
+        ours = (
+            seconds,
+            model.log_density(table.X, table.y).sum(),
+            model.noise_std_.min() / table.y.std(),
+        )
+        theirs = (
+            run_flexmix(table, n_experts, n_init, n_iter, seed)
+            if with_peer
+            else [np.nan] * 2
+        )
+        rows.append((f"{name}, {n_experts} experts", *ours, *theirs))
+    if rows:
+        header = [
+            "",
+            "seconds",
+            "log-likelihood",
+            "least noise / SD",
+            "flexmix seconds",
+            "its log-likelihood",
+        ]
+        show("Mixtures by EM", header, rows)

@@ -1,0 +1,65 @@
+"""Experts that give each class a probability."""
+
+import numpy as np
+
+from .._core.logistic import fit_softmax
+from .._core.ridge import slopes_only, with_ones
+from .._core.rows import Rows
+from .._core.types import Array
+from ..modules._activations import Softmax
+from ..modules._graph import TARGET, Graph, plain_step
+from ..modules._linear import Linear, linear_weights
+from ..modules._mixture import ClassLogDensity
+from ._gate import MIN_PENALTY
+from ._layout import EXPERT_INPUT, Layout
+
+
+class SoftmaxExperts:
+    """Softmax regressions. `coef` has shape (n_columns + 1, n_experts, n_classes)."""
+
+    min_rows = 1
+
+    def __init__(self, rows: Rows, layout: Layout, alpha: float) -> None:
+        self._y = rows.y
+        self._design = with_ones(rows.X[:, layout.expert_columns])
+        self._penalty = slopes_only(alpha, self._design.shape[1]) + MIN_PENALTY
+        self.coef = np.zeros((len(self._penalty), layout.n_experts, rows.y.shape[1]))
+
+    def improve(self, counts: Array) -> Array:
+        """Step each expert towards its share of the rows; give the log densities."""
+        densities = np.empty_like(counts)
+        for k, weight in enumerate(counts.T):
+            self.coef[:, k], probabilities = fit_softmax(
+                self._design,
+                weight[:, None] * self._y,
+                self._penalty,
+                self.coef[:, k],
+                1,
+                tol=1e-12,
+            )
+            densities[:, k] = np.vecdot(probabilities, self._y)
+        return np.log(densities)
+
+    def log_prior(self) -> float:
+        return -0.5 * float(self._penalty @ (self.coef**2).sum(axis=(1, 2)))
+
+    def has_collapsed(self) -> bool:
+        return False
+
+    def graph(self) -> Graph:
+        coef = self.coef.reshape(len(self.coef), -1)
+        steps = [
+            plain_step("expert scores", Linear(coef.shape[1]), EXPERT_INPUT),
+            plain_step(
+                "experts", Softmax(n_groups=self.coef.shape[1]), "expert scores"
+            ),
+        ]
+        return with_class_densities(
+            Graph(steps, "experts", {"expert scores": linear_weights(coef)})
+        )
+
+
+def with_class_densities(experts: Graph) -> Graph:
+    return experts.extended(
+        plain_step("densities", ClassLogDensity(), "experts", TARGET)
+    )

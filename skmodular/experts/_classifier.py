@@ -1,0 +1,143 @@
+"""The mixture of experts for classification."""
+
+from typing import Any
+
+from .._core.params import Constraints
+from .._core.rows import Rows
+from .._core.types import Array, Seed
+from ..modules._classifier import CLASS_WEIGHT, NetworkClassifier
+from ..modules._job import Job
+from ._categorical import SoftmaxExperts
+from ._em import Experts
+from ._gradient import Descended, fit_classification
+from ._layout import Layout
+from ._mixture import Mixture
+
+
+class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
+    """A mixture of classifying experts, with softmax gates that choose among them.
+
+    Each expert is a softmax regression, and the gates average their probabilities.
+    `transform` gives the gates' probabilities.
+
+    Parameters
+    ----------
+    n_experts : int or tuple of int, default=None
+        The number of experts. A tuple makes a tree with a gate at every node:
+        ``(2, 3)`` has six. None means, for EM, the number with the best BIC, or with
+        your own ``expert`` the best on held-out rows. For the gradient it grows with
+        the rows, up to 24.
+    expert : classifier, default=None
+        Any classifier that takes ``sample_weight`` and has ``predict_proba``. Its
+        clones are fitted by EM on the scaled columns, with the classes numbered from 0.
+    gate_features, expert_features : list of int or str, default=None
+        The columns that the gates and the experts read. None means all, and an empty
+        list none.
+    solver : {"auto", "gradient", "em"}, default="auto"
+        "gradient" trains all parts together, draws the experts towards one shared
+        classifier and predicts best. "em" maximises the likelihood. "auto" is
+        "gradient", unless ``expert`` is given.
+    alpha : float, default=1.0
+        The strength of the priors on the coefficients. Below 1, it also lessens the
+        noise that the gradient solver adds to the inputs.
+    n_init : int, default=1
+        The number of starts.
+    max_iter : int, default=None
+        The most epochs or EM iterations. None sizes the epochs to the data, and allows
+        EM 1,000.
+    tol : float, default=1e-5
+        EM stops when an iteration gains less than this per row.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows.
+    standardize : bool, default=True
+        Whether to give the columns equal variance.
+    random_state : int, RandomState or None, default=None
+        Seeds the starts, the batches and the noise.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    n_experts_ : int
+    coef_ : ndarray of shape (n_experts_, n_classes, n_expert_features)
+    intercept_ : ndarray of shape (n_experts_, n_classes)
+        Each built-in expert's scores of the classes, in the units of ``X``.
+    experts_ : list of estimator
+        The fitted clones of ``expert``.
+    gate_coef_ : ndarray of shape (n_branches, n_gate_features)
+    gate_intercept_ : ndarray of shape (n_branches,)
+        The score of each branch of the tree, level after level, in the units of ``X``.
+    n_parameters_ : int or None
+        The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
+        ``coef_``.
+    n_iter_ : int
+    objective_curve_ : ndarray of shape (n_iter_,)
+        For EM, the penalised log-likelihood per row.
+    revivals_ : list of int
+        For EM, the iterations at which a dead expert was restarted. With the built-in
+        experts, only there can the objective fall.
+    network_ : Network
+        The fitted modules.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from skmodular import MixtureOfExpertsClassifier
+    >>> X, y = make_moons(400, noise=0.15, random_state=0)
+    >>> model = MixtureOfExpertsClassifier(random_state=0).fit(X[:300], y[:300])
+    >>> model.score(X[300:], y[300:]) > 0.95
+    True
+    """
+
+    _parameter_constraints: Constraints = Mixture._parameter_constraints | CLASS_WEIGHT
+
+    def __init__(
+        self,
+        n_experts: int | tuple[int, ...] | None = None,
+        *,
+        expert: Any = None,
+        gate_features: Any = None,
+        expert_features: Any = None,
+        solver: str = "auto",
+        alpha: float = 1.0,
+        n_init: int = 1,
+        max_iter: int | None = None,
+        tol: float = 1e-5,
+        class_weight: Any = None,
+        standardize: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(
+            n_experts,
+            expert=expert,
+            gate_features=gate_features,
+            expert_features=expert_features,
+            solver=solver,
+            alpha=alpha,
+            n_init=n_init,
+            max_iter=max_iter,
+            tol=tol,
+            standardize=standardize,
+            random_state=random_state,
+        )
+        self.class_weight = class_weight
+
+    @property
+    def coef_(self) -> Array:
+        coef = self._in_user_units("expert scores")[0]
+        return coef.reshape(self.n_experts_, len(self.classes_), coef.shape[1])
+
+    @property
+    def intercept_(self) -> Array:
+        return self._in_user_units("expert scores")[1].reshape(self.n_experts_, -1)
+
+    def _built_in_experts(self, rows: Rows, layout: Layout) -> Experts:
+        return SoftmaxExperts(rows, layout, self.alpha)
+
+    def _n_expert_parameters(self, layout: Layout) -> int:
+        return (len(self.classes_) - 1) * (len(layout.expert_columns) + 1)
+
+    def _size_for_gradient(self, rows: Rows) -> int:
+        return max(2, min(24, rows.n_observations // 16, 400 // rows.y.shape[1]))
+
+    def _descend(self, job: Job, layout: Layout) -> Descended:
+        return fit_classification(job, layout, self.alpha, self.max_iter)

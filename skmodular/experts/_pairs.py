@@ -1,0 +1,119 @@
+"""Training the two-class modules of a pairwise network."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from .._core.base import seeded_clone
+from .._core.logistic import fit_softmax
+from .._core.ridge import slopes_only, with_ones
+from .._core.rows import Rows
+from .._core.threads import serial_blas
+from .._core.types import Array
+from ..modules._activations import Sigmoid
+from ..modules._fitted import Fitted
+from ..modules._graph import Graph, Step, plain_step
+from ..modules._job import Job
+from ..modules._linear import Linear, linear_weights
+from ..modules._wiring import Columns, Concatenate
+
+
+def logistic_modules(
+    job: Job, pairs: list[list[int]], source: str, alpha: float, n_jobs: int | None
+) -> Graph:
+    """One logistic unit for each pair, as the columns of one matrix product."""
+    tasks = (partial(_fit_logistic, *data, alpha) for data in _rows_of(pairs, job.rows))
+    coef = np.column_stack(_run(tasks, len(pairs), n_jobs, job))
+    scores, units = f"scores of {source}", f"pairs of {source}"
+    steps = [
+        plain_step(scores, Linear(len(pairs)), source),
+        plain_step(units, Sigmoid(), scores),
+    ]
+    return Graph(steps, units, {scores: linear_weights(coef)})
+
+
+def supplied_modules(
+    job: Job, pairs: list[list[int]], source: str, estimator: Any, n_jobs: int | None
+) -> Graph:
+    """A clone of `estimator` for each pair. The job's weights count observations."""
+    tasks = (
+        partial(_fit_supplied, seeded_clone(estimator, job.rng), *data)
+        for data in _rows_of(pairs, job.rows)
+    )
+    chains = [
+        _as_probability(fitted, f"pair {i} of {source}", source)
+        for i, fitted in enumerate(_run(tasks, len(pairs), n_jobs, job))
+    ]
+    joined = plain_step(
+        f"pairs of {source}", Concatenate(), *(chain[-1].name for chain in chains)
+    )
+    return Graph(
+        [*(step for chain in chains for step in chain), joined], joined.name, {}
+    )
+
+
+def _rows_of(
+    pairs: list[list[int]], rows: Rows
+) -> Iterator[tuple[Array, Array, Array]]:
+    members = [np.flatnonzero(column) for column in rows.y.T]
+    for first, second in pairs:
+        index = np.sort(np.concatenate([members[first], members[second]]))
+        yield rows.X[index], rows.y[index, second].astype(np.intp), rows.weight[index]
+
+
+def _run(
+    tasks: Iterator[Callable[[], Any]], n_tasks: int, n_jobs: int | None, job: Job
+) -> list[Any]:
+    results = Parallel(n_jobs, return_as="generator")(
+        delayed(_serially)(task) for task in tasks
+    )
+    with job.progress.stage("pairs", n_tasks) as steps:
+        # A callback may end the report early, but the network needs every pair.
+        return [next(results) for _ in steps] + list(results)
+
+
+def _serially(task: Callable[[], Any]) -> Any:
+    with serial_blas():
+        return task()
+
+
+def _fit_logistic(X: Array, y: Array, weight: Array, alpha: float) -> Array:
+    counts = np.column_stack([1 - y, y]) * weight[:, None]
+    # The more columns there are, the less is to be expected of each.
+    penalty = slopes_only(alpha * X.shape[1] / 8, X.shape[1] + 1) + 1e-6
+    coef, _ = fit_softmax(
+        with_ones(X), counts, penalty, np.zeros((len(penalty), 2)), 12, tol=1e-3
+    )
+    return coef[:, 1] - coef[:, 0]
+
+
+def _fit_supplied(estimator: Any, X: Array, y: Array, weight: Array) -> Any:
+    if len(np.unique(y)) < 2:
+        raise ValueError(
+            "A class has no row of positive weight, so its modules cannot be fitted. "
+            "Drop that class's rows."
+        )
+    copies = np.rint(weight).astype(np.intp)
+    is_whole = np.allclose(weight, copies, rtol=1e-9, atol=0)
+    if is_whole and copies.max() == 1:
+        return estimator.fit(X, y)
+    if has_fit_parameter(estimator, "sample_weight"):
+        return estimator.fit(X, y, sample_weight=weight)
+    # Equal rows were merged into whole weights, which can be undone.
+    if not is_whole:
+        return estimator.fit(X, y)
+    return estimator.fit(X.repeat(copies, axis=0), y.repeat(copies))
+
+
+def _as_probability(estimator: Any, name: str, source: str) -> list[Step]:
+    """Steps that end in one column, from 0 for the first class to 1 for the second."""
+    steps = [plain_step(name, Fitted(estimator, user_units=False), source)]
+    if hasattr(estimator, "predict_proba"):
+        steps.append(plain_step(f"second of {name}", Columns([1]), name))
+    elif hasattr(estimator, "decision_function"):
+        steps.append(plain_step(f"sigmoid of {name}", Sigmoid(), name))
+    return steps

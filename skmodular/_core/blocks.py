@@ -19,7 +19,7 @@ def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
 
 def map_blocks(function: Callable[..., Array], *tables: Array, width: int) -> Array:
     """Stack the results of `function` on each block of the tables."""
-    n_rows = len(tables[0])
+    n_rows = tables[0].shape[0]
     result = np.empty(0)
     for block in row_blocks(n_rows, width):
         part = function(*(table[block] for table in tables))

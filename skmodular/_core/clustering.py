@@ -95,8 +95,11 @@ class Clusterer(ClusterMixin, Estimator):
         float
         """
         X = self._checked(X)
-        weight = relative(check_weights(sample_weight, len(X)))
-        return float(np.average(self._spheres.log_density(X), weights=weight))
+        weight = relative(check_weights(sample_weight, X.shape[0]))
+        return float(np.average(self._log_density(X), weights=weight))
+
+    def _log_density(self, X: Array) -> Array:
+        return self._spheres.log_density(X)
 
     @property
     def n_clusters_(self) -> int:

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from .types import Table
 
 # Returns the fitted attributes of the model as it stands, for callbacks that score it.
 Snapshot = Callable[[], dict[str, Any]]
+
+Result = TypeVar("Result")
 
 
 class Progress:
@@ -44,6 +46,13 @@ class Progress:
         with closing(self._steps(context, n_steps, snapshot)) as steps:
             yield steps
         context.call_on_fit_task_end(**self._details)
+
+    def collect(
+        self, name: str, results: Iterator[Result], n_results: int
+    ) -> list[Result]:
+        """Report each result as it comes. A callback cannot cut these short."""
+        with self.stage(name, n_results) as steps:
+            return [next(results) for _ in steps] + list(results)
 
     def _steps(
         self, stage: Any, n_steps: int, snapshot: Snapshot | None

@@ -62,6 +62,28 @@ class Rows:
     def n_observations(self) -> int:
         return max(round(self.weight.sum()), 1)
 
+    def tempered(self) -> Self:
+        """The rows, with next to no weight on up to three wild targets.
+
+        A target is wild if it holds a good part of all the variance on its own. A
+        flexible model would bend towards it, and held-out rows seldom lie near enough
+        to notice. The bar rises with the number of rows, so large tables keep their
+        means.
+        """
+        if self.has_classes or len(self) < 30:
+            return self
+        squares = ((self.y - np.median(self.y, axis=0)) ** 2).sum(axis=1)
+        order = np.argpartition(squares, -3)
+        top, rest = order[-3:], order[:-3]
+        bar = max(50, len(self) / 10) * np.average(
+            squares[rest], weights=self.weight[rest]
+        )
+        if not 0 < bar < squares.max():
+            return self
+        weight = self.weight.copy()
+        weight[top] *= (bar / np.maximum(squares[top], bar)) ** 3
+        return replace(self, weight=weight)
+
     def head(self, n_rows: int) -> Self:
         """About `n_rows` rows: a random sample, since training rows are shuffled."""
         if len(self) <= n_rows or not self.has_classes:

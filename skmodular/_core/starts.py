@@ -1,6 +1,7 @@
 """Choosing among restarts."""
 
 from collections.abc import Callable, Iterable
+from math import isclose
 from typing import TypeVar
 
 Run = TypeVar("Run")
@@ -16,6 +17,8 @@ def first_best(runs: Iterable[Run], merit: Callable[[Run], float]) -> Run:
     best = next(runs)
     highest = merit(best)
     for run in runs:
-        if (value := merit(run)) > highest + 1e-9 * (abs(highest) + 1):
+        if (value := merit(run)) > highest and not isclose(
+            value, highest, abs_tol=1e-9
+        ):
             best, highest = run, value
     return best

@@ -15,6 +15,7 @@ from .._core.params import (
     Constraints,
     one_of,
 )
+from .._core.rows import Rows
 from .._core.types import Array, Table
 from ..modules._activations import Softmax
 from ..modules._cascade import ACTIVATIONS, Cascade
@@ -28,6 +29,9 @@ from ._output import Output, Readout
 from ._row_space import RowSpace
 
 _EXACT = 1e-10
+
+# The best of many useless units still removes about this many rows' worth of error.
+_CHANCE = 4
 
 
 class CascadeCorrelation(NetworkEstimator):
@@ -90,6 +94,7 @@ class CascadeCorrelation(NetworkEstimator):
             )
         old_units, space = self._units() if is_warm else [], RowSpace(job.rows.X)
         n_old, rows = len(old_units), space.rows(job.rows)
+        rows = rows.tempered() if self.early_stopping else rows
         training, held_out = rows.hold_out(
             self.validation_fraction * self.early_stopping
         )
@@ -135,7 +140,7 @@ class CascadeCorrelation(NetworkEstimator):
         self.validation_curve_ = self.validation_curve_[:n_old] + costs
 
         if held_out:
-            n_kept = int(np.argmin(costs))
+            n_kept = self._best_size(costs, held_out)
             units, readouts = growth.units[: n_old + n_kept], readouts[: n_kept + 1]
             del growth
             growth = Growth(
@@ -179,6 +184,14 @@ class CascadeCorrelation(NetworkEstimator):
             readout.cost <= _EXACT
             or min(held_out_costs) > min(earlier, default=np.inf) - least_gain
         )
+
+    def _best_size(self, costs: list[float], held_out: Rows) -> int:
+        """The size of least cost, unless that beats no new unit only by chance."""
+        best = int(np.argmin(costs))
+        is_clear = costs[best] < costs[0] * (
+            1 - min(_CHANCE / held_out.n_observations, 0.1)
+        )
+        return best if is_clear or held_out.has_classes else 0
 
     def _warn_if_short(self, growth: Growth) -> None:
         is_full = len(growth.units) == self.max_hidden_units

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
+from .._core.classes import CLASS_WEIGHT
 from .._core.params import Constraints
 from .._core.softmax import softmax
 from .._core.types import Array, Seed, Table
-from ..modules._classifier import CLASS_WEIGHT, NetworkClassifier
+from ..modules._classifier import NetworkClassifier
 from ..modules._estimator import NetworkRegressor
 from ._base import CascadeCorrelation
 from ._output import LeastSquaresOutput, SoftmaxOutput

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from .._core.classes import CLASS_WEIGHT
 from .._core.params import Constraints
 from .._core.rows import Rows
 from .._core.types import Array, Seed
-from ..modules._classifier import CLASS_WEIGHT, NetworkClassifier
+from ..modules._classifier import NetworkClassifier
 from ..modules._job import Job
 from ._categorical import SoftmaxExperts
 from ._em import Experts

@@ -1,5 +1,7 @@
 """Experts that predict a mean, with Gaussian noise around it."""
 
+from typing import Any
+
 import numpy as np
 
 from .._core.ridge import normal_equations, slopes_only, solve_ridge, with_ones
@@ -10,9 +12,6 @@ from ..modules._linear import Linear, linear_weights
 from ..modules._mixture import MIN_NOISE, GaussianLogDensity
 from ._layout import EXPERT_INPUT, Layout
 
-# The prior on a variance is `alpha` imaginary rows with this squared error.
-_PRIOR_VARIANCE = 1e-3
-
 
 class LinearExperts:
     """Linear regressions. `coef` has shape (n_columns + 1, n_experts, n_outputs)."""
@@ -21,25 +20,30 @@ class LinearExperts:
         self._y, self._alpha = rows.y, alpha
         # By column, so that weighting the rows runs along memory.
         self._design = np.asfortranarray(with_ones(rows.X[:, layout.expert_columns]))
-        self._penalty = slopes_only(alpha, self._design.shape[1])
-        self.coef = np.zeros((len(self._penalty), layout.n_experts, rows.y.shape[1]))
+        # The more columns there are, the less is to be expected of each.
+        width = self._design.shape[1]
+        self._penalty = slopes_only(alpha * max(1, width / 5), width)
+        self.coef = np.zeros((width, layout.n_experts, rows.y.shape[1]))
         self.log_noise = np.zeros(self.coef.shape[1:])
-        self.min_rows = 1 if alpha else len(self._penalty) + 1
+        self.min_rows = 2 if alpha else width + 1
+        self._counts: Array | None = None
 
     def improve(self, counts: Array) -> Array:
         """Fit each expert to its share of the rows; give the targets' log densities."""
-        for k, weight in enumerate(counts.T.copy()):
-            equations = normal_equations(self._design, self._y, weight)
-            self.coef[:, k] = solve_ridge(*equations, self._penalty)
-        means = self._design @ self.coef.reshape(len(self.coef), -1)
-        self.log_noise = fit_log_noise(
-            means, self._y, counts, self._prior_squares(), self._alpha
+        self._counts, self._ridges = (
+            counts,
+            np.exp(2 * self.log_noise)[..., None] * self._penalty,
         )
+        for k, weight in enumerate(counts.T.copy()):
+            gram, moments = normal_equations(self._design, self._y, weight)
+            for m, ridge in enumerate(self._ridges[k]):
+                self.coef[:, k, m] = solve_ridge(gram, moments[:, m], ridge)
+        means = self._design @ self.coef.reshape(len(self.coef), -1)
+        self.log_noise = fit_log_noise(means, self._y, counts, 0, 1e-12)
         return log_densities(means, self._y, self.log_noise)
 
     def log_prior(self) -> float:
-        squares = self._prior_squares() * np.exp(-2 * self.log_noise)
-        return -float((0.5 * squares + self._alpha * self.log_noise).sum())
+        return -0.5 * float(self._penalty @ (self.coef**2).sum(axis=(1, 2)))
 
     def has_collapsed(self) -> bool:
         """Whether some expert, but not all, passes exactly through its rows."""
@@ -50,10 +54,30 @@ class LinearExperts:
         coef = self.coef.reshape(len(self.coef), -1)
         steps = [plain_step("experts", Linear(coef.shape[1]), EXPERT_INPUT)]
         experts = Graph(steps, "experts", {"experts": linear_weights(coef)})
-        return with_noise(experts, self.log_noise)
+        is_fitted = self._counts is not None
+        return with_noise(
+            experts,
+            self._left_out_noise() if self._alpha and is_fitted else self.log_noise,
+        )
 
-    def _prior_squares(self) -> Array:
-        return self._alpha * ((self.coef[:-1] ** 2).sum(axis=0) + _PRIOR_VARIANCE)
+    def _left_out_noise(self) -> Array:
+        """The log noise of each row's error had it been left out of its expert's fit.
+
+        An expert with few rows for its columns fits them far better than it will
+        others.
+        """
+        counts: Any = self._counts
+        means = np.einsum("nd,dkm->nkm", self._design, self.coef)
+        for k, weight in enumerate(counts.T):
+            gram, _ = normal_equations(self._design, self._y, weight)
+            for m, ridge in enumerate(self._ridges[k]):
+                solved = self._design @ solve_ridge(gram, np.eye(len(gram)), ridge)
+                leverage = np.minimum(weight, 1) * np.vecdot(solved, self._design)
+                errors = (means[:, k, m] - self._y[:, m]) / np.maximum(
+                    1 - leverage, 1e-12
+                )
+                means[:, k, m] = self._y[:, m] + errors
+        return fit_log_noise(means, self._y, counts, 0, 1e-12)
 
 
 def with_noise(experts: Graph, log_noise: Array) -> Graph:

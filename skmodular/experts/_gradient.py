@@ -38,7 +38,7 @@ def fit_regression(
     The cost is the squared error, and enough of the likelihood to let experts part
     where the target has several modes.
     """
-    rows = job.rows
+    rows = job.rows.tempered()
     start = regression_start(rows, layout, job.rng)
     *steps, likelihood = start.steps
     costs = [
@@ -73,8 +73,8 @@ def fit_classification(
 ) -> Descended:
     """Train a mixture of softmax regressions, each a shared one plus its own part.
 
-    Noise on the inputs keeps it smooth. That predicts better than early stopping, whose
-    held-out cross-entropy rises while the held-out errors still fall.
+    Noise on the inputs keeps it smooth. It runs to the end, which predicts better
+    than stopping early, under a decay that grows with the noise in the labels.
     """
     rows, experts = job.rows, SoftmaxExperts(job.rows[:1], layout, alpha)
     start = layout.graph(start_gate(rows, layout, job.rng), experts.graph())
@@ -94,7 +94,7 @@ def fit_classification(
         min(alpha, 1) * np.mean(rows.X[:2000] ** 2) * min(n_columns / n_rows, 1)
     )
     descent = Descent(
-        max_iter or epochs_for(600, rows, _BATCH_SIZE),
+        max_iter or epochs_for(700, rows, _BATCH_SIZE),
         learning_rate=0.03,
         batch_size=_BATCH_SIZE,
         penalty={
@@ -110,13 +110,33 @@ def fit_classification(
         },
         jitter=dict.fromkeys([GATE_INPUT, EXPERT_INPUT], float(spread)),
     )
+    factor = 1 + 8 * max(_noise_odds(job, graph, descent) - 0.5, 0) ** 2
+    penalty = {key: factor * value for key, value in descent.penalty.items()}
     training = Training(graph, job.rng, job.stage, np.float32)
-    weights = training.run(rows, descent, None).weights
+    weights = training.run(rows, replace(descent, penalty=penalty), None).weights
     warn_if_short(training, max_iter)
     weights[scores.name] = _AroundShared.folded(weights[scores.name])
     return Descended(
         replace(start, weights=weights), len(training.costs), training.merit
     )
+
+
+def _noise_odds(job: Job, graph: Graph, descent: Descent) -> float:
+    """The labels' noise over their signal, by Brier's score in a short trial.
+
+    It is 0 if the held-out score was still falling at the trial's end.
+    """
+    rows, brier = job.rows, plain_step("brier", SquaredError(), "mixture", TARGET)
+    trial = Training(graph.extended(brier), job.rng, job.stage, np.float32)
+    descent = replace(descent, n_epochs=max(1, descent.n_epochs // 5))
+    trial.search(rows, descent, EarlyStopping(judge="brier"))
+    shares = rows.weight @ rows.y / rows.weight.sum()
+    if not (trial.held_out and trial.stopped_early):
+        return 0.0
+    noise = trial.noise / max(1 - shares @ shares, 1e-12)
+    # Less a standard error: a few unlucky rows are no reason to smooth a signal away.
+    noise = float(np.clip(noise - 0.8 / np.sqrt(trial.held_out.n_observations), 0, 0.9))
+    return noise / (1 - noise)
 
 
 class _AroundShared(Linear):
@@ -146,4 +166,4 @@ class _AroundShared(Linear):
         by_expert = gradients["coef"].reshape(
             x.shape[1], grad.shape[1] // n_classes, n_classes
         )
-        return gradients | {"shared": np.einsum("dkc->dc", by_expert)}
+        return gradients | {"shared": np.ones(by_expert.shape[1], x.dtype) @ by_expert}

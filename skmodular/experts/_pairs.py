@@ -71,9 +71,7 @@ def _run(
     results = Parallel(n_jobs, return_as="generator")(
         delayed(_serially)(task) for task in tasks
     )
-    with job.progress.stage("pairs", n_tasks) as steps:
-        # A callback may end the report early, but the network needs every pair.
-        return [next(results) for _ in steps] + list(results)
+    return job.progress.collect("pairs", results, n_tasks)
 
 
 def _serially(task: Callable[[], Any]) -> Any:

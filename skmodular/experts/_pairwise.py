@@ -11,6 +11,7 @@ from sklearn.utils.multiclass import unique_labels
 
 from .._core.base import fit_method
 from .._core.blocks import map_blocks
+from .._core.classes import CLASS_WEIGHT
 from .._core.logistic import fit_softmax
 from .._core.params import ESTIMATOR, POSITIVE, Constraints
 from .._core.progress import Progress
@@ -19,7 +20,7 @@ from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.types import Array, Seed, Table
 from ..modules._activations import Softmax
-from ..modules._classifier import CLASS_WEIGHT, NetworkClassifier
+from ..modules._classifier import NetworkClassifier
 from ..modules._fitted import Fitted
 from ..modules._graph import INPUT, Graph, plain_step
 from ..modules._job import Job
@@ -45,7 +46,8 @@ class PairwiseModuleClassifier(NetworkClassifier):
     ----------
     estimator : classifier, default=None
         The module. Its clones are fitted on the scaled columns, with the classes 0 and
-        1. None means one logistic unit.
+        1. None means one logistic unit. One that takes no ``sample_weight``
+        gets whole weights as repeated rows; other weights reach only the output layer.
     alpha : float, default=1.0
         The weight decay of the logistic units, per 16 columns, and how strongly the
         output layer is held to plain voting.
@@ -127,12 +129,12 @@ class PairwiseModuleClassifier(NetworkClassifier):
         with Progress(self, X, y, sample_weight) as progress:
             labels = column_or_1d(y)
             self.classes_ = unique_labels(self.classes_, labels)
-            if missing := sorted(set(self.classes_.tolist()) - set(labels.tolist())):
+            job = self._job(X, y, sample_weight, progress, continues=True)
+            if missing := self.classes_[~job.rows.y.any(axis=0)].tolist():
                 raise ValueError(
                     f"y has no row of the old classes {missing}, which the new modules "
-                    "must be trained against. Include rows of every class."
+                    "must be trained against. Give every class some weight."
                 )
-            job = self._job(X, y, sample_weight, progress, continues=True)
             self._publish(job, self._grow(job, to_graph(self.network_)))
         return self
 

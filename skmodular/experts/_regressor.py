@@ -38,7 +38,8 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
         every eight rows, up to 32.
     expert : regressor, default=None
         Any regressor that takes ``sample_weight``. Its clones are fitted by EM on the
-        scaled columns and targets. None means linear regression.
+        scaled columns and targets; one that needs the raw target, such as
+        ``PoissonRegressor``, takes ``standardize=False``. None means linear regression.
     gate_features, expert_features : list of int or str, default=None
         The columns that the gates and the experts read. None means all, and an empty
         list none.
@@ -48,8 +49,9 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
         expert means something on its own. "auto" is "gradient", unless ``expert`` is
         given.
     alpha : float, default=1.0
-        The strength of the priors on the coefficients and noise levels. With 0, EM
-        gives the plain maximum of the likelihood.
+        The strength of the prior on the coefficients. With 0, EM gives the plain
+        maximum of the likelihood. Otherwise its noise levels come from leave-one-out
+        errors.
     n_init : int, default=1
         The number of starts.
     max_iter : int, default=None

@@ -38,7 +38,7 @@ class SuppliedExperts:
         method = "predict_proba" if self._rows.has_classes else "predict"
         self._modules = [
             Fitted(
-                clone(self._template).fit(self._X.copy(), self._y, sample_weight=w),
+                self._fitted(w),
                 method,
                 user_units=False,
             )
@@ -49,6 +49,15 @@ class SuppliedExperts:
             return ClassLogDensity().forward({}, outputs, self._rows.y)
         self._log_noise = fit_log_noise(outputs, self._rows.y, counts, 0, 1e-12)
         return log_densities(outputs, self._rows.y, self._log_noise)
+
+    def _fitted(self, weight: Array) -> Any:
+        try:
+            return clone(self._template).fit(
+                self._X.copy(), self._y, sample_weight=weight
+            )
+        except ValueError as error:
+            error.add_note("The expert sees centred values, unless standardize=False.")
+            raise
 
     def log_prior(self) -> float:
         return 0.0

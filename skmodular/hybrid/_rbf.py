@@ -147,7 +147,7 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
         return graph.with_output("readout", Linear(coef.shape[1]), readout)
 
     def _refined(self, job: Job, centers: Array) -> Graph:
-        rows, stopping = job.rows, EarlyStopping()
+        rows, stopping = job.rows.tempered(), EarlyStopping()
         # Broad units give every row a gradient. Training narrows them where it pays.
         basis = basis_weights(centers, np.ones(len(centers)))
         spread = np.sqrt(np.vdot(rows.X[:2000], rows.X[:2000]) / len(rows[:2000]))

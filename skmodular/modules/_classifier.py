@@ -5,19 +5,13 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from .._core.params import Constraints, one_of
+from .._core.classes import class_factors
 from .._core.rows import Rows, check_weights
 from .._core.types import Array, Table
 from ._estimator import NetworkEstimator
-
-CLASS_WEIGHT: Constraints = {"class_weight": [dict, one_of("balanced"), None]}
-
-# The cost of fewer held-out rows hangs on one or two errors, and stops training early.
-MIN_HELD_OUT = 100
 
 
 class NetworkClassifier(ClassifierMixin, NetworkEstimator):
@@ -85,19 +79,6 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     def _reweighed(self, rows: Rows) -> Rows:
         if self.class_weight is None:
             return rows
-        mass = rows.weight @ rows.y
-        factors = compute_class_weight(
-            self.class_weight,
-            classes=self.classes_,
-            y=self.classes_,
-            sample_weight=np.where(mass > 0, mass, mass.max()),
-        )
-        if not (
-            np.isfinite(factors).all() and factors.min() >= 0 and factors @ mass > 0
-        ):
-            raise ValueError(
-                "class_weight must be finite and not negative, and leave some row a "
-                f"weight. Got {self.class_weight}."
-            )
+        factors = class_factors(self.class_weight, self.classes_, rows.weight @ rows.y)
         weight = rows.weight * (rows.y @ factors)
         return replace(rows, weight=weight)[weight > 0]

@@ -29,11 +29,16 @@ _STILL_FALLING = 0.02
 class EarlyStopping:
     """How held-out rows decide the length of training.
 
-    `patience` is a number of epochs, or None for a third of them.
+    `patience` is a number of epochs, or None for a third of them. `judge` names a
+    cost that alone is watched, and is not trained on. `leeway` gives, from the
+    lowest cost so far and the number of rows, how much worse later weights may be and
+    still win.
     """
 
     fraction: float = 0.15
     patience: int | None = None
+    judge: str | None = None
+    leeway: Callable[[float, int], float] = lambda lowest, n_rows: 0.0
 
 
 class Training:
@@ -86,10 +91,7 @@ class Training:
         """
         if not len(self._objective.point):
             return self.graph
-        training, held_out = rows.hold_out(stopping.fraction if stopping else 0)
-        if stopping and len(held_out):
-            self.seen, self.held_out = training, held_out
-            n_useful = self._search(training, held_out, descent, stopping)
+        if stopping and (n_useful := self.search(rows, descent, stopping)) is not None:
             descent = replace(
                 descent,
                 n_epochs=int(n_useful * _SETTLING_SHARE / (1 - _SETTLING_SHARE)),
@@ -108,27 +110,37 @@ class Training:
             self.stopped_early |= len(self.costs) - n_before < descent.n_epochs
         return self.graph
 
-    def _search(
-        self, training: Rows, held_out: Rows, descent: Descent, stopping: EarlyStopping
-    ) -> int:
-        """Leave the weights at their best, and return the epochs that it took."""
+    def search(
+        self, rows: Rows, descent: Descent, stopping: EarlyStopping
+    ) -> int | None:
+        """Leave the weights at their held-out best, and return the epochs to it.
+
+        Returns None if there are too few rows to hold any out.
+        """
+        training, held_out = rows.hold_out(stopping.fraction)
+        if not held_out:
+            return None
+        self.seen, self.held_out = training, held_out
+        self._objective.scale_costs([stopping.judge] if stopping.judge else [], 0.0)
         objective, data = self._objective, self._objective.prepare(held_out)
         n_epochs = max(1, round(descent.n_epochs * (1 - _SETTLING_SHARE)))
         patience = stopping.patience or max(3, n_epochs // 3)
         average, best = objective.point.copy(), objective.point.copy()
-        self.noise, self.merit = self._judge(data, best, descent)
-        best_epoch = 0
+        self.noise, self.merit = self._judge(data, best, descent, stopping)
+        best_epoch, highest = 0, self.merit
 
         def should_stop(cost: float) -> bool:
-            nonlocal best_epoch
+            nonlocal best_epoch, highest
             self._record(cost)
             epoch = len(self.costs)
             # The mean of the last tenth of the epochs is free of the batches' noise.
             share = 1 / (1 + 0.1 * epoch) if descent.is_stochastic else 1
             average[:] += share * (objective.point - average)
-            noise, merit = self._judge(data, average, descent)
+            noise, merit = self._judge(data, average, descent, stopping)
             self.held_out_costs.append(noise)
-            if merit > self.merit:
+            margin = stopping.leeway(-highest, held_out.n_observations)
+            if merit > highest - margin:
+                highest = max(highest, merit)
                 self.noise, self.merit, best_epoch, best[:] = (
                     noise,
                     merit,
@@ -148,12 +160,12 @@ class Training:
         return best_epoch
 
     def _judge(
-        self, data: Batch, point: Array, descent: Descent
+        self, data: Batch, point: Array, descent: Descent, stopping: EarlyStopping
     ) -> tuple[float, float]:
         """The held-out cost, and the merit that early stopping maximises."""
         costs = self._objective.mean_costs(data, point)
         auxiliary = sum(costs.pop(name) for name in descent.auxiliary)
-        cost = sum(costs.values())
+        cost = costs[stopping.judge] if stopping.judge else sum(costs.values())
         # Training scales the auxiliary costs by the others, which is to descend this.
         return cost, -(np.log(cost + 1e-30) + auxiliary if descent.auxiliary else cost)
 

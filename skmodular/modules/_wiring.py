@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.jit import kernel
 from .._core.params import Constraints
 from .._core.types import Array
 from ._base import Module, Weights
@@ -137,7 +138,10 @@ class GatedSum(Module):
             )
 
     def forward(self, weights: Weights, gates: Array, *experts: Array) -> Array:
-        return np.einsum("nk,nkm->nm", gates, by_expert(gates, *experts))
+        outputs = _by_expert(gates, *experts)
+        total = np.empty((len(gates), outputs.shape[2]), outputs.dtype)
+        _mix(gates, outputs, total)
+        return total
 
     def backward(
         self,
@@ -147,17 +151,41 @@ class GatedSum(Module):
         gates: Array,
         *experts: Array,
     ) -> tuple[Array, ...]:
-        at_gates = np.einsum("nm,nkm->nk", grad, by_expert(gates, *experts))
-        at_experts = np.einsum("nk,nm->nkm", gates, grad)
+        outputs = _by_expert(gates, *experts)
+        at_gates, at_experts = np.empty_like(gates), np.empty_like(outputs)
+        _unmix(grad, gates, outputs, at_gates, at_experts)
         if len(experts) == 1:
             return at_gates, at_experts.reshape(len(grad), -1)
         return at_gates, *np.ascontiguousarray(at_experts.swapaxes(0, 1))
 
 
-def by_expert(gates: Array, *experts: Array) -> Array:
+def _by_expert(gates: Array, *experts: Array) -> Array:
     """The experts' outputs, with shape (n_rows, n_experts, n_outputs)."""
     joined = experts[0] if len(experts) == 1 else np.concatenate(experts, axis=1)
     return joined.reshape(*gates.shape, -1)
+
+
+@kernel
+def _mix(gates: Array, outputs: Array, total: Array) -> None:
+    for i in range(len(gates)):
+        for m in range(outputs.shape[2]):
+            mixed = outputs.dtype.type(0)
+            for k in range(gates.shape[1]):
+                mixed += gates[i, k] * outputs[i, k, m]
+            total[i, m] = mixed
+
+
+@kernel
+def _unmix(
+    grad: Array, gates: Array, outputs: Array, at_gates: Array, at_experts: Array
+) -> None:
+    for i in range(len(gates)):
+        for k in range(gates.shape[1]):
+            gate, slope = gates[i, k], outputs.dtype.type(0)
+            for m in range(outputs.shape[2]):
+                slope += grad[i, m] * outputs[i, k, m]
+                at_experts[i, k, m] = gate * grad[i, m]
+            at_gates[i, k] = slope
 
 
 def column_positions(

@@ -1,9 +1,11 @@
 """Training any network of modules, for whichever task a subclass sets."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 from sklearn.base import clone
 
 from .._core.base import make_rng
@@ -32,7 +34,7 @@ class GraphEstimator(NetworkEstimator):
     batch_size: int
     max_iter: int | None
     alpha: float
-    early_stopping: bool | str
+    early_stopping: bool
     validation_fraction: float
     n_iter_no_change: int | None
     shuffle: bool
@@ -77,20 +79,19 @@ class GraphEstimator(NetworkEstimator):
         """A last adjustment after training."""
         return graph
 
-    def _stops_early(self, rows: Rows) -> bool:
-        return bool(self.early_stopping)
-
     def _has_supplied_parts(self) -> bool:
         return True
 
     def _solve(self, job: Job) -> Graph:
         graph, rows = self._build(job), job.rows
+        rows = rows.tempered() if self.early_stopping and job.y_scaling else rows
         training = Training(graph, job.rng, job.stage, self._precision(graph))
         descent = self._descent(graph, rows, rows.n_observations)
         stopping = EarlyStopping(self.validation_fraction, self.n_iter_no_change)
-        trained = training.run(
-            rows, descent, stopping if self._stops_early(rows) else None
-        )
+        if rows.has_classes:
+            guessing = entr(rows.weight @ rows.y / rows.weight.sum()).sum()
+            stopping = replace(stopping, leeway=partial(_leeway, guessing))
+        trained = training.run(rows, descent, stopping if self.early_stopping else None)
         warn_if_short(training, self.max_iter)
         self.loss_curve_, self.validation_curve_ = (
             training.costs,
@@ -183,6 +184,12 @@ def can_stream(estimator: GraphEstimator) -> bool:
     if estimator.solver == "lbfgs":
         raise AttributeError("L-BFGS cannot learn from a stream. Use 'adam' or 'sgd'.")
     return True
+
+
+def _leeway(guessing: float, lowest: float, n_held_out: int) -> float:
+    """Where there is signal, a few held-out errors should not stop a classifier."""
+    signal = np.clip(1 - lowest / max(guessing, 1e-12), 0, 1)
+    return float(signal * np.sqrt(abs(lowest) / n_held_out))
 
 
 def _within_bounds(job: Job, output: Step) -> Scaling | None:

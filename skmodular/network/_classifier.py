@@ -9,7 +9,8 @@ from scipy.optimize import minimize_scalar
 from sklearn.utils.metaestimators import available_if
 
 from .._core.base import fit_method
-from .._core.params import Constraints, one_of
+from .._core.classes import CLASS_WEIGHT
+from .._core.params import Constraints
 from .._core.progress import Progress
 from .._core.rows import Rows
 from .._core.scaling import Scaling
@@ -17,7 +18,7 @@ from .._core.softmax import softmax
 from .._core.types import Array, Table
 from ..modules._activations import Softmax
 from ..modules._builder import Builder
-from ..modules._classifier import CLASS_WEIGHT, MIN_HELD_OUT, NetworkClassifier
+from ..modules._classifier import NetworkClassifier
 from ..modules._costs import are_probabilities
 from ..modules._distance import Minimum
 from ..modules._graph import Graph
@@ -41,7 +42,6 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
     _parameter_constraints: Constraints = {
         **GraphEstimator._parameter_constraints,
         **CLASS_WEIGHT,
-        "early_stopping": ["boolean", one_of("auto")],
     }
 
     @available_if(can_stream)
@@ -78,11 +78,6 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
                 raise ValueError(f"classes must stay {self.classes_}. Got {classes}.")
             self._learn_batch(self._reweighed(rows), is_first, progress)
         return self
-
-    def _stops_early(self, rows: Rows) -> bool:
-        if self.early_stopping == "auto":
-            return rows.n_observations * self.validation_fraction >= MIN_HELD_OUT
-        return super()._stops_early(rows)
 
     def _add_output(
         self, builder: Builder, node: str, y_scaling: Scaling | None
@@ -130,7 +125,9 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
             if not is_batch and (self.class_weight is not None or not textbook):
                 other = _calibration(scores, rows, with_offsets=True)
                 clear_gain = 2 * seen.sum() + 0.05 * cost
-                if self.class_weight is not None or other[0] < cost - clear_gain:
+                mass = rows.weight @ rows.y
+                is_uneven = self.class_weight is not None or mass.max() > 3 * mass.min()
+                if is_uneven or other[0] < cost - clear_gain:
                     _, sharpness, offsets[seen] = other
             coef = self._sign * sharpness * np.eye(len(offsets))
         # A class without rows has prototypes, but nothing has put them in their place.

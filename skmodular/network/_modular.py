@@ -248,9 +248,8 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
         The most epochs. None sizes them to the data.
     alpha : float, default=1.0
         The weight decay of matrix products, against the sum of the rows' costs.
-    early_stopping : bool or "auto", default="auto"
+    early_stopping : bool, default=True
         Whether held-out rows decide when to stop. A short run on all rows follows.
-        "auto" says yes if that holds out 100 rows; fewer stop a classifier too soon.
     validation_fraction : float, default=0.15
         The share of the rows that is held out.
     n_iter_no_change : int, default=None
@@ -307,7 +306,7 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
         batch_size: int = 256,
         max_iter: int | None = None,
         alpha: float = 1.0,
-        early_stopping: bool | str = "auto",
+        early_stopping: bool = True,
         validation_fraction: float = 0.15,
         n_iter_no_change: int | None = None,
         shuffle: bool = True,

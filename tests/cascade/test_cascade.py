@@ -177,16 +177,16 @@ def test_the_last_stage_is_the_classifier_and_the_curve_explains_its_size():
 )
 def test_a_warm_start_keeps_its_units_and_scaling(kind, early_stopping):
     X, y = make_two_spirals(200)
-    model = kind(3, early_stopping=early_stopping, warm_start=True, random_state=0).fit(
+    model = kind(8, early_stopping=early_stopping, warm_start=True, random_state=0).fit(
         X[::2], y[::2]
     )
     features, score = model.transform(X), model.score(X, y)
-    model.set_params(max_hidden_units=12).fit(X, y)
+    model.set_params(max_hidden_units=20).fit(X, y)
     assert_allclose(model.transform(X)[:, : features.shape[1]], features, atol=1e-12)
     assert model.score(X, y) > score
     assert len(list(model.staged_predict(X))) == model.n_hidden_units_ + 1
     with pytest.raises(ValueError, match="units already grown"):
-        model.set_params(max_hidden_units=1).fit(X, y)
+        model.set_params(max_hidden_units=0).fit(X, y)
 
 
 def test_spectra_with_thousands_of_columns_train_in_their_row_space(rng):

@@ -73,6 +73,8 @@ def test_refused_additions_lose_nothing():
     before = model.predict_proba(X)
     with pytest.raises(ValueError, match=r"no row of the old classes \[0\]"):
         model.add_classes(X[y > 0], y[y > 0])
+    with pytest.raises(ValueError, match=r"no row of the old classes \[0\]"):
+        model.add_classes(X, y, sample_weight=y > 0)
     with pytest.raises(ValueError, match="features"):
         model.add_classes(X[:, :5], y)
     with pytest.raises(ValueError, match="Mix of label"):

@@ -167,3 +167,24 @@ def test_a_seed_repeats_the_draws_and_bad_levels_are_refused():
     assert_array_equal(model.sample(X, random_state=1), model.sample(X, random_state=1))
     with pytest.raises(ValueError, match="strictly between 0 and 1"):
         model.predict_quantiles(X, [5, 95])
+
+
+def test_em_finds_small_noise_under_a_strong_signal(rng):
+    X = rng.normal(size=(200, 1))
+    model = em(None).fit(X, 300 * X[:, 0] + rng.normal(size=200))
+    assert_allclose(model.noise_std_, 1, rtol=0.15)
+
+
+@pytest.mark.parametrize("width", [50, 200])
+def test_em_intervals_hold_on_a_wide_table(width, rng):
+    X = rng.normal(size=(1060, width))
+    y = X[:, :3].sum(axis=1) + rng.normal(size=1060)
+    lower, upper = (
+        em(None).fit(X[:60], y[:60]).predict_quantiles(X[60:], [0.05, 0.95]).T
+    )
+    assert 0.8 < np.mean((lower < y[60:]) & (y[60:] < upper)) < 0.99
+
+
+def test_bic_does_not_give_each_count_an_expert(rng):
+    X = rng.normal(size=(500, 4))
+    assert em(None).fit(X, rng.poisson(np.exp(0.5 * X[:, 0]))).noise_std_.min() > 0.1

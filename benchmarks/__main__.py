@@ -9,7 +9,7 @@ from pathlib import Path
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from . import clustering, constructive, engine, flexmix, supervised
+from . import artmap, clustering, constructive, engine, flexmix, supervised
 from .tables import CLASSIFICATION, REGRESSION, built_in, read_folder
 
 PARTS = {
@@ -23,6 +23,9 @@ PARTS = {
     "em": lambda tables, seeds: flexmix.compare(tables, seeds[0]),
     "pairwise": constructive.pairwise,
     "art": lambda tables, seeds: clustering.fuzzy_art(),
+    "art1": lambda tables, seeds: clustering.binary_art(),
+    "artmap": lambda tables, seeds: artmap.compare(tables),
+    "bootstrap": lambda tables, seeds: clustering.unequal_clusters(),
     "entropy": lambda tables, seeds: clustering.maximum_entropy(),
 }
 

@@ -53,6 +53,7 @@ MODELS = {
         "mixture": skmodular.MixtureOfExpertsClassifier(),
         "network": skmodular.ModularNetworkClassifier(),
         "MLP-LVQ": skmodular.LVQClassifier(hidden_layer_sizes=(64,)),
+        "ARTMAP": skmodular.ARTMAPClassifier(),
         "LVQ": skmodular.LVQClassifier(),
     },
 }

@@ -2,7 +2,7 @@
 
 from ._core.stored import publish
 from .cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
-from .cluster import ARTClusterer, MaxEntropyClusterer
+from .cluster import ARTClusterer, ARTMAPClassifier, MaxEntropyClusterer
 from .experts import (
     MixtureOfExperts,
     MixtureOfExpertsClassifier,
@@ -20,6 +20,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "ARTClusterer",
+    "ARTMAPClassifier",
     "CascadeCorrelationClassifier",
     "CascadeCorrelationRegressor",
     "CounterpropagationRegressor",

@@ -1,11 +1,12 @@
-"""The classic problems on which constructive networks are compared."""
+"""The classic problems on which these networks are compared."""
 
 import numpy as np
 from sklearn.utils import check_scalar
 
-from ._core.types import Array
+from ._core.base import make_rng
+from ._core.types import Array, Seed
 
-__all__ = ["make_parity", "make_two_spirals"]
+__all__ = ["make_circle_in_square", "make_parity", "make_two_spirals"]
 
 
 def make_two_spirals(n_per_class: int = 97) -> tuple[Array, Array]:
@@ -59,3 +60,29 @@ def make_parity(n_bits: int) -> tuple[Array, Array]:
     check_scalar(n_bits, "n_bits", (int, np.integer), min_val=1, max_val=20)
     X = np.arange(2**n_bits)[:, None] >> np.arange(n_bits)[::-1] & 1
     return X, X.sum(axis=1) % 2
+
+
+def make_circle_in_square(
+    n_samples: int = 1000, random_state: Seed = None
+) -> tuple[Array, Array]:
+    """Points of the unit square, labelled 1 inside a central circle of half its area.
+
+    Parameters
+    ----------
+    n_samples : int, default=1000
+    random_state : int, RandomState or None, default=None
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 2)
+    y : ndarray of shape (n_samples,)
+
+    Examples
+    --------
+    >>> from skmodular.datasets import make_circle_in_square
+    >>> print(make_circle_in_square(10_000, random_state=0)[1].mean().round(1))
+    0.5
+    """
+    check_scalar(n_samples, "n_samples", (int, np.integer), min_val=1)
+    X = make_rng(random_state).random((n_samples, 2))
+    return X, (np.pi * ((X - 0.5) ** 2).sum(axis=1) < 0.5).astype(int)

@@ -12,7 +12,13 @@ from skmodular.modules import Linear, Network, PerceptronError
 LINEAR = Network([("sum", Linear())])
 
 VARIANTS = {
-    "ARTClusterer": [{"vigilance": 0.7, "learning_rate": 0.5}],
+    "ARTClusterer": [
+        {"vigilance": 0.7, "learning_rate": 0.5, "unmatched": "nearest"},
+        {"variant": "art1"},
+        {"variant": "art2"},
+        {"variant": "art3"},
+    ],
+    "ARTMAPClassifier": [{"n_voters": 1, "choice": 0.001, "n_passes": 5}],
     "CascadeCorrelationClassifier": [
         {
             "criterion": "covariance",

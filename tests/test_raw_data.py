@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import log_loss
 from sklearn.utils.validation import has_fit_parameter
 
 from skmodular.datasets import make_parity
@@ -18,6 +19,15 @@ def is_supervised(estimator):
 
 def is_weighted(estimator):
     return has_fit_parameter(estimator, "sample_weight")
+
+
+def has_no_origin(estimator):
+    """To ART 1, 2 and 3, zero means something."""
+    return estimator.get_params().get("variant", "fuzzy") == "fuzzy"
+
+
+def reads_bits(estimator):
+    return estimator.get_params().get("variant") == "art1"
 
 
 def read_only(X):
@@ -53,7 +63,10 @@ def test_container_dtype_and_layout_do_not_matter(estimator):
 @pytest.mark.parametrize("factor", [1e-200, 1e-5, 1e6, 1e200])
 def test_a_common_factor_and_offset_do_not_matter(estimator, factor):
     X, y = data_for(estimator)
-    expected, moved = clone(estimator).fit(X, y).predict(X), (X + 100) * factor
+    expected, moved = (
+        clone(estimator).fit(X, y).predict(X),
+        (X + 100 * has_no_origin(estimator)) * factor,
+    )
     assert_allclose(estimator.fit(moved, y).predict(moved), expected, atol=1e-4)
 
 
@@ -84,7 +97,7 @@ def test_row_order_and_the_weights_total_do_not_matter(estimator, rng):
     assert_allclose(estimator.transform(X), expected, atol=1e-9)
 
 
-@each(DEFAULTS, when=is_supervised)
+@each(DEFAULTS, when=lambda e: is_supervised(e) and is_weighted(e))
 def test_a_column_that_was_constant_is_ignored(estimator):
     X, y = data_for(estimator)
     X = np.column_stack([X, np.full(len(X), 0.3), X[:, 0]])
@@ -93,7 +106,7 @@ def test_a_column_that_was_constant_is_ignored(estimator):
     assert_array_equal(estimator.predict(X + np.eye(6)[4]), estimator.predict(X))
 
 
-@each(ESTIMATORS)
+@each(ESTIMATORS, when=lambda e: not reads_bits(e))
 def test_far_rows_give_finite_output_or_a_clear_error(estimator):
     X, y = data_for(estimator)
     estimator.fit(X, y)
@@ -139,12 +152,32 @@ def test_a_few_patterns_seen_often_are_learned(estimator):
     assert estimator.fit(X.repeat(250, axis=0), y.repeat(250)).score(X, y) > 0.95
 
 
-@each(ESTIMATORS, when=is_classifier)
+@each(ESTIMATORS, when=lambda e: is_classifier(e) and is_weighted(e))
 def test_a_class_without_weight_is_never_predicted(estimator):
     if estimator.get_params().get("expert") or estimator.get_params().get("estimator"):
         pytest.skip("an estimator of the user's needs rows of every class")
     X, y = data_for(estimator)
     assert 0 not in estimator.fit(X, y, sample_weight=y > 0).predict(X)
+
+
+@each(DEFAULTS, when=is_regressor)
+@pytest.mark.parametrize("row", range(4))
+def test_one_wild_target_does_not_wreck_the_fit(estimator, row, rng):
+    if "Counterprop" in type(estimator).__name__:
+        pytest.skip("a tile's output is by definition the mean of its rows")
+    X = rng.normal(size=(2500, 4))
+    y = 2 * X[:, 0] + np.sin(2 * X[:, 1]) + rng.normal(0, 0.3, 2500)
+    y[row] = 100
+    assert estimator.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.85
+
+
+@each(DEFAULTS, when=lambda e: is_classifier(e) and is_weighted(e))
+@pytest.mark.parametrize("n_rows", [300, 1000])
+def test_noisy_labels_are_not_memorised(estimator, n_rows, rng):
+    X = rng.normal(size=(4000, 10))
+    y = X[:, 0] > rng.logistic(size=4000)
+    estimator.fit(X[:n_rows], y[:n_rows])
+    assert log_loss(y[n_rows:], estimator.predict_proba(X[n_rows:])) < np.log(2)
 
 
 @each(DEFAULTS, when=is_classifier)
@@ -190,7 +223,11 @@ def test_negative_weights_are_refused(estimator):
 def test_a_refused_batch_leaves_the_model_as_it_was(estimator):
     X, y = data_for(estimator)
     before = estimator.fit(X, y).transform(X)
-    for bad in abs(X) * np.inf, X[:, :2], X * 1e40:
-        with pytest.raises(ValueError, match=r"infinity|features|1e\+30"):
+    for bad in (
+        abs(X) * np.inf,
+        X[:, :2],
+        X * (np.nan if reads_bits(estimator) else 1e40),
+    ):
+        with pytest.raises(ValueError, match=r"infinity|NaN|features|1e\+30"):
             estimator.partial_fit(bad, y)
         assert_array_equal(estimator.transform(X), before)

@@ -1,8 +1,7 @@
 """Adaptive resonance theory as a clusterer."""
 
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -12,21 +11,33 @@ from sklearn.utils.validation import validate_data
 from .._core.base import fit_method
 from .._core.blocks import map_blocks
 from .._core.clustering import Clusterer
-from .._core.moments import add_moments, spheres_from
-from .._core.params import COUNT, POSITIVE, RATE, UNIT_INTERVAL, Constraints
+from .._core.params import (
+    COUNT,
+    NUMBER,
+    POSITIVE,
+    RATE,
+    UNIT_INTERVAL,
+    Constraints,
+    one_of,
+)
 from .._core.progress import Progress
-from .._core.scaling import Scaling
 from .._core.types import Array, Table
-from ._fuzzy import FuzzyCategories
-from ._resonance import Categories, TooManyCategories, classify, learning_pass, settle
+from ._resonance import (
+    Categories,
+    classify,
+    explaining_the_limit,
+    learning_pass,
+    settle,
+)
+from ._variants import Analog, Binary, Fuzzy, check_bounds
 from ._vigilance import useful_vigilance, vigilance_for
 
-# The default vigilance is chosen on this many rows, evenly spaced.
+# Vigilances are judged on this many rows, evenly spaced.
 _SAMPLE_SIZE = 3000
 
 
 class ARTClusterer(Clusterer):
-    """Fuzzy ART: clusters that are boxes, opened as rows arrive that fit no other.
+    """Adaptive resonance theory: a row that fits no cluster opens a new one.
 
     A row joins the category that it fits best among those whose match with it reaches
     the vigilance, and otherwise starts a new one. The result depends on the order of
@@ -35,21 +46,34 @@ class ARTClusterer(Clusterer):
 
     Parameters
     ----------
+    variant : {"fuzzy", "art1", "art2", "art3"}, default="fuzzy"
+        Fuzzy ART's categories are boxes, and its match is one minus the mean side of
+        the box that would hold the row, in units of the columns' ranges. ART-1 takes
+        bits, dense or sparse; its match is the share of the row's bits that the
+        template has. ART 2 and ART 3 cluster directions from the origin, and their
+        match is a cosine. To those three an all-zero row matches nothing and opens no
+        category.
     vigilance : float, default=None
-        The least match, from 0 to 1. The mean side of a box can reach
-        ``1 - vigilance`` of the columns' ranges. None chooses one from the data, for
-        between 2 and about 20 clusters.
+        The least match, from 0 to 1. None chooses one from the data, for between 2 and
+        about 20 clusters.
     n_clusters : int, default=None
         If given, the vigilance is searched for that gives most clusters up to this
         number, and ``vigilance`` is not used.
     choice : float, default=0.001
-        The choice parameter. Higher values favour small boxes over those that need to
-        grow least.
-    learning_rate : float, default=1.0
-        How far a box moves towards taking in a row. 1 is fast learning.
+        The choice parameter. In fuzzy ART and ART-1, higher values favour specific
+        categories over those that need to change least. In ART 2 and 3 it is the weight
+        of an unused node.
+    learning_rate : float, default=None
+        How far a category moves towards a row. None means 1, fast learning, but 0.05
+        for ART 2 and 3.
     bounds : tuple (lower, upper), default=None
-        The range of the columns, as numbers or one for each. None takes them from
-        `fit` or the first batch. Later rows may lie outside.
+        The range of the columns, as numbers or one for each. None takes them from `fit`
+        or the first batch. Later rows may lie outside. ART 2 and 3 divide each column
+        by its larger bound in size, so ``(0, 1)`` leaves their rows as they are.
+    binarize : float or None, default=0.0
+        For ART-1, values above this count as 1. None refuses anything but 0 and 1.
+    unmatched : {"outlier", "nearest"}, default="outlier"
+        Whether a row that resonates with nothing gets -1, or its best match.
     max_categories : int, default=10000
         Needing more categories than this is an error.
     max_iter : int, default=100
@@ -63,8 +87,13 @@ class ARTClusterer(Clusterer):
     vigilance_ : float
     n_clusters_ : int
     boxes_ : ndarray of shape (n_clusters_, 2, n_features)
-        The lower and upper corner of each category, in the units of ``X``.
+        For fuzzy ART, the lower and upper corner of each category, in the units of
+        ``X``.
+    templates_ : ndarray of shape (n_clusters_, n_features)
+        For ART-1, the bits that a category's rows share. For ART 2 and 3, a row in the
+        category's direction, in the units of ``X``.
     bounds_ : ndarray of shape (2, n_features)
+        For all but ART-1.
     cluster_centers_ : ndarray of shape (n_clusters_, n_features)
         The mean of each category's rows.
     cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters_,)
@@ -85,31 +114,40 @@ class ARTClusterer(Clusterer):
     """
 
     _parameter_constraints: Constraints = {
+        "variant": [one_of("fuzzy", "art1", "art2", "art3")],
         "vigilance": [UNIT_INTERVAL, None],
         "n_clusters": [COUNT, None],
         "choice": [POSITIVE],
-        "learning_rate": [RATE],
+        "learning_rate": [RATE, None],
         "bounds": ["array-like", None],
+        "binarize": [NUMBER, None],
+        "unmatched": [one_of("outlier", "nearest")],
         "max_categories": [COUNT],
         "max_iter": [COUNT],
     }
 
     def __init__(
         self,
+        variant: str = "fuzzy",
         *,
         vigilance: float | None = None,
         n_clusters: int | None = None,
         choice: float = 1e-3,
-        learning_rate: float = 1.0,
+        learning_rate: float | None = None,
         bounds: Any = None,
+        binarize: float | None = 0.0,
+        unmatched: str = "outlier",
         max_categories: int = 10_000,
         max_iter: int = 100,
     ) -> None:
+        self.variant = variant
         self.vigilance = vigilance
         self.n_clusters = n_clusters
         self.choice = choice
         self.learning_rate = learning_rate
         self.bounds = bounds
+        self.binarize = binarize
+        self.unmatched = unmatched
         self.max_categories = max_categories
         self.max_iter = max_iter
 
@@ -127,16 +165,23 @@ class ARTClusterer(Clusterer):
         self
         """
         with Progress(self, X, y) as progress:
-            X = self._start(validate_data(self, X, dtype=np.float64))
-            with progress.stage("pass", self.max_iter) as passes, self._within_limit():
-                settled = settle(self._categories(), X, self.max_categories, passes)
-            self._templates, self.labels_, self.n_iter_, is_stable = settled
-            self._summarize(X)
+            X = self._validated(X, reset=True)
+            encoded = self._start(X)
+            with (
+                progress.stage("pass", self.max_iter) as passes,
+                explaining_the_limit(self.vigilance_, self.max_categories),
+            ):
+                settled = settle(
+                    self._categories(), encoded, self.max_categories, passes
+                )
+            self._templates, labels, self.n_iter_, is_stable = settled
+            self._summarize(X, encoded, labels)
+            self.labels_ = self._placed(self._categories(), encoded, labels)
         if not is_stable:
             self._warn(
                 f"The labels still changed after {self.n_iter_} passes. Raise max_iter."
             )
-        if self.n_clusters_ < (self.n_clusters or 0):
+        if self.n_clusters not in (None, self.n_clusters_):
             self._warn(
                 f"No vigilance was found that gives {self.n_clusters} clusters. The "
                 f"model has {self.n_clusters_}."
@@ -157,21 +202,27 @@ class ARTClusterer(Clusterer):
         self
         """
         with Progress(self, X, y):
-            if self.__sklearn_is_fitted__():
-                X = self._frame.apply(self._checked(X))
-                if self.vigilance is not None and self.n_clusters is None:
-                    self.vigilance_ = float(self.vigilance)
-            else:
-                X = self._start(self._first_batch(X))
+            is_first = not self.__sklearn_is_fitted__()
+            X = self._validated(X, reset=is_first)
+            if is_first:
+                self._check_first_batch(X)
+            elif self.variant != self._variant_name:
+                raise ValueError(
+                    f"The model is {self._variant_name!r}. Call fit to change it."
+                )
+            elif self.vigilance is not None and self.n_clusters is None:
+                self.vigilance_ = float(self.vigilance)
+            encoded = self._start(X) if is_first else self._variant.encode(X)
             categories = self._categories()
-            with self._within_limit():
-                self.labels_, _ = learning_pass(categories, X, self.max_categories)
+            with explaining_the_limit(self.vigilance_, self.max_categories):
+                labels, _ = learning_pass(categories, encoded, self.max_categories)
             self._templates, self.n_iter_ = categories.templates.copy(), 1
-            self._summarize(X)
+            self._summarize(X, encoded, labels)
+            self.labels_ = self._placed(categories, encoded, labels)
         return self
 
     def predict(self, X: Table) -> Array:
-        """Return each row's category, or -1 if it resonates with none.
+        """Return each row's category; by default -1 if it resonates with none.
 
         Parameters
         ----------
@@ -181,10 +232,8 @@ class ARTClusterer(Clusterer):
         -------
         ndarray of shape (n_samples,)
         """
-        X = self._checked(X)
-        categories, frame = self._categories(), self._frame
-        return map_blocks(
-            lambda X: classify(categories, frame.apply(X)), X, width=X.shape[1]
+        return self._per_row(
+            X, lambda c, rows: self._placed(c, rows, classify(c, rows)), is_wide=False
         )
 
     def transform(self, X: Table) -> Array:
@@ -198,102 +247,150 @@ class ARTClusterer(Clusterer):
         -------
         ndarray of shape (n_samples, n_clusters_)
         """
-        X = self._checked(X)
-        categories, frame = self._categories(), self._frame
-        return map_blocks(
-            lambda X: categories.matches(frame.apply(X)), X, width=categories.count
+        return self._per_row(X, lambda categories, rows: categories.matches(rows))
+
+    def score_samples(self, X: Table) -> Array:
+        """Return each row's best match. Below ``vigilance_``, the row is novel.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._per_row(
+            X, lambda categories, rows: categories.matches(rows).max(axis=1)
         )
 
     @property
     def boxes_(self) -> Array:
-        lower, complement = np.split(self._templates, 2, axis=1)
-        return self._frame.undo(np.stack([lower, 1 - complement], axis=1))
+        if self._variant_name != "fuzzy":
+            raise AttributeError("Only fuzzy ART has boxes_. Read templates_.")
+        return self._variant.readable(self._templates)
 
     @property
-    def _frame(self) -> Scaling:
-        return Scaling(self.bounds_[0], self.bounds_[1] - self.bounds_[0])
+    def templates_(self) -> Array:
+        if self._variant_name == "fuzzy":
+            raise AttributeError("Fuzzy ART's templates are in boxes_.")
+        return self._variant.readable(self._templates)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = self.variant == "art1"
+        return tags
+
+    @property
+    def _variant(self) -> Fuzzy | Binary:
+        if self._variant_name == "art1":
+            return Binary(self.n_features_in_, self.binarize)
+        if self._variant_name == "fuzzy":
+            return Fuzzy(self.bounds_)
+        return Analog(self.bounds_, has_transmitters=self._variant_name == "art3")
 
     def _categories(self, vigilance: float | None = None) -> Categories:
         vigilance = self.vigilance_ if vigilance is None else vigilance
-        return FuzzyCategories(
+        return self._variant.categories(
             self._templates, vigilance, self.choice, self.learning_rate
         )
 
-    def _first_batch(self, X: Table) -> Array:
-        X = validate_data(self, X, dtype=np.float64)
-        if (self.bounds is None or self.vigilance is None) and (X[0] == X).all():
+    def _validated(self, X: Table, reset: bool) -> Table:
+        if reset:
+            self._variant_name = self.variant
+        # Bits stay in the dtype they came in: as floats they may not fit in memory.
+        is_binary = self._variant_name == "art1"
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            accept_sparse=is_binary and "csr",
+            dtype="numeric" if is_binary else np.float64,
+        )
+
+    def _checked(self, X: Table) -> Table:
+        self._require_fitted()
+        return self._validated(X, reset=False)
+
+    def _per_row(
+        self,
+        X: Table,
+        measure: Callable[[Categories, Array], Array],
+        is_wide: bool = True,
+    ) -> Array:
+        X = self._checked(X)
+        categories, variant = self._categories(), self._variant
+        width = max(X.shape[1], categories.count * is_wide)
+        return map_blocks(
+            lambda X: measure(categories, variant.encode(X)), X, width=width
+        )
+
+    def _placed(self, categories: Categories, encoded: Array, labels: Array) -> Array:
+        if self.unmatched == "nearest" and (is_outlier := labels < 0).any():
+            labels[is_outlier] = map_blocks(
+                lambda rows: categories.matches(rows).argmax(axis=1),
+                encoded[is_outlier],
+                width=categories.count,
+            )
+        return labels
+
+    def _log_density(self, X: Table) -> Array:
+        spheres, variant = self._spheres, self._variant
+        return map_blocks(
+            lambda X: spheres.log_density(variant.seen_as(X)), X, width=X.shape[1] // 16
+        )
+
+    def _check_first_batch(self, X: Table) -> None:
+        needs_bounds = self.bounds is None and self.variant != "art1"
+        if (needs_bounds or self.vigilance is None) and not (X[1:] != X[:-1]).sum():
             raise ValueError(
                 "The first batch has only one distinct row, so it cannot show the "
                 "columns' ranges or a good vigilance. Give bounds and vigilance, or "
                 "start with a larger batch."
             )
-        return X
 
-    def _start(self, X: Array) -> Array:
-        """Fix the bounds and the vigilance, forget all categories, and scale `X`."""
-        self.bounds_ = _check_bounds(self.bounds, X)
-        X = self._frame.apply(X)
-        self._templates = np.empty((0, 2 * X.shape[1]))
-        self._moments = np.zeros((0, 3, X.shape[1]))
-        rows = (
-            X
-            if self.n_clusters
-            else np.ascontiguousarray(X[:: 1 + len(X) // _SAMPLE_SIZE])
+    def _start(self, X: Table) -> Array:
+        """Fix the bounds and the vigilance, forget all categories, and encode `X`."""
+        self.__dict__.pop("bounds_", None)
+        if self.variant != "art1":
+            self.bounds_ = check_bounds(self.bounds, X)
+        encoded = self._variant.encode(X)
+        if self.variant != "fuzzy" and not encoded.any():
+            raise ValueError(
+                f"To {self.variant} every row of X is all zero, so there is nothing to "
+                "cluster. Check binarize, or start with other rows."
+            )
+        self._templates = self._variant.no_templates()
+        self._totals: Array | None = None
+        is_given = self.vigilance is not None and self.n_clusters is None
+        self.vigilance_ = (
+            float(self.vigilance or 0) if is_given else self._search(encoded)
         )
+        return encoded
 
-        def cluster(vigilance: float, limit: int) -> Array:
-            limit = min(limit, self.max_categories)
-            return settle(
+    def _search(self, encoded: Array) -> float:
+        judged = slice(None, None, 1 + len(encoded) // _SAMPLE_SIZE)
+        sample = np.ascontiguousarray(encoded[judged])
+
+        def cluster(vigilance: float, limit: int) -> tuple[int, Array]:
+            rows, limit = (
+                encoded if self.n_clusters else sample,
+                min(limit, self.max_categories),
+            )
+            templates, labels, *_ = settle(
                 self._categories(vigilance), rows, limit, range(self.max_iter)
-            ).labels
+            )
+            return len(templates), labels[judged] if self.n_clusters else labels
 
         if self.n_clusters:
-            self.vigilance_ = vigilance_for(self.n_clusters, cluster, rows)
-        elif self.vigilance is None:
-            self.vigilance_ = useful_vigilance(cluster, rows)
-        else:
-            self.vigilance_ = float(self.vigilance)
-        return X
+            return vigilance_for(self.n_clusters, cluster, self._variant.points(sample))
+        return useful_vigilance(cluster, self._variant.points(sample))
 
-    def _summarize(self, X: Array) -> None:
-        """Add the newly labelled rows to the categories' centres, shares and radii."""
-        n_categories, weight = len(self._templates), np.ones(len(X))
-        self._moments = add_moments(
-            self._moments, n_categories, X, weight, self.labels_
+    def _summarize(self, X: Table, encoded: Array, labels: Array) -> None:
+        self._totals, spheres = self._variant.summarize(
+            self._totals, len(self._templates), X, encoded, labels
         )
-        self._publish_spheres(spheres_from(self._moments, self._frame))
-
-    @contextmanager
-    def _within_limit(self) -> Iterator[None]:
-        try:
-            yield
-        except TooManyCategories:
-            raise ValueError(
-                f"At vigilance={self.vigilance_:g} the data needs more than "
-                f"max_categories={self.max_categories} categories. Lower the vigilance "
-                "or raise max_categories."
-            ) from None
+        self._publish_spheres(spheres)
 
     def _warn(self, message: str) -> None:
         warnings.warn(message, ConvergenceWarning, stacklevel=5)
-
-
-def _check_bounds(bounds: Any, X: Array) -> Array:
-    """The lower and upper bound of each column."""
-    if bounds is None:
-        lower, upper = X.min(axis=0), X.max(axis=0)
-        # A constant column needs some range, for later rows to be measured in.
-        fallback = lower + np.where(lower == 0, 1, np.abs(lower))
-        return np.array([lower, np.where(upper > lower, upper, fallback)])
-    try:
-        lower, upper = (
-            np.broadcast_to(np.asarray(b, float), X.shape[1]) for b in bounds
-        )
-        if np.isfinite([lower, upper]).all() and (lower < upper).all():
-            return np.array([lower, upper])
-    except (TypeError, ValueError):
-        pass
-    raise ValueError(
-        "bounds must be (lower, upper) with lower < upper, each a finite number or one "
-        f"for each of the {X.shape[1]} columns. Got {bounds!r}."
-    )

@@ -11,10 +11,13 @@ which bounds every growth from below. Only the few categories that the bound can
 rule out are measured exactly.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._core.jit import kernel
 from .._core.types import Array
+from ._resonance import with_room
 
 _LEVELS = 63  # four such differences add up within a byte
 _LANES = 32
@@ -24,18 +27,42 @@ _MAX_BOUNDED = 512  # the bound adds up this many weights at most, to fit in 16 
 # must not break them: a match this near the vigilance passes, and the older of two
 # choices this near each other wins.
 _MATCH_TOLERANCE, _CHOICE_TOLERANCE = 1e-12, 1e-9
+_BOUND_MARGIN = 1 + 1e-5  # for the bounds' single precision
+
+
+# Match tracking raises the vigilance this far above a wrong category's match.
+_TRACKING_MARGIN = 1e-10
+
+_NO_LABELS = np.empty(0, np.intp)
+
+
+class _Memory(NamedTuple):
+    """The weights, a row per category, and what the sweep derives from them."""
+
+    weights: Array
+    sizes: Array  # |w|
+    scales: Array  # 1 / (choice + |w|)
+    coarse: Array  # six-bit weights, a column per category
+    slack: Array  # how far each may grow, in coarse steps; -1 for a free place
+    threshold: float  # the least |I ^ w| that passes vigilance
+    choice: float
 
 
 class FuzzyCategories:
-    """The categories' weights, and what the sweep derives from them."""
+    """Boxes. Given each one's class in `classes`, they learn as ARTMAP does."""
 
     def __init__(
-        self, templates: Array, vigilance: float, choice: float, learning_rate: float
+        self,
+        templates: Array,
+        vigilance: float,
+        choice: float,
+        learning_rate: float,
+        classes: Array | None = None,
     ) -> None:
-        self.count = len(templates)
+        self.count, self._learning_rate = len(templates), float(learning_rate)
         self._threshold = (vigilance - _MATCH_TOLERANCE) * (templates.shape[1] // 2)
-        self._choice, self._learning_rate = float(choice), float(learning_rate)
-        self._weights = templates
+        self._choice, self._weights = float(choice), templates
+        self._classes = np.zeros(self.count, np.intp) if classes is None else classes
         self.reserve(self.count)
 
     @property
@@ -43,32 +70,37 @@ class FuzzyCategories:
         return self._weights[: self.count]
 
     @property
+    def classes(self) -> Array:
+        return self._classes[: self.count]
+
+    @property
     def capacity(self) -> int:
         return len(self._weights)
 
     def reserve(self, capacity: int) -> None:
         """Make room for exactly `capacity` categories."""
-        templates, width = self.templates, self._weights.shape[1]
-        self._weights = np.empty((capacity, width))
-        self._weights[: self.count] = templates
-        self._sizes = np.empty(capacity)
-        n_lanes = -(-capacity // _LANES) * _LANES
+        self._weights = with_room(self.templates, capacity)
+        self._classes = with_room(self.classes, capacity)
+        n_lanes, width = -(-capacity // _LANES) * _LANES, self._weights.shape[1]
         # An odd multiple of the cache line keeps the rows from evicting each other.
         stride = 64 * (-(-capacity // 64) | 1)
-        self._coarse = np.zeros(
-            (min(-(-width // 4) * 4, _MAX_BOUNDED), stride), np.uint8
+        self._memory = _Memory(
+            self._weights,
+            np.empty(capacity),
+            np.zeros(n_lanes, np.float32),
+            np.zeros((min(-(-width // 4) * 4, _MAX_BOUNDED), stride), np.uint8),
+            np.full(n_lanes, -1, np.int16),
+            self._threshold,
+            self._choice,
         )
-        self._slack = np.full(n_lanes, -1, np.int16)
-        _refresh(0, self.count, *self._state)
+        _refresh(self._memory, 0, self.count)
 
-    def present(self, X: Array, labels: Array, learn: bool) -> tuple[int, bool]:
-        """Label the rows in turn, until one needs a category and there is no room.
-
-        Returns how many were labelled, and whether any weight changed.
-        """
+    def present(
+        self, X: Array, labels: Array, learn: bool, targets: Array = _NO_LABELS
+    ) -> tuple[int, bool]:
         rate = self._learning_rate if learn else 0.0
         n_done, self.count, changed = _present(
-            X, labels, self.count, self._choice, rate, *self._state
+            self._memory, X, targets, self._classes, labels, self.count, rate
         )
         return n_done, changed
 
@@ -79,46 +111,62 @@ class FuzzyCategories:
         matches /= X.shape[1]
         return matches
 
-    @property
-    def _state(self) -> tuple[Array, Array, Array, Array, float]:
-        return self._weights, self._sizes, self._coarse, self._slack, self._threshold
-
 
 @kernel
 def _present(
+    memory: _Memory,
     X: Array,
+    targets: Array,
+    classes: Array,
     labels: Array,
     count: int,
-    choice: float,
     rate: float,
-    weights: Array,
-    sizes: Array,
-    coarse: Array,
-    slack: Array,
-    threshold: float,
 ) -> tuple[int, int, bool]:
-    width = X.shape[1]
+    weights, sizes, scales, coarse, slack, baseline, choice = memory
+    width, changed = X.shape[1], False
     coded, coarse_coded = np.empty(2 * width), np.zeros(len(coarse), np.uint8)
-    spare, changed = np.empty_like(slack), False
+    spare, bounds = np.empty_like(slack), np.empty_like(scales)
+    lowest = np.empty(len(slack) // _LANES, np.int32)
     for i in range(len(X)):
         for j in range(width):
             coded[j], coded[width + j] = X[i, j], 1 - X[i, j]
         for j in range(min(2 * width, len(coarse))):
             coarse_coded[j] = int(min(max(coded[j] * _LEVELS + 1, 0.0), _LEVELS))
-        n_lanes = -(-count // _LANES) * _LANES
-        _bound_growths(coarse_coded, coarse, slack, spare[:n_lanes])
-        winner = _search(
-            coded, weights, sizes, slack, spare[:n_lanes], choice, threshold
-        )
+        n_groups = -(-count // _LANES)
+        _bound_growths(coarse_coded, coarse, slack, spare[: n_groups * _LANES])
+
+        threshold, is_conflict = baseline, False
+        while True:
+            # A slack that was too large for 16 bits says nothing of a higher vigilance.
+            needed = (
+                int((threshold - baseline) * _LEVELS)
+                if 2 * width <= _MAX_BOUNDED
+                else 0
+            )
+            _bound_shortfalls(
+                slack, spare, needed, scales, choice, bounds, lowest[:n_groups]
+            )
+            winner, overlap = _search(
+                coded, weights, sizes, bounds, lowest[:n_groups], choice, threshold
+            )
+            if winner < 0 or len(targets) == 0 or classes[winner] == targets[i]:
+                break
+            threshold = overlap + _TRACKING_MARGIN * width
+            # The very same row has had another class. No new category could do better.
+            is_conflict = threshold > width
+            if is_conflict:
+                break
         labels[i] = winner
-        if rate == 0:
+        if rate == 0 or is_conflict:
             continue
+
         moved = winner < 0
         if moved:
             if count == len(weights):
                 return i, count, changed
             labels[i] = winner = count
             count += 1
+            classes[winner] = targets[i] if len(targets) else 0
             for j in range(2 * width):
                 weights[winner, j] = coded[j]
         else:
@@ -130,7 +178,7 @@ def _present(
                 )
         if moved:
             changed = True
-            _refresh(winner, winner + 1, weights, sizes, coarse, slack, threshold)
+            _refresh(memory, winner, winner + 1)
     return len(X), count, changed
 
 
@@ -149,57 +197,77 @@ def _bound_growths(coded: Array, coarse: Array, slack: Array, spare: Array) -> N
 
 
 @kernel
+def _bound_shortfalls(
+    slack: Array,
+    spare: Array,
+    needed: int,
+    scales: Array,
+    choice: float,
+    bounds: Array,
+    lowest: Array,
+) -> None:
+    """Bound each category's shortfall from below, and find the lowest of each group.
+
+    The shortfall is one minus the choice function, ``(choice + g) / (choice + |w|)``,
+    which keeps the digits that tell nested boxes apart.
+    """
+    step, offset, least = np.float32(1 / _LEVELS), np.float32(choice), np.int16(needed)
+    for k in range(len(lowest) * _LANES):
+        bound = (offset + step * np.float32(np.int16(slack[k] - spare[k]))) * scales[k]
+        bounds[k] = bound if spare[k] >= least else np.float32(np.inf)
+    # Positive floats sort as their bits do, and a minimum of integers vectorises.
+    bits = bounds.view(np.int32)
+    for group in range(len(lowest)):
+        low = np.int32(2**31 - 1)
+        for k in range(_LANES):
+            low = min(low, bits[np.uint64(group * _LANES + k)])
+        lowest[group] = low
+
+
+@kernel
 def _search(
     coded: Array,
     weights: Array,
     sizes: Array,
-    slack: Array,
-    spare: Array,
+    bounds: Array,
+    lowest: Array,
     choice: float,
     threshold: float,
-) -> int:
-    """The best choice among the categories that pass vigilance, or -1."""
-    # One minus the choice function keeps the digits that tell nested boxes apart.
-    winner, shortfall = -1, np.inf
-    for start in range(0, len(spare), _LANES):
-        lanes, signs = spare[start : start + _LANES], np.int16(-1)
-        for k in range(_LANES):
-            signs = np.int16(signs & lanes[k])
-        if signs < 0:
+) -> tuple[int, float]:
+    """The best choice among the categories that pass, or -1; and its ``|I ^ w|``."""
+    group_bounds, first = lowest.view(np.float32), 0
+    for group in range(len(lowest)):
+        first = group if lowest[group] < lowest[first] else first
+    # The most promising group goes first, so that its best rules out most of the rest.
+    winner, shortfall, overlap = -1, np.inf, 0.0
+    for turn in range(len(lowest)):
+        group = first if turn == 0 else turn - (turn <= first)
+        if group_bounds[group] >= shortfall * _BOUND_MARGIN:
             continue
-        for k in range(start, start + _LANES):
-            if spare[k] < 0 or slack[k] < 0:
-                continue
-            to_beat = shortfall * (choice + sizes[k]) - choice
-            if slack[k] - spare[k] >= to_beat * _LEVELS:
+        for k in range(group * _LANES, (group + 1) * _LANES):
+            if bounds[k] >= shortfall * _BOUND_MARGIN:
                 continue
             growth = 0.0
             for j in range(len(coded)):
                 growth += max(weights[k, j] - coded[j], 0.0)
-            if growth < to_beat and sizes[k] - growth >= threshold:
-                winner = k
-                shortfall = (choice + growth) / (choice + sizes[k])
-                shortfall *= 1 - _CHOICE_TOLERANCE
-    return winner
+            own = (choice + growth) / (choice + max(sizes[k], 0.0))
+            handicap = 1 + (_CHOICE_TOLERANCE if k < winner else -_CHOICE_TOLERANCE)
+            if own < shortfall * handicap and sizes[k] - growth >= threshold:
+                winner, shortfall, overlap = k, own, sizes[k] - growth
+    return winner, overlap
 
 
 @kernel
-def _refresh(
-    start: int,
-    stop: int,
-    weights: Array,
-    sizes: Array,
-    coarse: Array,
-    slack: Array,
-    threshold: float,
-) -> None:
-    """Derive each category's size, coarse weights and room to grow from its weights."""
+def _refresh(memory: _Memory, start: int, stop: int) -> None:
+    """Derive what the sweep needs of some categories from their weights."""
+    weights, sizes, scales, coarse, slack, threshold, choice = memory
     for k in range(start, stop):
         sizes[k] = 0.0
         for j in range(weights.shape[1]):
             sizes[k] += weights[k, j]
         for j in range(min(weights.shape[1], len(coarse))):
             coarse[j, k] = int(min(max(weights[k, j] * _LEVELS, 0.0), _LEVELS))
+        scales[k] = 1 / (choice + max(sizes[k], 0.0))
         slack[k] = int(min(max((sizes[k] - threshold) * _LEVELS + 1, 0.0), 32767))
 
 

@@ -1,6 +1,8 @@
 """What every ART variant does with its categories: passes over the rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import blake2b
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -24,7 +26,11 @@ class Categories(Protocol):
 
     def reserve(self, capacity: int) -> None: ...
 
-    def present(self, X: Array, labels: Array, learn: bool) -> tuple[int, bool]: ...
+    def present(self, X: Array, labels: Array, learn: bool) -> tuple[int, bool]:
+        """Label the rows in turn, until one needs a category and there is no room.
+
+        Returns how many were labelled, and whether any weight changed.
+        """
 
     def matches(self, X: Array) -> Array: ...
 
@@ -40,12 +46,16 @@ class Settled(NamedTuple):
     is_stable: bool
 
 
-def learning_pass(categories: Categories, X: Array, limit: int) -> tuple[Array, bool]:
+def learning_pass(
+    categories: Categories, X: Array, limit: int, *targets: Array
+) -> tuple[Array, bool]:
     """Each row's winner as it arrives, and whether any weight changed."""
     labels, start, changed = np.empty(len(X), dtype=np.intp), 0, False
     while start < len(X):
         rows = slice(start, start + _rows_per_call(categories, X))
-        n_done, moved = categories.present(X[rows], labels[rows], learn=True)
+        n_done, moved = categories.present(
+            X[rows], labels[rows], True, *(t[rows] for t in targets)
+        )
         start, changed = start + n_done, changed or moved
         if n_done < len(labels[rows]):
             if categories.capacity >= limit:
@@ -67,10 +77,14 @@ def settle(
     categories: Categories, X: Array, limit: int, passes: Iterable[int]
 ) -> Settled:
     """Repeat passes until the labels do; then drop the categories that win no row."""
-    labels, changed, repeated, n_passes = np.empty(0, np.intp), True, False, 0
+    seen: set[bytes] = set()
+    n_passes = 0
     for _ in passes:
-        previous, (labels, changed) = labels, learning_pass(categories, X, limit)
-        repeated, n_passes = np.array_equal(labels, previous), n_passes + 1
+        (labels, changed), n_passes = learning_pass(categories, X, limit), n_passes + 1
+        # Slow learning may settle into a cycle, rather than on one labelling.
+        digest = blake2b(labels.data).digest()
+        repeated = digest in seen
+        seen.add(digest)
         if repeated or not changed:
             break
     final = classify(categories, X) if changed else labels
@@ -80,6 +94,25 @@ def settle(
     return Settled(
         categories.templates[is_used], renumbered[final], n_passes, is_stable
     )
+
+
+def with_room(array: Array, capacity: int) -> Array:
+    """A copy of `array`, with rows of zeros up to `capacity`."""
+    roomy = np.zeros((capacity, *array.shape[1:]), array.dtype)
+    roomy[: len(array)] = array
+    return roomy
+
+
+@contextmanager
+def explaining_the_limit(vigilance: float, limit: int) -> Iterator[None]:
+    try:
+        yield
+    except TooManyCategories:
+        raise ValueError(
+            f"At vigilance={vigilance:g} the data needs more than "
+            f"max_categories={limit} categories. Lower the vigilance or raise "
+            "max_categories."
+        ) from None
 
 
 def _rows_per_call(categories: Categories, X: Array) -> int:

@@ -11,11 +11,12 @@ from .._core.starts import first_best
 from .._core.types import Array
 from ._resonance import TooManyCategories
 
-_N_HALVINGS, _N_PROBES = 12, 8
+_N_HALVINGS, _N_PROBES = 14, 8
 _MOST_BY_DEFAULT = 20
 
-# Gives the labels for a vigilance and a limit on the categories.
-Clustering = Callable[[float, int], Array]
+# For a vigilance and a limit on the categories: their number, and the labels of the
+# rows on which they are judged.
+Clustering = Callable[[float, int], tuple[int, Array]]
 
 
 class _Trial(NamedTuple):
@@ -52,10 +53,9 @@ def _trials(most: int, cluster: Clustering, X: Array) -> Iterator[_Trial]:
     def attempt(vigilance: float) -> list[_Trial]:
         try:
             # Categories that end up empty are dropped, so a pass may need more.
-            labels = cluster(vigilance, 2 * most + 10)
+            count, labels = cluster(vigilance, 2 * most + 10)
         except TooManyCategories:
             return []
-        count = int(labels.max()) + 1
         return [_Trial(vigilance, count, _fit(X, labels))] if count <= most else []
 
     low, high, counts = 0.0, 1.0, set()
@@ -76,7 +76,8 @@ def _trials(most: int, cluster: Clustering, X: Array) -> Iterator[_Trial]:
 
 def _fit(X: Array, labels: Array) -> float:
     weight, labels = (labels >= 0).astype(float), np.maximum(labels, 0)
+    if not weight.any():
+        return -np.inf
     sums, mass = cell_sums(X, weight, labels, labels.max() + 1)
-    return float(
-        Spheres.of(X, weight, sums / mass[:, None], labels).log_density(X).sum()
-    )
+    centers = sums / np.maximum(mass, 1)[:, None]
+    return float(Spheres.of(X, weight, centers, labels).log_density(X).sum())

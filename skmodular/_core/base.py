@@ -64,10 +64,32 @@ class Estimator(
 ):
     """An estimator that predicts, transforms and reports its progress."""
 
+    _allows_nan = False
+
     def _checked(self, X: Table) -> Array:
         """`X` as a float array with the columns that the model was fitted on."""
         self._require_fitted()
-        return validate_data(self, X, dtype=np.float64, reset=False)
+        return self._validated(X, reset=False)
+
+    def _validated(self, X: Table, reset: bool, **target: Any) -> Any:
+        """`X` as floats, and with a `y` the pair of them."""
+        finite = "allow-nan" if self._allows_nan else True
+        checked = validate_data(
+            self, X, dtype=np.float64, reset=reset, ensure_all_finite=finite, **target
+        )
+        if self._allows_nan:
+            is_missing = np.isnan(checked[0] if target else checked)
+            if is_missing.any() and (is_empty := is_missing.all(axis=1)).any():
+                raise ValueError(
+                    f"Row {is_empty.argmax()} of X is all NaN, so it is near no unit. "
+                    "Drop it."
+                )
+        return checked
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = self._allows_nan
+        return tags
 
     def _require_fitted(self) -> None:
         # check_is_fitted builds the tags, which takes as long as predicting a row.

@@ -70,7 +70,7 @@ class Spheres(NamedTuple):
         return map_blocks(of_block, X, width=len(centers))
 
 
-class Clusterer(ClusterMixin, Estimator):
+class Quantizer(Estimator):
     """An estimator that sums up its clusters by centre, share and radius."""
 
     cluster_centers_: Array
@@ -112,3 +112,7 @@ class Clusterer(ClusterMixin, Estimator):
     def _publish_spheres(self, spheres: Spheres) -> None:
         self.cluster_centers_, self.cluster_shares_, self.cluster_radii_ = spheres
         self._n_features_out = len(spheres.centers)
+
+
+class Clusterer(ClusterMixin, Quantizer):
+    """A quantiser whose labels have no gaps."""

@@ -13,9 +13,14 @@ NUMBER = Interval(Real, None, None, closed="neither")
 UNIT_INTERVAL = Interval(Real, 0, 1, closed="both")
 RATE = Interval(Real, 0, 1, closed="right")
 FRACTION = Interval(Real, 0, 1, closed="neither")
+SHARE = Interval(Real, 0, 1, closed="left")
 ESTIMATOR = HasMethods(["fit"])
 
 Constraints = dict[str, list[Any]]
+
+
+def between(lowest: int, highest: int) -> Interval:
+    return Interval(Integral, lowest, highest, closed="both")
 
 
 def one_of(*options: str) -> StrOptions:

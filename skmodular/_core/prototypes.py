@@ -1,9 +1,14 @@
-"""Distances to prototypes, and the search for the nearest one."""
+"""Distances to prototypes, and the search for the nearest one.
+
+Except in `squared_distances`, a row may have missing cells. Its squared distance is
+then that over the other cells, scaled up to the full width.
+"""
 
 import numpy as np
 
 from .blocks import map_blocks
 from .jit import kernel
+from .ridge import with_ones
 from .types import Array
 
 
@@ -15,20 +20,29 @@ def squared_distances(X: Array, centers: Array) -> Array:
     return np.maximum(distances, 0, out=distances)
 
 
+def masked_distances(X: Array, centers: Array) -> Array:
+    """The squared distances again, slower, but exact near zero and allowing NaN."""
+    distances = np.empty((len(X), len(centers)))
+    _masked_distances(X, centers.T.copy(), distances)
+    return distances
+
+
 def nearest(X: Array, centers: Array) -> Array:
     """The index of each row's nearest centre; the first one, where several tie."""
-    projection = np.ascontiguousarray(-2 * centers.T)
-    squared_norms = np.einsum("kd,kd->k", centers, centers)
-    # BLAS rounds differently from one batch size to the next. Scores this close
-    # count as equal, or a row's winner would depend on the rows around it.
-    tolerance = 64 * np.finfo(X.dtype).eps * squared_norms.max()
+    offsets = np.einsum("kd,kd->k", centers, centers)
+    if X.dtype == np.float64:
+        # BLAS rounds differently from one batch size to the next. A handicap for later
+        # centres keeps a tied row's winner from depending on the rows around it.
+        offsets += 64 * np.finfo(X.dtype).eps * offsets.max() * np.arange(len(centers))
+    projection = np.vstack([-2 * centers.T, offsets])
 
     def winners(X: Array) -> Array:
-        labels = np.empty(len(X), dtype=np.intp)
-        _first_lowest(X @ projection, squared_norms, tolerance, labels)
-        return labels
+        if not (is_missing := np.isnan(X)).any():
+            return (with_ones(X) @ projection).argmin(axis=1)
+        scores = with_ones(np.where(is_missing, 0, X)) @ projection
+        return (scores - is_missing @ (centers**2).T).argmin(axis=1)
 
-    return map_blocks(winners, X, width=len(centers))
+    return map_blocks(winners, X, width=len(centers) // 2)
 
 
 def distances_to_own(X: Array, centers: Array, labels: Array) -> Array:
@@ -36,9 +50,32 @@ def distances_to_own(X: Array, centers: Array, labels: Array) -> Array:
 
     def distances(X: Array, labels: Array) -> Array:
         offsets = X - centers[labels]
+        if (is_missing := np.isnan(offsets)).any():
+            return np.nanmean(offsets**2, axis=1) * is_missing.shape[1]
         return np.einsum("nd,nd->n", offsets, offsets)
 
     return map_blocks(distances, X, labels, width=X.shape[1])
+
+
+def completed(X: Array, centers: Array) -> Array:
+    """`X`, with each missing cell taken from the row's nearest centre."""
+    is_missing = np.isnan(X)
+    return (
+        np.where(is_missing, centers[nearest(X, centers)], X) if is_missing.any() else X
+    )
+
+
+def masked_cell_sums(
+    values: Array, weight: Array, labels: Array, n_cells: int
+) -> tuple[Array, Array]:
+    """As `cell_sums`, with a column of weights for each column if any has gaps."""
+    is_missing = np.isnan(values)
+    if not is_missing.any():
+        sums, mass = cell_sums(values, weight, labels, n_cells)
+        return sums, mass[:, None]
+    parts = np.where(is_missing, 0, values), (~is_missing).astype(values.dtype)
+    sums, mass = (cell_sums(part, weight, labels, n_cells)[0] for part in parts)
+    return sums, mass
 
 
 def cell_sums(
@@ -51,16 +88,17 @@ def cell_sums(
 
 
 @kernel
-def _first_lowest(
-    scores: Array, offsets: Array, tolerance: float, labels: Array
-) -> None:
-    for i in range(scores.shape[0]):
-        winner, to_beat = 0, np.inf
-        for j in range(scores.shape[1]):
-            score = scores[i, j] + offsets[j]
-            if score < to_beat:
-                winner, to_beat = j, score - tolerance
-        labels[i] = winner
+def _masked_distances(X: Array, columns: Array, distances: Array) -> None:
+    for i in range(len(X)):
+        row, n_present = distances[i], 0
+        row[:] = 0
+        for j in range(X.shape[1]):
+            if not np.isnan(X[i, j]):
+                n_present += 1
+                for k in range(len(row)):
+                    row[k] += (X[i, j] - columns[j, k]) ** 2
+        for k in range(len(row)):
+            row[k] *= X.shape[1] / n_present
 
 
 @kernel

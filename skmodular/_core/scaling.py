@@ -26,19 +26,23 @@ class Scaling(NamedTuple):
 
     @classmethod
     def of(cls, X: Array, weight: Array) -> Self:
-        """Measure the columns of `X`."""
-        lowest, highest = X.min(axis=0), X.max(axis=0)
+        """Measure the columns of `X`, leaving out missing cells."""
+        lowest, highest = np.nan_to_num([np.fmin.reduce(X), np.fmax.reduce(X)])
         # Dividing by a power of two is exact, and keeps the squares in range.
         size = np.ldexp(0.5, np.frexp(np.maximum(-lowest, highest))[1])
-        share, width = weight / weight.sum(), X.shape[1]
-        origin = X[0] / size
-        (shift,) = sum_blocks(
-            lambda X, share: (share @ (X / size - origin),), X, share, width=width
-        )
-        mean = origin + shift
-        (variance,) = sum_blocks(
-            lambda X, share: (share @ (X / size - mean) ** 2,), X, share, width=width
-        )
+
+        def mean_power(origin: Array, power: int) -> Array:
+            def sums(X: Array, weight: Array) -> tuple[Array, Array]:
+                values, is_missing = (X / size - origin) ** power, np.isnan(X)
+                if not is_missing.any():
+                    return weight @ values, np.full(len(size), weight.sum())
+                return weight @ np.where(is_missing, 0, values), weight @ ~is_missing
+
+            total, mass = sum_blocks(sums, X, weight / weight.max(), width=X.shape[1])
+            return total / np.where(mass, mass, 1)
+
+        mean = lowest / size + mean_power(lowest / size, 1)
+        variance = mean_power(mean, 2)
         varies = highest / size - lowest / size > _ROUNDING
         return cls(mean * size, np.sqrt(variance) * size * varies)
 
@@ -66,8 +70,11 @@ class Scaling(NamedTuple):
         with np.errstate(over="ignore", invalid="ignore"):
             scaled = np.subtract(X, self.mean, order="C")
             scaled /= self.divisor
-        if scaled.size and not -FARTHEST <= scaled.min() <= scaled.max() <= FARTHEST:
-            column = np.argmin((np.abs(scaled) <= FARTHEST).all(axis=0))
+        lowest, highest = (
+            f.reduce(scaled, None, initial=0) for f in (np.fmin, np.fmax)
+        )
+        if max(-lowest, highest) > FARTHEST:
+            column = np.argmax((np.abs(scaled) > FARTHEST).any(axis=0))
             raise ValueError(
                 f"Column {column} holds a value more than {FARTHEST:g} times its "
                 "scale away from its centre. Check its units, and replace any "

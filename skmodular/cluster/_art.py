@@ -295,7 +295,7 @@ class ARTClusterer(Clusterer):
             self._templates, vigilance, self.choice, self.learning_rate
         )
 
-    def _validated(self, X: Table, reset: bool) -> Table:
+    def _validated(self, X: Table, reset: bool, **target: Any) -> Table:
         if reset:
             self._variant_name = self.variant
         # Bits stay in the dtype they came in: as floats they may not fit in memory.
@@ -307,10 +307,6 @@ class ARTClusterer(Clusterer):
             accept_sparse=is_binary and "csr",
             dtype="numeric" if is_binary else np.float64,
         )
-
-    def _checked(self, X: Table) -> Table:
-        self._require_fitted()
-        return self._validated(X, reset=False)
 
     def _per_row(
         self,

@@ -9,7 +9,7 @@ from pathlib import Path
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from . import artmap, clustering, constructive, engine, flexmix, supervised
+from . import artmap, clustering, constructive, engine, flexmix, maps, supervised
 from .tables import CLASSIFICATION, REGRESSION, built_in, read_folder
 
 PARTS = {
@@ -26,6 +26,8 @@ PARTS = {
     "art1": lambda tables, seeds: clustering.binary_art(),
     "artmap": lambda tables, seeds: artmap.compare(tables),
     "bootstrap": lambda tables, seeds: clustering.unequal_clusters(),
+    "maps": lambda tables, seeds: maps.compare(tables),
+    "tiles": lambda tables, seeds: maps.bump_and_mackey_glass(seeds),
     "entropy": lambda tables, seeds: clustering.maximum_entropy(),
 }
 

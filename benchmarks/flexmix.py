@@ -1,17 +1,12 @@
 """EM beside R's flexmix, where Rscript has it."""
 
-import shutil
-import subprocess
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
 import numpy as np
-import pandas as pd
 from sklearn.preprocessing import scale
 
 from skmodular import MixtureOfExperts
 
 from .measure import show, timed
+from .r import has_r, run_r
 from .tables import Table
 
 # The table, its experts, the starts, and the iterations or 0 for convergence.
@@ -23,37 +18,10 @@ CASES = [
 ]
 
 
-def has_flexmix() -> bool:
-    probe = ["Rscript", "-e", "library(flexmix)"]
-    return (
-        bool(shutil.which("Rscript"))
-        and not subprocess.run(probe, capture_output=True).returncode
-    )
-
-
-def run_flexmix(table: Table, *numbers: int) -> list[float]:
-    """Its seconds and log-likelihood. Scaled inputs leave the likelihood as it is."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder) / "table.csv"
-        pd.DataFrame(scale(table.X)).add_prefix("x").assign(y=table.y).to_csv(
-            path, index=False
-        )
-        command = [
-            "Rscript",
-            Path(__file__).with_suffix(".R"),
-            path,
-            *map(str, numbers),
-        ]
-        output = subprocess.run(
-            command, capture_output=True, text=True, check=True
-        ).stdout
-    return [float(word) for word in output.split()[-2:]]
-
-
 def compare(tables: list[Table], seed: int) -> None:
     by_name, with_peer, rows = (
         {table.name: table for table in tables},
-        has_flexmix(),
+        has_r("flexmix"),
         [],
     )
     for name, n_experts, n_init, n_iter in (
@@ -71,7 +39,7 @@ def compare(tables: list[Table], seed: int) -> None:
             model.noise_std_.min() / table.y.std(),
         )
         theirs = (
-            run_flexmix(table, n_experts, n_init, n_iter, seed)
+            run_r("flexmix.R", scale(table.X), table.y, n_experts, n_init, n_iter, seed)
             if with_peer
             else [np.nan] * 2
         )

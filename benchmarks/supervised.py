@@ -44,6 +44,7 @@ MODELS = {
         "RBF": skmodular.RBFNetRegressor(),
         "mixture": skmodular.MixtureOfExperts(),
         "network": skmodular.ModularNetworkRegressor(),
+        "spline": skmodular.SplineNetRegressor(),
         "counterprop": skmodular.CounterpropagationRegressor(),
     },
     CLASSIFICATION: {
@@ -53,6 +54,8 @@ MODELS = {
         "mixture": skmodular.MixtureOfExpertsClassifier(),
         "network": skmodular.ModularNetworkClassifier(),
         "MLP-LVQ": skmodular.LVQClassifier(hidden_layer_sizes=(64,)),
+        "RBF": skmodular.RBFNetClassifier(),
+        "counterprop": skmodular.CounterpropagationClassifier(),
         "ARTMAP": skmodular.ARTMAPClassifier(),
         "LVQ": skmodular.LVQClassifier(),
     },

@@ -2,13 +2,19 @@
 
 from ._core.stored import publish
 from .cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
-from .cluster import ARTClusterer, ARTMAPClassifier, MaxEntropyClusterer
+from .cluster import ARTClusterer, ARTMAPClassifier, KohonenMap, MaxEntropyClusterer
 from .experts import (
     MixtureOfExperts,
     MixtureOfExpertsClassifier,
     PairwiseModuleClassifier,
 )
-from .hybrid import CounterpropagationRegressor, RBFNetRegressor
+from .hybrid import (
+    CounterpropagationClassifier,
+    CounterpropagationRegressor,
+    RBFNetClassifier,
+    RBFNetRegressor,
+    SplineNetRegressor,
+)
 from .network import (
     LVQClassifier,
     ModularNetworkClassifier,
@@ -23,7 +29,9 @@ __all__ = [
     "ARTMAPClassifier",
     "CascadeCorrelationClassifier",
     "CascadeCorrelationRegressor",
+    "CounterpropagationClassifier",
     "CounterpropagationRegressor",
+    "KohonenMap",
     "LVQClassifier",
     "MaxEntropyClusterer",
     "MixtureOfExperts",
@@ -32,7 +40,9 @@ __all__ = [
     "ModularNetworkClusterer",
     "ModularNetworkRegressor",
     "PairwiseModuleClassifier",
+    "RBFNetClassifier",
     "RBFNetRegressor",
+    "SplineNetRegressor",
 ]
 
 publish(globals())

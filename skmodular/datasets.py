@@ -1,12 +1,18 @@
 """The classic problems on which these networks are compared."""
 
 import numpy as np
+from scipy.signal import lfilter
 from sklearn.utils import check_scalar
 
 from ._core.base import make_rng
 from ._core.types import Array, Seed
 
-__all__ = ["make_circle_in_square", "make_parity", "make_two_spirals"]
+__all__ = [
+    "make_circle_in_square",
+    "make_mackey_glass",
+    "make_parity",
+    "make_two_spirals",
+]
 
 
 def make_two_spirals(n_per_class: int = 97) -> tuple[Array, Array]:
@@ -86,3 +92,42 @@ def make_circle_in_square(
     check_scalar(n_samples, "n_samples", (int, np.integer), min_val=1)
     X = make_rng(random_state).random((n_samples, 2))
     return X, (np.pi * ((X - 0.5) ** 2).sum(axis=1) < 0.5).astype(int)
+
+
+def make_mackey_glass(n_samples: int = 3500, horizon: int = 50) -> tuple[Array, Array]:
+    """The chaotic series ``x' = 0.2 x(t - 17) / (1 + x(t - 17) ** 10) - 0.1 x``.
+
+    Parameters
+    ----------
+    n_samples : int, default=3500
+        The number of consecutive whole times.
+    horizon : int, default=50
+        How far ahead the target lies.
+
+    Returns
+    -------
+    X : ndarray of shape (n_samples, 4)
+        The series at the lags 0, 6, 12 and 18.
+    y : ndarray of shape (n_samples,)
+
+    Examples
+    --------
+    >>> from skmodular.datasets import make_mackey_glass
+    >>> X, y = make_mackey_glass(100, horizon=6)
+    >>> print((y[:-6] == X[6:, 0]).all())
+    True
+    """
+    check_scalar(n_samples, "n_samples", (int, np.integer), min_val=1)
+    check_scalar(horizon, "horizon", (int, np.integer), min_val=1)
+    steps_per_unit, transient = 10, 500
+    delay, step = 17 * steps_per_unit, 1 / steps_per_unit
+    # Over one delay the feedback is known, and the trapezoid rule is a linear filter.
+    decay, gain = (1 - 0.05 * step) / (1 + 0.05 * step), 0.5 * step / (1 + 0.05 * step)
+    pieces = [np.full(delay + 1, 1.2)]
+    for _ in range(2 + (transient + n_samples + horizon) // 17):
+        feedback = 0.2 * pieces[-1] / (1 + pieces[-1] ** 10)
+        drive = np.r_[pieces[-1][-1], gain * (feedback[:-1] + feedback[1:])]
+        pieces.append(lfilter([1], [1, -decay], drive))
+    series = np.concatenate([piece[:-1] for piece in pieces])[::steps_per_unit]
+    times = transient + np.arange(n_samples)
+    return series[times[:, None] - np.arange(0, 24, 6)], series[times + horizon]

@@ -47,7 +47,14 @@ VARIANTS = {
             "candidate_steps": 20,
         },
     ],
-    "CounterpropagationRegressor": [],
+    "CounterpropagationClassifier": [{"target_weight": 0}, {"refine": True}],
+    "CounterpropagationRegressor": [
+        {"target_weight": 0, "n_units": 64},
+        {"tiling": "adaptive", "n_units": 64},
+    ],
+    "KohonenMap": [{"shape": (4, 5), "topology": "hexagonal", "toroidal": True}],
+    "RBFNetClassifier": [{"refine": False}],
+    "SplineNetRegressor": [{"blend": False, "refine": False, "n_units": 4}],
     "LVQClassifier": [
         {"cost": "lvq1", "max_iter": 40},
         {"cost": "glvq", "metric": "matrix", "max_iter": 60},

@@ -33,7 +33,7 @@ class Gate:
                     self._penalty,
                     level[:, node],
                     n_steps=1,
-                    n_inner=3,
+                    n_inner=5,
                     tol=1e-12,
                 )
             counts = sibling_sums(counts, n_children)

@@ -12,6 +12,7 @@ from ..modules._graph import TARGET, Graph, plain_step
 from ..modules._job import Job
 from ..modules._linear import Linear
 from ..modules._mixture import MixtureLikelihood
+from ..modules._smoothing import input_noise, noise_odds, smoothed
 from ..modules._solvers import Descent
 from ..modules._training import EarlyStopping, Training, epochs_for, warn_if_short
 from ._calibration import calibrated
@@ -71,11 +72,7 @@ def fit_regression(
 def fit_classification(
     job: Job, layout: Layout, alpha: float, max_iter: int | None
 ) -> Descended:
-    """Train a mixture of softmax regressions, each a shared one plus its own part.
-
-    Noise on the inputs keeps it smooth. It runs to the end, which predicts better
-    than stopping early, under a decay that grows with the noise in the labels.
-    """
+    """Train a mixture of softmax regressions, each a shared one plus its own."""
     rows, experts = job.rows, SoftmaxExperts(job.rows[:1], layout, alpha)
     start = layout.graph(start_gate(rows, layout, job.rng), experts.graph())
     n_rows, n_columns, n_classes = rows.n_observations, rows.X.shape[1], rows.y.shape[1]
@@ -90,9 +87,6 @@ def fit_classification(
         **{scores.name: start.weights[scores.name] | shared},
     )
     decay = 0.1 * alpha * (n_columns / 16) ** 0.75 / n_rows
-    spread = np.sqrt(
-        min(alpha, 1) * np.mean(rows.X[:2000] ** 2) * min(n_columns / n_rows, 1)
-    )
     descent = Descent(
         max_iter or epochs_for(700, rows, _BATCH_SIZE),
         learning_rate=0.03,
@@ -108,35 +102,19 @@ def fit_classification(
             (scores.name, "coef"): 2,
             (scores.name, "intercept"): 2,
         },
-        jitter=dict.fromkeys([GATE_INPUT, EXPERT_INPUT], float(spread)),
+        jitter=dict.fromkeys(
+            [GATE_INPUT, EXPERT_INPUT], min(alpha, 1) ** 0.5 * input_noise(rows)
+        ),
     )
-    factor = 1 + 8 * max(_noise_odds(job, graph, descent) - 0.5, 0) ** 2
-    penalty = {key: factor * value for key, value in descent.penalty.items()}
     training = Training(graph, job.rng, job.stage, np.float32)
-    weights = training.run(rows, replace(descent, penalty=penalty), None).weights
+    weights = training.run(
+        rows, smoothed(descent, noise_odds(job, graph, descent)), None
+    ).weights
     warn_if_short(training, max_iter)
     weights[scores.name] = _AroundShared.folded(weights[scores.name])
     return Descended(
         replace(start, weights=weights), len(training.costs), training.merit
     )
-
-
-def _noise_odds(job: Job, graph: Graph, descent: Descent) -> float:
-    """The labels' noise over their signal, by Brier's score in a short trial.
-
-    It is 0 if the held-out score was still falling at the trial's end.
-    """
-    rows, brier = job.rows, plain_step("brier", SquaredError(), "mixture", TARGET)
-    trial = Training(graph.extended(brier), job.rng, job.stage, np.float32)
-    descent = replace(descent, n_epochs=max(1, descent.n_epochs // 5))
-    trial.search(rows, descent, EarlyStopping(judge="brier"))
-    shares = rows.weight @ rows.y / rows.weight.sum()
-    if not (trial.held_out and trial.stopped_early):
-        return 0.0
-    noise = trial.noise / max(1 - shares @ shares, 1e-12)
-    # Less a standard error: a few unlucky rows are no reason to smooth a signal away.
-    noise = float(np.clip(noise - 0.8 / np.sqrt(trial.held_out.n_observations), 0, 0.9))
-    return noise / (1 - noise)
 
 
 class _AroundShared(Linear):

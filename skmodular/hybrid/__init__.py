@@ -1,6 +1,16 @@
 """Hybrid networks: a clustering layer and a read-out."""
 
-from ._counterpropagation import CounterpropagationRegressor
-from ._rbf import RBFNetRegressor
+from ._counterpropagation import (
+    CounterpropagationClassifier,
+    CounterpropagationRegressor,
+)
+from ._rbf import RBFNetClassifier, RBFNetRegressor
+from ._spline import SplineNetRegressor
 
-__all__ = ["CounterpropagationRegressor", "RBFNetRegressor"]
+__all__ = [
+    "CounterpropagationClassifier",
+    "CounterpropagationRegressor",
+    "RBFNetClassifier",
+    "RBFNetRegressor",
+    "SplineNetRegressor",
+]

@@ -1,63 +1,40 @@
-"""The clustering layer that counterpropagation, spline and RBF networks share."""
+"""The clustering layer: where a hybrid network's units come from."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.base import seeded_clone
-from .._core.kmeans import kmeans
-from .._core.params import COUNT, ESTIMATOR, Constraints
-from .._core.types import Array
-from ..modules._estimator import NetworkEstimator
+from .._core.prototypes import distances_to_own, nearest
+from .._core.rows import Rows
+from .._core.types import Array, Rng
+from ..cluster import KohonenMap
 from ..modules._job import Job
 
-# The default layer's k-means sees this many rows for each unit.
-_ROWS_PER_UNIT = 100
+_ADAPTIVE_ROUNDS = 4
 
 
-class HybridNetwork(NetworkEstimator):
-    """A network whose hidden units sit at the centres of a clustering."""
-
-    layer: Any
-    n_units: int | None
-    _parameter_constraints: Constraints = {
-        **NetworkEstimator._parameter_constraints,
-        "layer": [ESTIMATOR, None],
-        "n_units": [COUNT, None],
-    }
-
-    def _centers(self, job: Job, default_n_units: int, n_iter: int = 20) -> Array:
-        """The layer's centres on the scaled columns."""
-        if self.layer is None:
-            n_units = self.n_units or default_n_units
-            rows = job.rows[: max(2000, _ROWS_PER_UNIT * n_units)]
-            return kmeans(rows.X, rows.weight, n_units, job.rng, n_iter)
-        if self._layer_is_frozen:
-            return job.x_scaling.apply(_frozen_centers(self.layer, job))
-        layer = seeded_clone(self.layer, job.rng)
-        takes_weights = has_fit_parameter(layer, "sample_weight")
-        layer.fit(
-            job.rows.X, **{"sample_weight": job.rows.weight} if takes_weights else {}
-        )
-        return _centers_of(layer)
-
-    @property
-    def _layer_is_frozen(self) -> bool:
-        return isinstance(self.layer, FrozenEstimator)
+def fitted_centers(layer: Any, X: Array, weight: Array, rng: Rng) -> Array:
+    """The centres that a clone of `layer` finds on scaled columns."""
+    layer = seeded_clone(layer, rng)
+    if isinstance(layer, KohonenMap):
+        layer.set_params(standardize=False)  # or it would undo the target's weight
+    if not get_tags(layer).input_tags.allow_nan:
+        X = np.nan_to_num(X)
+    if has_fit_parameter(layer, "sample_weight"):
+        return _centers_of(layer.fit(X, sample_weight=weight))
+    if weight.max() > 10 * np.median(weight):
+        X = X[rng.choice(len(X), len(X), p=weight / weight.sum())]
+    return _centers_of(layer.fit(X))
 
 
-def _centers_of(layer: Any) -> Array:
-    if not hasattr(layer, "cluster_centers_"):
-        raise ValueError(
-            f"layer={layer!r} has no cluster_centers_ once fitted. Use a clusterer "
-            "that has, such as KMeans, ARTClusterer or MaxEntropyClusterer."
-        )
-    return np.array(layer.cluster_centers_, dtype=np.float64, order="C")
-
-
-def _frozen_centers(layer: FrozenEstimator, job: Job) -> Array:
+def frozen_centers(layer: FrozenEstimator, job: Job) -> Array:
+    """A frozen layer's centres, taken from the user's units to the scaled columns."""
     centers = _centers_of(layer)
     if centers.shape[1] != job.rows.X.shape[1]:
         raise ValueError(
@@ -70,4 +47,39 @@ def _frozen_centers(layer: FrozenEstimator, job: Job) -> Array:
             f"The frozen layer was fitted on the columns {names}, but X has "
             f"{job.feature_names}. Pass the same columns in the same order."
         )
+    return job.x_scaling.apply(centers)
+
+
+def adaptive_centers(
+    rows: Rows, place: Callable[[Rows], Array], predict: Callable[[Array], Array]
+) -> Array:
+    """Centres that crowd where the target varies (Rojas's figure 16.9, exercise 4).
+
+    A tile's error over its size measures the slope that it leaves unexplained.
+    Weighting the rows by its square turns the layer's own cost into the network's
+    error. `predict` gives the training predictions of hard tiles on some centres.
+    """
+    centers = place(rows)
+    slopes = np.zeros(len(rows))
+    for _ in range(_ADAPTIVE_ROUNDS):
+        labels, errors = nearest(rows.X, centers), rows.y - predict(centers)
+        error, size = (
+            np.bincount(labels, rows.weight * squares)
+            for squares in (
+                np.vecdot(errors, errors),
+                distances_to_own(rows.X, centers, labels),
+            )
+        )
+        slopes = slopes / 2 + (error / (size + 1e-3 * size.mean() + 1e-12))[labels]
+        emphasis = 0.003 + slopes / (slopes.mean() or 1)
+        centers = place(replace(rows, weight=rows.weight * emphasis))
     return centers
+
+
+def _centers_of(layer: Any) -> Array:
+    if not hasattr(layer, "cluster_centers_"):
+        raise ValueError(
+            f"layer={layer!r} has no cluster_centers_ once fitted. Use a clusterer "
+            "that has, such as KohonenMap, KMeans, ARTClusterer or MaxEntropyClusterer."
+        )
+    return np.array(layer.cluster_centers_, dtype=np.float64, order="C")

@@ -1,29 +1,85 @@
 """Radial basis function networks."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from .._core.classes import CLASS_WEIGHT
+from .._core.logistic import fit_softmax
 from .._core.params import COUNT, NON_NEGATIVE, POSITIVE, Constraints
-from .._core.ridge import fit_ridge
+from .._core.ridge import fit_ridge, slopes_only, with_ones
 from .._core.rows import Rows
 from .._core.types import Array, Seed
+from ..modules._activations import Softmax
 from ..modules._base import Weights
 from ..modules._basis import GaussianBasis, basis_weights, neighbor_widths, widths_of
-from ..modules._costs import SquaredError
-from ..modules._estimator import NetworkRegressor
-from ..modules._graph import INPUT, TARGET, Graph, plain_step
+from ..modules._graph import INPUT, Graph, plain_step
 from ..modules._job import Job
-from ..modules._linear import Linear
+from ..modules._linear import Linear, linear_weights
+from ..modules._smoothing import input_noise, noise_odds, smoothed
 from ..modules._solvers import Descent
-from ..modules._training import EarlyStopping, Training, epochs_for, warn_if_short
-from ._layer import HybridNetwork
+from ..modules._stream import StreamingClassifier, StreamingRegressor
+from ..modules._training import EarlyStopping, epochs_for
+from ._base import HybridNetwork
+from ._refinement import BATCH_SIZE, broad_units, holding, refine, with_cost
 
-_BATCH_SIZE = 256
+# Narrow units can memorise any label. At these odds of noise, no decay will do alone.
+_NOISY = 0.5
 
 
-class RBFNetRegressor(NetworkRegressor, HybridNetwork):
-    """A radial basis function network whose parts are trained together.
+class _RBFNet(HybridNetwork):
+    normalize: bool
+    alpha: float
+    max_iter: int | None
+    learning_rate: float
+    _transform_node = "basis"
+    _parameter_constraints: Constraints = {
+        **HybridNetwork._parameter_constraints,
+        "normalize": ["boolean"],
+        "alpha": [NON_NEGATIVE],
+        "max_iter": [COUNT, None],
+        "learning_rate": [POSITIVE],
+    }
+
+    @property
+    def widths_(self) -> Array:
+        return widths_of(self._weights["basis"]) * self._scalings()[0].divisor
+
+    def _with_readout(self, basis: Weights, rows: Rows, alpha: float) -> Graph:
+        """The network on `basis`, with the read-out that suits `rows` best."""
+        raise NotImplementedError
+
+    def _refined(self, job: Job, basis: Weights) -> Graph:
+        raise NotImplementedError
+
+    def _train(self, job: Job, refine: bool) -> Graph:
+        self.n_iter_, centers = (
+            1,
+            self._place(job, job.rows, n_iter=3 if refine else 20),
+        )
+        if not refine:
+            basis = basis_weights(centers, neighbor_widths(centers))
+            return self._with_readout(basis, job.rows, self.alpha)
+        graph = self._refined(job, broad_units(centers, job.rows))
+        if self._layer_is_frozen:  # as they were before single precision
+            graph.weights["basis"]["centers"] = centers
+        return graph
+
+    def _hidden(self, basis: Weights) -> Graph:
+        module = GaussianBasis(len(basis["centers"]), normalize=self.normalize)
+        return Graph([plain_step("basis", module, INPUT)], "basis", {"basis": basis})
+
+    def _descent(self, rows: Rows, n_steps: int, **settings: Any) -> Descent:
+        n_epochs = self.max_iter or epochs_for(n_steps, rows, BATCH_SIZE)
+        descent = Descent(n_epochs, "adam", self.learning_rate, BATCH_SIZE, **settings)
+        return (
+            holding(descent, "basis", "centers") if self._layer_is_frozen else descent
+        )
+
+
+class RBFNetRegressor(StreamingRegressor, _RBFNet):
+    """A radial basis function regressor whose parts are trained together.
 
     A clustering layer places Gaussian units, and a linear read-out combines them, as
     in Rojas's section 16.2.5. By default the centres, a width for each unit and column,
@@ -33,8 +89,8 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
     Parameters
     ----------
     n_units : int, default=None
-        The size of the default layer, k-means. None means 48, or a quarter of the
-        rows if that is less.
+        The size of the default layer, k-means. None means 48, up to a
+        quarter of the rows.
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` never move.
@@ -44,16 +100,19 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
         Whether to train all parts together. False is Moody and Darken's network: each
         width is the distance to the nearest other centre.
     alpha : float, default=0.1
-        The ridge penalty on the read-out. With ``refine`` it is multiplied by the share
-        of the variance that is left unexplained on held-out rows.
+        The ridge penalty on the read-out. With ``refine`` it grows with the noise that
+        held-out rows show.
     max_iter : int, default=None
         The most epochs of refinement. None sizes them to the data.
     learning_rate : float, default=0.06
         The step size of refinement.
+    delta_rate : float, default=0.1
+        The learning constant of the delta rule, by which `partial_fit` trains the
+        read-out. A first batch places the units, and is fitted without refinement.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     random_state : int, RandomState or None, default=None
-        Seeds the layer, the held-out rows and the batches.
+        Seeds the layer and the refinement.
 
     Attributes
     ----------
@@ -64,7 +123,6 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
     intercept_ : float or ndarray of shape (n_outputs,)
         The read-out: the prediction is ``transform(X) @ coef_ + intercept_``.
     n_iter_ : int
-        The passes over the data.
     network_ : Network
         The fitted modules.
 
@@ -78,16 +136,6 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
     True
     """
 
-    _transform_node = "basis"
-    _parameter_constraints: Constraints = {
-        **HybridNetwork._parameter_constraints,
-        "normalize": ["boolean"],
-        "refine": ["boolean"],
-        "alpha": [NON_NEGATIVE],
-        "max_iter": [COUNT, None],
-        "learning_rate": [POSITIVE],
-    }
-
     def __init__(
         self,
         n_units: int | None = None,
@@ -98,6 +146,7 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
         alpha: float = 0.1,
         max_iter: int | None = None,
         learning_rate: float = 0.06,
+        delta_rate: float = 0.1,
         standardize: bool = True,
         random_state: Seed = None,
     ) -> None:
@@ -108,16 +157,9 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
         self.alpha = alpha
         self.max_iter = max_iter
         self.learning_rate = learning_rate
+        self.delta_rate = delta_rate
         self.standardize = standardize
         self.random_state = random_state
-
-    @property
-    def centers_(self) -> Array:
-        return self._scalings()[0].undo(self._weights["basis"]["centers"])
-
-    @property
-    def widths_(self) -> Array:
-        return widths_of(self._weights["basis"]) * self._scalings()[0].divisor
 
     @property
     def coef_(self) -> Array:
@@ -128,56 +170,182 @@ class RBFNetRegressor(NetworkRegressor, HybridNetwork):
         intercept = self._y_scaling.undo(self._weights["readout"]["intercept"])
         return self._like_y(intercept[None])[0]
 
-    def _solve(self, job: Job) -> Graph:
-        n_units = min(48, 1 + job.rows.n_observations // 4)
-        self.n_iter_ = 1
-        if self.refine:
-            return self._refined(job, self._centers(job, n_units, n_iter=3))
-        centers = self._centers(job, n_units)
-        basis = basis_weights(centers, neighbor_widths(centers))
-        return self._with_readout(basis, job.rows, self.alpha)
+    def _suitable_size(self, rows: Rows) -> int:
+        return min(48, 1 + rows.n_observations // 4)
 
     def _with_readout(self, basis: Weights, rows: Rows, alpha: float) -> Graph:
-        module = GaussianBasis(len(basis["centers"]), normalize=self.normalize)
+        hidden = self._hidden(basis)
         coef, intercept = fit_ridge(
-            lambda X: module.forward(basis, X), rows, alpha, module.n_units
+            lambda X: hidden.evaluate("basis", X), rows, alpha, len(basis["centers"])
         )
-        graph = Graph([plain_step("basis", module, INPUT)], "basis", {"basis": basis})
-        readout = {"coef": coef, "intercept": intercept}
-        return graph.with_output("readout", Linear(coef.shape[1]), readout)
+        return hidden.with_output(
+            "readout", Linear(coef.shape[1]), {"coef": coef, "intercept": intercept}
+        )
 
-    def _refined(self, job: Job, centers: Array) -> Graph:
-        rows, stopping = job.rows.tempered(), EarlyStopping()
-        # Broad units give every row a gradient. Training narrows them where it pays.
-        basis = basis_weights(centers, np.ones(len(centers)))
-        spread = np.sqrt(np.vdot(rows.X[:2000], rows.X[:2000]) / len(rows[:2000]))
-        basis["log_scales"] += np.log(spread or 1)
-        graph = self._with_readout(basis, rows.hold_out(stopping.fraction)[0][:2000], 1)
-        cost = plain_step("cost", SquaredError(), "readout", TARGET)
-        training = Training(graph.extended(cost), job.rng, job.stage, np.float32)
-        trained = training.run(rows, self._descent(rows), stopping)
-        self.n_iter_ = len(training.costs)
-        warn_if_short(training, self.max_iter)
-
-        basis = trained.weights["basis"]
-        if self._layer_is_frozen:
-            basis["centers"] = centers
-        return self._with_readout(basis, rows, self.alpha * min(training.noise, 1) / 2)
-
-    def _descent(self, rows: Rows) -> Descent:
-        n_rows = rows.n_observations
-        return Descent(
-            self.max_iter or epochs_for(1500, rows, _BATCH_SIZE),
-            learning_rate=self.learning_rate,
-            batch_size=_BATCH_SIZE,
+    def _refined(self, job: Job, basis: Weights) -> Graph:
+        rows, n_rows = job.rows.tempered(), job.rows.n_observations
+        start = self._with_readout(
+            basis, rows.hold_out(EarlyStopping.fraction)[0][:2000], 1
+        )
+        descent = self._descent(
+            rows,
+            1500,
             penalty={
                 ("readout", "coef"): self.alpha / n_rows,
                 ("basis", "log_widths"): 2 / n_rows,
                 ("basis", "centers"): 0.1 / n_rows,
             },
-            pace={
-                ("basis", "log_scales"): 0.5,
-                ("basis", "centers"): 0 if self._layer_is_frozen else 1,
-            },
+            pace={("basis", "log_scales"): 0.5},
             follows_noise=True,
         )
+        training = refine(job, rows, start, descent, self.max_iter)
+        self.n_iter_ = len(training.costs)
+        alpha = self.alpha * min(training.noise, 1) / 2
+        return self._with_readout(training.graph.weights["basis"], rows, alpha)
+
+
+class RBFNetClassifier(StreamingClassifier, _RBFNet):
+    """A radial basis function classifier whose parts are trained together.
+
+    A clustering layer places Gaussian units, and a softmax read-out combines them, as
+    in Rojas's section 16.2.5. By default the centres, a width for each unit and column,
+    and the read-out then go on to be trained together, which learns irrelevant columns
+    away. `transform` gives the activations of the units.
+
+    Parameters
+    ----------
+    n_units : int, default=None
+        The size of the default layer, k-means. None means 64 or six per class, up to a
+        quarter of the rows.
+    layer : clusterer, default=None
+        Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
+        the scaled columns. The centres of a ``FrozenEstimator`` never move.
+    normalize : bool, default=True
+        Whether to divide the activations by their sum.
+    refine : bool, default=True
+        Whether to train all parts together. False is Moody and Darken's network: each
+        width is the distance to the nearest other centre.
+    alpha : float, default=0.01
+        The ridge penalty on the read-out. With ``refine`` it grows with the noise that
+        held-out rows show.
+    max_iter : int, default=None
+        The most epochs of refinement. None sizes them to the data.
+    learning_rate : float, default=0.06
+        The step size of refinement.
+    delta_rate : float, default=0.1
+        The learning constant of the delta rule, by which `partial_fit` trains the
+        read-out. A first batch places the units, and is fitted without refinement.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows.
+    standardize : bool, default=True
+        Whether to give the columns equal variance.
+    random_state : int, RandomState or None, default=None
+        Seeds the layer and the refinement.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    centers_, widths_ : ndarray of shape (n_units, n_features)
+        Each unit's position and its standard deviation along each column, in the
+        units of ``X``. A constant column has infinite widths.
+    coef_ : ndarray of shape (n_units, n_classes)
+    intercept_ : ndarray of shape (n_classes,)
+        The read-out: the scores are ``transform(X) @ coef_ + intercept_``.
+    n_iter_ : int
+    network_ : Network
+        The fitted modules.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> from skmodular import RBFNetClassifier
+    >>> X, y = make_moons(400, noise=0.15, random_state=0)
+    >>> model = RBFNetClassifier(random_state=0).fit(X[:300], y[:300])
+    >>> model.score(X[300:], y[300:]) > 0.95
+    True
+    """
+
+    _parameter_constraints: Constraints = _RBFNet._parameter_constraints | CLASS_WEIGHT
+
+    def __init__(
+        self,
+        n_units: int | None = None,
+        *,
+        layer: Any = None,
+        normalize: bool = True,
+        refine: bool = True,
+        alpha: float = 0.01,
+        max_iter: int | None = None,
+        learning_rate: float = 0.06,
+        delta_rate: float = 0.1,
+        class_weight: Any = None,
+        standardize: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_units = n_units
+        self.layer = layer
+        self.normalize = normalize
+        self.refine = refine
+        self.alpha = alpha
+        self.max_iter = max_iter
+        self.learning_rate = learning_rate
+        self.delta_rate = delta_rate
+        self.class_weight = class_weight
+        self.standardize = standardize
+        self.random_state = random_state
+
+    @property
+    def coef_(self) -> Array:
+        return self._weights["readout"]["coef"]
+
+    @property
+    def intercept_(self) -> Array:
+        return self._weights["readout"]["intercept"]
+
+    def _suitable_size(self, rows: Rows) -> int:
+        return min(max(64, 6 * rows.y.shape[1]), 1 + rows.n_observations // 4)
+
+    def _with_readout(
+        self, basis: Weights, rows: Rows, alpha: float, n_steps: int = 30
+    ) -> Graph:
+        hidden = self._hidden(basis)
+        design = with_ones(hidden.evaluate("basis", rows.X))
+        penalty, start = (
+            slopes_only(alpha, design.shape[1]) + 1e-8,
+            np.zeros((design.shape[1], rows.y.shape[1])),
+        )
+        coef, _ = fit_softmax(
+            design, rows.y * rows.weight[:, None], penalty, start, n_steps
+        )
+        graph = hidden.with_output(
+            "readout", Linear(coef.shape[1]), linear_weights(coef)
+        )
+        return graph.with_output("probabilities", Softmax(), {})
+
+    def _refined(self, job: Job, basis: Weights) -> Graph:
+        rows, n_rows = job.rows, job.rows.n_observations
+        start = self._with_readout(
+            basis, rows.hold_out(EarlyStopping.fraction)[0][:1000], 0.1, n_steps=1
+        )
+        descent = self._descent(
+            rows,
+            650,
+            penalty={
+                ("readout", "coef"): self.alpha / n_rows,
+                ("basis", "log_widths"): 1 / n_rows,
+                ("basis", "centers"): 0.03 / n_rows,
+            },
+            pace={("basis", "log_scales"): 0.5, ("readout", "coef"): 3},
+            jitter={INPUT: input_noise(rows)},
+        )
+        odds = noise_odds(job, with_cost(start, rows), descent)
+        training = refine(
+            job,
+            rows,
+            start,
+            smoothed(descent, odds),
+            self.max_iter,
+            stops_early=odds > _NOISY,
+        )
+        self.n_iter_ = len(training.costs)
+        return replace(start, weights=training.graph.weights)

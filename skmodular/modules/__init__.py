@@ -13,6 +13,7 @@ from ._linear import Linear
 from ._lvq import GLVQError, LVQ1Error, QuantizationError, SoftLVQError
 from ._mixture import ClassLogDensity, GaussianLogDensity, MixtureLikelihood
 from ._network import Network, Shared
+from ._polynomial import Polynomial
 from ._tree import TreeSoftmax
 from ._units import Rescale, Standardize
 from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum
@@ -39,6 +40,7 @@ __all__ = [
     "Module",
     "Network",
     "PerceptronError",
+    "Polynomial",
     "QuantizationError",
     "ReLU",
     "Rescale",

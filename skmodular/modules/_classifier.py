@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
 
 from .._core.classes import class_factors
 from .._core.rows import Rows, check_weights
@@ -56,7 +55,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         reset: bool,
         classes: Table = None,
     ) -> Rows:
-        X, y = validate_data(self, X, y, dtype=np.float64, reset=reset)
+        X, y = self._validated(X, reset, y=y)
         check_classification_targets(y)
         if reset:
             self.classes_ = np.unique(y if classes is None else classes)

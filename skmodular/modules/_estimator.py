@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from .._core.base import Estimator, fit_method, make_rng
 from .._core.params import Constraints
@@ -144,24 +143,33 @@ class NetworkEstimator(Estimator):
         )
         return self._job_on(rows, rng, progress, continues)
 
-    def _job_on(self, rows: Rows, rng: Rng, progress: Progress, continues: bool) -> Job:
-        if self._scales_in_graph:
-            return RawJob(
-                rows,
+    def _job_on(
+        self,
+        rows: Rows,
+        rng: Rng,
+        progress: Progress,
+        continues: bool,
+        is_batch: bool = False,
+    ) -> Job:
+        if continues and not self._scales_in_graph:
+            x_scaling, y_scaling = self._scalings()
+        else:
+            x_scaling, y_scaling = (
                 Scaling.identity(rows.X.shape[1]),
                 self._measure_target(rows),
-                rng,
-                progress,
-                self._feature_names,
             )
-        x_scaling, y_scaling = (
-            self._scalings()
-            if continues
-            else (self._measure_inputs(rows), self._measure_target(rows))
-        )
+            if not self._scales_in_graph:
+                x_scaling = self._measure_inputs(rows)
+            if is_batch:
+                x_scaling, y_scaling = (
+                    x_scaling.open_ended(),
+                    y_scaling and y_scaling.open_ended(),
+                )
+        details = x_scaling, y_scaling, rng, progress, self._feature_names
+        if self._scales_in_graph:
+            return RawJob(rows, *details)
         y = y_scaling.apply(rows.y) if y_scaling else rows.y
-        rows = replace(rows, X=x_scaling.apply(rows.X), y=y)
-        return Job(rows, x_scaling, y_scaling, rng, progress, self._feature_names)
+        return Job(replace(rows, X=x_scaling.apply(rows.X), y=y), *details)
 
     def _reweighed(self, rows: Rows) -> Rows:
         return rows
@@ -220,9 +228,7 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         return values[:, 0] if self._y_is_flat else values
 
     def _read(self, X: Table, y: Table, sample_weight: Table, reset: bool) -> Rows:
-        X, y = validate_data(
-            self, X, y, dtype=np.float64, multi_output=True, reset=reset
-        )
+        X, y = self._validated(X, reset, y=y, multi_output=True)
         y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
         columns = y.reshape(len(y), -1)
         if reset:

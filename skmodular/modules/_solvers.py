@@ -35,8 +35,8 @@ class Descent:
     batch_size: int = 256
     anneal: bool = True
     shuffle: bool = True
-    penalty: Mapping[tuple[str, str], float] = field(default_factory=dict)
-    pace: Mapping[tuple[str, str], float] = field(default_factory=dict)
+    penalty: Mapping[tuple[str, str], float | Array] = field(default_factory=dict)
+    pace: Mapping[tuple[str, str], float | Array] = field(default_factory=dict)
     jitter: Mapping[str, float] = field(default_factory=dict)
     follows_noise: bool = False
     relevance: tuple[tuple[str, str], ...] = ()

@@ -15,17 +15,17 @@ from .._core.rows import Rows
 from .._core.scaling import Scaling
 from ..modules._base import Cost, Module
 from ..modules._builder import Builder
-from ..modules._estimator import NetworkEstimator
 from ..modules._graph import Graph, Step, plain_step
 from ..modules._job import Job
 from ..modules._network import Network, to_graph, with_target
 from ..modules._solvers import Descent
+from ..modules._stream import Streaming
 from ..modules._training import EarlyStopping, Training, epochs_for, warn_if_short
 
 _FULL_BATCH_ITERATIONS = 500
 
 
-class GraphEstimator(NetworkEstimator):
+class GraphEstimator(Streaming):
     """Builds a network on the raw rows, gives it a cost, and trains it."""
 
     solver: str
@@ -40,7 +40,7 @@ class GraphEstimator(NetworkEstimator):
     shuffle: bool
     _scales_in_graph = True
     _parameter_constraints: Constraints = {
-        **NetworkEstimator._parameter_constraints,
+        **Streaming._parameter_constraints,
         "solver": [one_of("adam", "sgd", "gd", "lbfgs")],
         "learning_rate": [POSITIVE],
         "anneal": ["boolean"],
@@ -104,12 +104,11 @@ class GraphEstimator(NetworkEstimator):
     def _learn_batch(self, rows: Rows, is_first: bool, progress: Progress) -> None:
         """One epoch at a constant rate, with the scaling of the first batch."""
         if is_first:
-            self._mean_weight, self._n_rows = float(rows.weight.mean()), 0
+            self._n_rows = 0
             self.loss_curve_, self.validation_curve_ = [], []
-        rows = replace(rows, weight=rows.weight / self._mean_weight)[rows.weight > 0]
-        job = self._job_on(rows, make_rng(self.random_state), progress, not is_first)
-        if is_first and job.y_scaling:
-            job = replace(job, y_scaling=job.y_scaling.open_ended())
+        job = self._job_on(
+            rows, make_rng(self.random_state), progress, not is_first, is_batch=True
+        )
         graph = self._build(job, is_batch=True) if is_first else to_graph(self.network_)
         training = Training(graph, job.rng, job.stage, self._precision(graph))
         if not is_first:
@@ -178,12 +177,6 @@ class GraphEstimator(NetworkEstimator):
                     return np.float64
                 varying.add(step.name)
         return np.float32 if self.solver == "adam" else np.float64
-
-
-def can_stream(estimator: GraphEstimator) -> bool:
-    if estimator.solver == "lbfgs":
-        raise AttributeError("L-BFGS cannot learn from a stream. Use 'adam' or 'sgd'.")
-    return True
 
 
 def _leeway(guessing: float, lowest: float, n_held_out: int) -> float:

@@ -2,36 +2,32 @@
 
 from dataclasses import replace
 from operator import itemgetter
-from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
-from sklearn.utils.metaestimators import available_if
 
-from .._core.base import fit_method
 from .._core.classes import CLASS_WEIGHT
 from .._core.params import Constraints
-from .._core.progress import Progress
 from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.softmax import softmax
-from .._core.types import Array, Table
+from .._core.types import Array
 from ..modules._activations import Softmax
 from ..modules._builder import Builder
-from ..modules._classifier import NetworkClassifier
 from ..modules._costs import are_probabilities
 from ..modules._distance import Minimum
 from ..modules._graph import Graph
 from ..modules._linear import Linear
 from ..modules._lvq import GLVQError, LVQ1Error
+from ..modules._stream import StreamingClassifier
 from ..modules._training import Training
-from ._base import GraphEstimator, can_stream, reading, require_width
+from ._base import GraphEstimator, reading, require_width
 
 # A smaller batch of a stream leaves the calibration as it was.
 _MIN_ROWS_TO_CALIBRATE = 50
 
 
-class GraphClassifier(NetworkClassifier, GraphEstimator):
+class GraphClassifier(StreamingClassifier, GraphEstimator):
     """A classifier on any cost.
 
     A cost that does not read probabilities says nothing of their scale. The network's
@@ -43,41 +39,6 @@ class GraphClassifier(NetworkClassifier, GraphEstimator):
         **GraphEstimator._parameter_constraints,
         **CLASS_WEIGHT,
     }
-
-    @available_if(can_stream)
-    @fit_method
-    def partial_fit(
-        self, X: Table, y: Table, classes: Table = None, sample_weight: Table = None
-    ) -> Self:
-        """Train for one epoch on a batch, at a constant learning rate.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The first batch, unless `fit` came before, fixes the scaling.
-        y : array-like of shape (n_samples,)
-        classes : array-like of shape (n_classes,), default=None
-            Every class of the stream. Needed if the first batch lacks some.
-        sample_weight : array-like of shape (n_samples,), default=None
-
-        Returns
-        -------
-        self
-        """
-        if self.class_weight == "balanced":
-            raise ValueError(
-                "class_weight='balanced' needs all rows at once. For partial_fit, give "
-                "a dictionary of weights."
-            )
-        with Progress(self, X, y, sample_weight) as progress:
-            is_first = not self.__sklearn_is_fitted__()
-            rows = self._read(X, y, sample_weight, is_first, classes)
-            if classes is not None and not np.array_equal(
-                np.unique(classes), self.classes_
-            ):
-                raise ValueError(f"classes must stay {self.classes_}. Got {classes}.")
-            self._learn_batch(self._reweighed(rows), is_first, progress)
-        return self
 
     def _add_output(
         self, builder: Builder, node: str, y_scaling: Scaling | None

@@ -20,7 +20,7 @@ from ..modules._costs import are_probabilities
 from ..modules._distance import Distance
 from ..modules._lvq import QuantizationError
 from ..modules._network import Network, to_graph
-from ._base import can_stream
+from ..modules._stream import can_stream
 from ._modular import ModularNetwork
 
 
@@ -179,7 +179,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         with Progress(self, X, y, sample_weight) as progress:
             is_first = not self.__sklearn_is_fitted__()
             rows = self._read(X, y, sample_weight, is_first)
-            self._learn_batch(rows, is_first, progress)
+            self._take_batch(rows, is_first, progress)
             self._summarize(rows, is_first)
         return self
 

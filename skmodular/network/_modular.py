@@ -1,29 +1,26 @@
 """Estimators that train a network of the user's own."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from sklearn.utils.metaestimators import available_if
 
-from .._core.base import fit_method
 from .._core.params import Constraints
-from .._core.progress import Progress
 from .._core.rows import Rows
 from .._core.scaling import Scaling
-from .._core.types import Seed, Table
+from .._core.types import Seed
 from ..modules._activations import ReLU
 from ..modules._base import Cost, Module
 from ..modules._builder import Builder
 from ..modules._costs import CrossEntropy, SquaredError
 from ..modules._distance import Distance
-from ..modules._estimator import NetworkRegressor
 from ..modules._graph import INPUT, TARGET, Graph
 from ..modules._linear import Linear
 from ..modules._lvq import SoftLVQError
 from ..modules._network import Network
+from ..modules._stream import StreamingRegressor
 from ..modules._units import Rescale
 from ..modules._wiring import Identity
-from ._base import GraphEstimator, can_stream, require_width
+from ._base import GraphEstimator, require_width
 from ._classifier import GraphClassifier
 
 
@@ -73,7 +70,7 @@ class ModularNetwork(GraphEstimator):
         return step.inputs[0]
 
 
-class ModularNetworkRegressor(NetworkRegressor, ModularNetwork):
+class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):
     """A regressor that trains any network of modules.
 
     `transform` gives the output of one node.
@@ -171,29 +168,6 @@ class ModularNetworkRegressor(NetworkRegressor, ModularNetwork):
         self.transform_node = transform_node
         self.standardize = standardize
         self.random_state = random_state
-
-    @available_if(can_stream)
-    @fit_method
-    def partial_fit(self, X: Table, y: Table, sample_weight: Table = None) -> Self:
-        """Train for one epoch on a batch, at a constant learning rate.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-            The first batch, unless `fit` came before, fixes the scaling.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-        sample_weight : array-like of shape (n_samples,), default=None
-
-        Returns
-        -------
-        self
-        """
-        with Progress(self, X, y, sample_weight) as progress:
-            is_first = not self.__sklearn_is_fitted__()
-            self._learn_batch(
-                self._read(X, y, sample_weight, is_first), is_first, progress
-            )
-        return self
 
     def _default_cost(self, output: Module) -> Cost:
         return SquaredError()

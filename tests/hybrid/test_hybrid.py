@@ -3,23 +3,29 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn.base import is_classifier
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.datasets import make_friedman1
 from sklearn.frozen import FrozenEstimator
-from sklearn.linear_model import Ridge
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 
 from skmodular import (
     ARTClusterer,
+    CounterpropagationClassifier,
     CounterpropagationRegressor,
+    KohonenMap,
     MaxEntropyClusterer,
+    RBFNetClassifier,
     RBFNetRegressor,
+    SplineNetRegressor,
 )
+from skmodular.datasets import make_mackey_glass
 
 X, y = make_friedman1(300, 6, noise=0.3, random_state=0)
 X = X * [1, 10, 100, 1, 1, 1000] + 5
 both_networks = pytest.mark.parametrize(
-    "kind", [CounterpropagationRegressor, RBFNetRegressor]
+    "kind", [CounterpropagationRegressor, RBFNetRegressor, SplineNetRegressor]
 )
 
 
@@ -84,6 +90,7 @@ def test_a_frozen_layers_centres_never_move(kind):
 def test_a_search_reaches_layers_and_their_parameters(kind):
     layers = [KMeans(), ARTClusterer(), MaxEntropyClusterer(n_init=1)]
     grid = {"layer": layers, "layer__n_clusters": [1, 8]}
+    grid = [grid, {"layer": [KohonenMap()], "layer__shape": [1, (2, 4)]}]
     search = GridSearchCV(kind(random_state=0), grid, cv=2, error_score="raise").fit(
         X, y
     )
@@ -101,3 +108,51 @@ def test_unfit_layers_are_refused(kind):
     frame = pd.DataFrame(X, columns=list("abcdef"))
     with pytest.raises(ValueError, match="same order"):
         kind(layer=FrozenEstimator(KMeans(2).fit(frame))).fit(frame.iloc[:, ::-1], y)
+
+
+@pytest.mark.parametrize("kind", [CounterpropagationRegressor, RBFNetRegressor])
+def test_partial_fit_is_the_delta_rule(kind):
+    model = kind(8, refine=False, delta_rate=0.3, random_state=0).fit(X[:200], y[:200])
+    basis, centers, expected = model.transform(X), model.centers_, model.predict(X)
+    for i in range(200, 300):
+        expected += 0.3 * (y[i] - expected[i]) * basis @ basis[i]
+    assert_allclose(model.partial_fit(X[200:], y[200:]).predict(X), expected)
+    assert_array_equal(model.centers_, centers)
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        CounterpropagationRegressor,
+        RBFNetRegressor,
+        SplineNetRegressor,
+        CounterpropagationClassifier,
+        RBFNetClassifier,
+    ],
+)
+def test_a_stream_follows_a_target_that_changes(kind, rng):
+    rows, model = rng.normal(size=(6000, 2)), kind(16, delta_rate=0.2, random_state=0)
+    target = rows[:, 0] > 0 if is_classifier(model) else rows[:, 0]
+    model.partial_fit(rows[:300], target[::-1][:300])
+    for batch in np.split(np.arange(6000), 20):
+        model.partial_fit(rows[batch], target[batch])
+    assert model.score(rows, target) > 0.8
+    with pytest.raises(ValueError, match="only one distinct row"):
+        kind().partial_fit([[1.0], [1.0]], [0, 1])
+
+
+def test_the_books_rbf_classifier_is_a_softmax_regression_on_its_units():
+    labels = np.digitize(y, [12, 17])
+    model = RBFNetClassifier(12, refine=False, alpha=0.1, random_state=0).fit(X, labels)
+    oracle = LogisticRegression(C=10, tol=1e-8, max_iter=999).fit(
+        model.transform(X), labels
+    )
+    assert_allclose(
+        model.predict_proba(X), oracle.predict_proba(model.transform(X)), atol=0.01
+    )
+
+
+def test_fifty_units_forecast_mackey_glass():
+    X, y = make_mackey_glass(3500)
+    model = RBFNetRegressor(50, random_state=0).fit(X[:3000], y[:3000])
+    assert np.sqrt(1 - model.score(X[3000:], y[3000:])) < 0.03

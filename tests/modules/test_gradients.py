@@ -41,6 +41,8 @@ CASES = [
     (m.MixtureLikelihood(), softmax(normal(4), axis=1), normal(4)),
     (m.Network([("a", m.Linear(3)), ("b", m.Tanh()), ("c", m.Shared("a"))]),),
     (m.PerceptronError(),),
+    (m.Polynomial(3),),
+    (m.Polynomial(1, constant=True),),
     (m.QuantizationError(),),
     (m.ReLU(),),
     (m.Rescale(),),

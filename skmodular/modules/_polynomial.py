@@ -1,0 +1,60 @@
+"""The terms of a polynomial."""
+
+from functools import lru_cache
+from itertools import combinations_with_replacement
+
+import numpy as np
+
+from .._core.params import COUNT, Constraints
+from .._core.ridge import with_ones
+from .._core.types import Array
+from ._base import Module, Weights
+
+
+class Polynomial(Module):
+    """Every product of up to `degree` columns, as ``PolynomialFeatures`` orders them.
+
+    Parameters
+    ----------
+    degree : int, default=2
+    constant : bool, default=False
+        Whether a column of ones comes first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Polynomial
+    >>> Polynomial(2).forward({}, np.array([[2.0, 3.0]]))
+    array([[2., 3., 4., 6., 9.]])
+    """
+
+    _parameter_constraints: Constraints = {"degree": [COUNT], "constant": ["boolean"]}
+
+    def __init__(self, degree: int = 2, *, constant: bool = False) -> None:
+        self.degree = degree
+        self.constant = constant
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return with_ones(x).take(self._factors(x), axis=1).prod(axis=1)
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        columns, padded = self._factors(x), with_ones(x)
+        back = np.zeros_like(padded)
+        for i, own in enumerate(columns):
+            others = padded.take(np.delete(columns, i, axis=0), axis=1).prod(axis=1)
+            np.add.at(back.T, own, (grad * others).T)
+        return back[:, :-1].copy()
+
+    def _factors(self, x: Array) -> Array:
+        return factors(x.shape[1], self.degree)[:, not self.constant :]
+
+
+@lru_cache(maxsize=8)
+def factors(width: int, degree: int) -> Array:
+    """For each term, a column of what it multiplies; `width` stands for 1."""
+    terms = [
+        term + (width,) * (degree - order)
+        for order in range(degree + 1)
+        for term in combinations_with_replacement(range(width), order)
+    ]
+    return np.array(terms).T

@@ -1,7 +1,7 @@
 """What the cascade's regressor and classifier share: when to grow and when to stop."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from operator import itemgetter
 
 import numpy as np
@@ -16,7 +16,7 @@ from .._core.params import (
     one_of,
 )
 from .._core.rows import Rows
-from .._core.types import Array, Table
+from .._core.types import Array, Rng, Table
 from ..modules._activations import Softmax
 from ..modules._cascade import ACTIVATIONS, Cascade
 from ..modules._estimator import NetworkEstimator
@@ -49,6 +49,10 @@ class CascadeCorrelation(NetworkEstimator):
     n_iter_no_change: int
     error_goal: float | None
     warm_start: bool
+    activations_: list[str]
+    loss_curve_: list[float]
+    validation_curve_: list[float]
+    _stages: list[Array]  # the output weights at each size
     _output_layer: type[Output]
     _smooth_activation: str
     _default_alpha: float
@@ -80,76 +84,82 @@ class CascadeCorrelation(NetworkEstimator):
         return self.warm_start and self.__sklearn_is_fitted__()
 
     def _solve(self, job: Job) -> Graph:
-        is_warm = self.warm_start and hasattr(self, "network_")
-        if not is_warm:
-            self.activations_: list[str] = []
-            self.loss_curve_: list[float] = []
-            self.validation_curve_: list[float] = []
-            self._stages: list[Array] = []
-        elif self.max_hidden_units < self.n_hidden_units_:
+        old_units, space = self._units_to_keep(), RowSpace(job.rows.X)
+        n_old, rows = len(old_units), space.rows(job.rows)
+        training, held_out = rows, rows[:0]
+        if self.early_stopping:
+            rows = rows.tempered()
+            training, held_out = rows.hold_out(self.validation_fraction)
+
+        def graph_of(growth: Growth) -> Graph:
+            units = old_units + _mapped(growth.units[n_old:], space.restore)
+            return _graph(units, space.restore(growth.readout.coef), rows.has_classes)
+
+        last = None
+        if self._stages:
+            last = Readout(space.reduce(self._stages[-1]), self.loss_curve_[n_old], 1)
+        growth = self._growth(
+            training, held_out, _mapped(old_units, space.reduce), last
+        )
+        n_rounds = self.max_hidden_units - n_old
+        with job.stage("grow", n_rounds, lambda: graph_of(growth)) as rounds:
+            readouts, costs = self._grow(growth, rounds, job.rng, bool(held_out))
+        self.loss_curve_ = self.loss_curve_[:n_old] + [r.cost for r in readouts]
+        self.validation_curve_ = self.validation_curve_[:n_old] + costs
+
+        if held_out:
+            n_kept = self._best_size(costs, held_out)
+            units = growth.units[: n_old + n_kept]
+            del growth  # and its cache, before another is made
+            growth = self._growth(rows, rows[:0], units, readouts[n_kept])
+            readouts[n_kept:] = [growth.readout]
+        self._stages = self._stages[:n_old] + [space.restore(r.coef) for r in readouts]
+        self.activations_ = [unit.activation for unit in growth.units]
+        return graph_of(growth)
+
+    def _units_to_keep(self) -> list[Unit]:
+        """The fitted units under a warm start. Otherwise none, and no history."""
+        if not (self.warm_start and hasattr(self, "network_")):
+            self.activations_, self._stages = [], []
+            self.loss_curve_, self.validation_curve_ = [], []
+            return []
+        if self.max_hidden_units < self.n_hidden_units_:
             raise ValueError(
                 f"max_hidden_units={self.max_hidden_units} is less than the "
                 f"{self.n_hidden_units_} units already grown. Raise it, or set "
                 "warm_start=False."
             )
-        old_units, space = self._units() if is_warm else [], RowSpace(job.rows.X)
-        n_old, rows = len(old_units), space.rows(job.rows)
-        rows = rows.tempered() if self.early_stopping else rows
-        training, held_out = rows.hold_out(
-            self.validation_fraction * self.early_stopping
-        )
+        coef, intercept = itemgetter("coef", "intercept")(self._weights["cascade"])
+        return [
+            Unit(activation, np.r_[intercept[i], coef[i, : self.n_features_in_ + i]])
+            for i, activation in enumerate(self.activations_)
+        ]
+
+    def _growth(
+        self, training: Rows, held_out: Rows, units: list[Unit], last: Readout | None
+    ) -> Growth:
         alpha = self.alpha
         if alpha is None:
             alpha = self._default_alpha if self.early_stopping else 1e-4
-        last = (
-            Readout(space.reduce(self._stages[-1]), self.loss_curve_[n_old], 1)
-            if is_warm
-            else None
-        )
-        units = [
-            unit._replace(weights=space.reduce(unit.weights)) for unit in old_units
-        ]
-        growth = Growth(
+        return Growth(
             training, held_out, self._output_layer(training, alpha), units, last
         )
 
-        def graph_of(growth: Growth) -> Graph:
-            new = [
-                u._replace(weights=space.restore(u.weights))
-                for u in growth.units[n_old:]
-            ]
-            return _graph(
-                old_units + new, space.restore(growth.readout.coef), rows.has_classes
-            )
-
-        readouts, costs = [growth.readout], [growth.held_out_cost()] if held_out else []
-        with job.stage(
-            "grow", self.max_hidden_units - n_old, lambda: graph_of(growth)
-        ) as rounds:
-            pool = self._pool()
-            for _ in rounds:
-                if self._is_grown(growth.readout, costs):
-                    break
-                growth.recruit(pool, job.rng)
-                readouts.append(growth.readout)
-                costs += [growth.held_out_cost()] if held_out else []
+    def _grow(
+        self, growth: Growth, rounds: Iterator[int], rng: Rng, has_held_out: bool
+    ) -> tuple[list[Readout], list[float]]:
+        """Recruit units; give the output layer and the held-out cost at each size."""
+        pool, readouts = self._pool(), [growth.readout]
+        costs = [growth.held_out_cost()] if has_held_out else []
+        for _ in rounds:
+            if self._is_grown(growth.readout, costs):
+                break
+            growth.recruit(pool, rng)
+            readouts.append(growth.readout)
+            if has_held_out:
+                costs.append(growth.held_out_cost())
         self._warn_if_short(growth)
-        self.loss_curve_ = self.loss_curve_[:n_old] + [
-            readout.cost for readout in readouts
-        ]
-        self.validation_curve_ = self.validation_curve_[:n_old] + costs
-
-        if held_out:
-            n_kept = self._best_size(costs, held_out)
-            units, readouts = growth.units[: n_old + n_kept], readouts[: n_kept + 1]
-            del growth
-            growth = Growth(
-                rows, rows[:0], self._output_layer(rows, alpha), units, readouts[-1]
-            )
-            readouts[-1] = growth.readout
-        self._stages = self._stages[:n_old] + [space.restore(r.coef) for r in readouts]
-        self.activations_ = [unit.activation for unit in growth.units]
-        return graph_of(growth)
+        return readouts, costs
 
     def _pool(self) -> Pool:
         """Smooth units to generalise or, without early stopping, sharp ones to fit."""
@@ -204,21 +214,18 @@ class CascadeCorrelation(NetworkEstimator):
                 f"With max_hidden_units={self.max_hidden_units} the training error is "
                 f"{growth.readout.error:.3g}, above error_goal. Raise either.",
                 ConvergenceWarning,
-                stacklevel=6,
+                stacklevel=7,
             )
-
-    def _units(self) -> list[Unit]:
-        coef, intercept = itemgetter("coef", "intercept")(self._weights["cascade"])
-        return [
-            Unit(activation, np.r_[intercept[i], coef[i, : self.n_features_in_ + i]])
-            for i, activation in enumerate(self.activations_)
-        ]
 
     def _staged_outputs(self, X: Table) -> Iterator[Array]:
         features = self._evaluate(X, "cascade")
         return (
             features[:, : len(coef) - 1] @ coef[1:] + coef[0] for coef in self._stages
         )
+
+
+def _mapped(units: list[Unit], change: Callable[[Array], Array]) -> list[Unit]:
+    return [unit._replace(weights=change(unit.weights)) for unit in units]
 
 
 def _graph(units: list[Unit], output_coef: Array, has_classes: bool) -> Graph:

@@ -107,7 +107,8 @@ class HybridNetwork(Streaming):
                 offset,
                 has_softmax,
             )
-        return graph.extended(readout=readout | {"coef": coef})
+        learned = {"coef": coef, "intercept": offset} if has_softmax else {"coef": coef}
+        return graph.extended(readout=readout | learned)
 
 
 @kernel
@@ -137,6 +138,9 @@ def _delta_rule(
             for m in range(len(outputs)):
                 outputs[m] = np.exp(outputs[m] - top) / total
         rate = rates[i] / max(1.0, rates[i] * energy)
+        # A softmax's offsets learn too, for a class that the first batch lacked.
+        for m in range(len(outputs) * has_softmax):
+            offset[m] += rate * (targets[i, m] - outputs[m])
         for k in range(len(coef)):
             for m in range(len(outputs)):
                 coef[k, m] += rate * inputs[i, k] * (targets[i, m] - outputs[m])

@@ -141,12 +141,8 @@ class Training:
             margin = stopping.leeway(-highest, held_out.n_observations)
             if merit > highest - margin:
                 highest = max(highest, merit)
-                self.noise, self.merit, best_epoch, best[:] = (
-                    noise,
-                    merit,
-                    epoch,
-                    average,
-                )
+                self.noise, self.merit = noise, merit
+                best_epoch, best[:] = epoch, average
             self.solver.adapt(noise)
             self.stopped_early = epoch - best_epoch >= patience
             return self.stopped_early

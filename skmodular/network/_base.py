@@ -39,6 +39,7 @@ class GraphEstimator(Streaming):
     n_iter_no_change: int | None
     shuffle: bool
     _scales_in_graph = True
+    _n_steps = 1000  # the default length of training, on 1,000 rows
     _parameter_constraints: Constraints = {
         **Streaming._parameter_constraints,
         "solver": [one_of("adam", "sgd", "gd", "lbfgs")],
@@ -151,7 +152,7 @@ class GraphEstimator(Streaming):
 
     def _descent(self, graph: Graph, rows: Rows, n_rows: int) -> Descent:
         descent = Descent(
-            self.max_iter or epochs_for(1000, rows, self.batch_size),
+            self.max_iter or epochs_for(self._n_steps, rows, self.batch_size),
             self.solver,
             self.learning_rate,
             self.batch_size,

@@ -109,6 +109,7 @@ class LVQClassifier(GraphClassifier):
     True
     """
 
+    _n_steps = 800
     _parameter_constraints: Constraints = {
         **GraphClassifier._parameter_constraints,
         "prototypes_per_class": [COUNT, None],

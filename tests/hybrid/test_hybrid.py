@@ -156,3 +156,13 @@ def test_fifty_units_forecast_mackey_glass():
     X, y = make_mackey_glass(3500)
     model = RBFNetRegressor(50, random_state=0).fit(X[:3000], y[:3000])
     assert np.sqrt(1 - model.score(X[3000:], y[3000:])) < 0.03
+
+
+@pytest.mark.parametrize("kind", [CounterpropagationClassifier, RBFNetClassifier])
+def test_a_class_that_the_first_batch_lacked_is_learned(kind, rng):
+    rows = rng.uniform(0, 3, (4000, 1))
+    labels = rows[:, 0].astype(int)
+    model = kind(9, random_state=0).partial_fit(
+        rows[:100], labels[:100].clip(0, 1), classes=[0, 1, 2]
+    )
+    assert model.partial_fit(rows, labels).score(rows, labels) > 0.85

@@ -120,7 +120,7 @@ def _delta_rule(
     offset: Array,
     has_softmax: bool,
 ) -> None:
-    """``z += rate * g * (y - output)`` for each row in turn, never past the target."""
+    """``z += rate * g * (y - output)`` for each row, over ``|g| ** 2`` above 1."""
     outputs = np.empty(len(offset))
     for i in range(len(inputs)):
         energy, top, total = 0.0, -np.inf, 0.0
@@ -137,7 +137,7 @@ def _delta_rule(
                 total += np.exp(outputs[m] - top)
             for m in range(len(outputs)):
                 outputs[m] = np.exp(outputs[m] - top) / total
-        rate = rates[i] / max(1.0, rates[i] * energy)
+        rate = min(rates[i], 1.0) / max(1.0, energy)
         # A softmax's offsets learn too, for a class that the first batch lacked.
         for m in range(len(outputs) * has_softmax):
             offset[m] += rate * (targets[i, m] - outputs[m])

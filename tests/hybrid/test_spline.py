@@ -62,3 +62,9 @@ def test_tiles_with_fewer_rows_than_terms_stay_stable():
 def test_too_many_terms_are_refused(rng):
     with pytest.raises(ValueError, match="degree=3 on 30 columns makes 5456 terms"):
         SplineNetRegressor(degree=3).fit(rng.normal(size=(50, 30)), y[:50])
+
+
+def test_the_delta_rule_keeps_what_a_fit_has_learned(rng):
+    noisy = y + rng.normal(0, 3, len(y))
+    model = SplineNetRegressor(4, degree=2, refine=False, random_state=0).fit(X, noisy)
+    assert model.score(X, y) - model.partial_fit(X, noisy).score(X, y) < 0.05

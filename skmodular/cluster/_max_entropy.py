@@ -144,17 +144,15 @@ class MaxEntropyClusterer(Clusterer):
             weight, shares = check_weights(sample_weight, len(X)), self._shares(len(X))
             index, mass, inverse = distinct_rows(X, X[:, :0], weight, rng)
             frame = Scaling.of(X[index], mass).isotropic()
-            rows = Rows(frame.apply(X[index]), X[index, :0], relative(mass))
+            framed = frame.apply(X)
+            rows = Rows(framed[index], X[index, :0], relative(mass))
             with progress.stage("start", self.n_init) as starts:
                 if self.n_bootstrap and self.sizes is None:
                     centers = self._best_bootstrap(rows, starts, rng)
-                    labels = nearest(frame.apply(X), centers)
+                    labels = nearest(framed, centers)
                 else:
                     best = self._best_balanced(rows, shares, starts, rng)
-                    centers, labels = (
-                        best.centers,
-                        nearest(frame.apply(X), best.centers),
-                    )
+                    centers, labels = best.centers, nearest(framed, best.centers)
                     labels[inverse >= 0] = _balanced.balanced_labels(
                         rows.X,
                         best,
@@ -162,9 +160,7 @@ class MaxEntropyClusterer(Clusterer):
                         inverse[inverse >= 0],
                         weight[inverse >= 0],
                     )
-            self._publish(
-                Spheres.of(frame.apply(X), relative(weight), centers, labels), frame
-            )
+            self._publish(Spheres.of(framed, relative(weight), centers, labels), frame)
             self.labels_ = labels
             self.inertia_ = (
                 float(weight.sum())

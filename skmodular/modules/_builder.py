@@ -137,7 +137,8 @@ class Builder:
             elif units:
                 # Uses of one set of weights share one scaling, to stay one map.
                 key = step.owner, position
-                self._scalings.setdefault(key, self._scaling(source, self._standardize))
+                if key not in self._scalings:
+                    self._scalings[key] = self._scaling(source, self._standardize)
                 source = self._scaled(source, self._scalings[key])
             column += width if isinstance(module, Concatenate) else 0
             inputs.append(source)

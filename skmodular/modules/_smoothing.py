@@ -1,4 +1,4 @@
-"""Keeping a classifier smooth without stopping it early.
+"""Keeping a classifier smooth when it trains to the end.
 
 The held-out cross-entropy rises while the held-out errors still fall, so running to the
 end predicts better. Noise on the inputs, and a decay that grows with the noise in the

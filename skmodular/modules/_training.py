@@ -103,7 +103,7 @@ class Training:
                 "train",
                 self._objective.prepare(rows, weight_unit),
                 descent,
-                self._record,
+                self.costs.append,
             )
             if self.held_out is None:
                 self.merit = -self.costs[-1] if self.costs else 0.0
@@ -131,7 +131,7 @@ class Training:
 
         def should_stop(cost: float) -> bool:
             nonlocal best_epoch, highest
-            self._record(cost)
+            self.costs.append(cost)
             epoch = len(self.costs)
             # The mean of the last tenth of the epochs is free of the batches' noise.
             share = 1 / (1 + 0.1 * epoch) if descent.is_stochastic else 1
@@ -194,9 +194,6 @@ class Training:
             self.solver.run(data, descent, epochs, after_epoch)
             # An epoch's cost comes from before its steps, so the last is unchecked.
             _refuse_divergence(sampled_cost(), limit, objective.point, descent)
-
-    def _record(self, cost: float) -> None:
-        self.costs.append(cost)
 
 
 def _refuse_divergence(

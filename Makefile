@@ -7,7 +7,7 @@ demo: .venv/has-plot
 	$(BIN)/python examples/demo.py
 
 test: .venv/has-test
-	$(BIN)/python -m pytest -n 2
+	$(BIN)/python -m pytest -n 2 --dist loadgroup
 
 lint: .venv/has-test
 	$(BIN)/ruff check .

@@ -9,7 +9,18 @@ from pathlib import Path
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
-from . import artmap, clustering, constructive, engine, flexmix, maps, supervised
+from . import (
+    artmap,
+    clustering,
+    constructive,
+    engine,
+    flexmix,
+    maps,
+    methods,
+    scale,
+    startup,
+    supervised,
+)
 from .tables import CLASSIFICATION, REGRESSION, built_in, read_folder
 
 PARTS = {
@@ -29,6 +40,13 @@ PARTS = {
     "maps": lambda tables, seeds: maps.compare(tables),
     "tiles": lambda tables, seeds: maps.bump_and_mackey_glass(seeds),
     "entropy": lambda tables, seeds: clustering.maximum_entropy(),
+    "predict": lambda tables, seeds: methods.predict_against_mlp(),
+    "methods": lambda tables, seeds: methods.every_method(),
+    "million": lambda tables, seeds: scale.million_rows(),
+    "n_jobs": lambda tables, seeds: scale.second_core(),
+    "import": lambda tables, seeds: startup.importing(),
+    "cold": lambda tables, seeds: startup.cold_fits(),
+    "interrupt": lambda tables, seeds: startup.interruption(),
 }
 
 # These force an old OpenBLAS kernel, and are read when NumPy is first imported.

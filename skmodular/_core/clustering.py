@@ -8,10 +8,12 @@ from sklearn.base import ClusterMixin
 
 from .base import Estimator
 from .blocks import map_blocks
+from .inputs import row_by_row
 from .prototypes import distances_to_own, squared_distances
-from .rows import check_weights, relative
 from .scaling import Scaling
 from .types import Array, Table
+from .views import Readable
+from .weights import check_weights, relative
 
 # A cluster of one row has no radius, and would have unbounded likelihood.
 _MIN_SHARE_OF_POOLED_RADIUS = 0.25
@@ -29,7 +31,7 @@ class Spheres(NamedTuple):
     radii: Array
 
     @classmethod
-    def of(cls, X: Array, weight: Array, centers: Array, labels: Array) -> Self:
+    def of(cls, X: Readable, weight: Array, centers: Array, labels: Array) -> Self:
         mass = np.bincount(labels, weight, len(centers))
         squares = weight * distances_to_own(X, centers, labels)
         scatter = np.bincount(labels, squares, len(centers))
@@ -94,12 +96,18 @@ class Quantizer(Estimator):
         -------
         float
         """
-        X = self._checked(X)
-        weight = relative(check_weights(sample_weight, X.shape[0]))
-        return float(np.average(self._log_density(X), weights=weight))
+        densities = np.asarray(self._log_density(X))
+        weight = relative(check_weights(sample_weight, len(densities)))
+        return float(np.average(densities, weights=weight))
 
-    def _log_density(self, X: Array) -> Array:
-        return self._spheres.log_density(X)
+    @row_by_row
+    def _log_density(self, X: Table) -> Array:
+        X, spheres = self._checked(X), self._spheres
+        return map_blocks(lambda X: spheres.log_density(self._as_points(X)), X)
+
+    def _as_points(self, X: Array) -> Array:
+        """A block of checked rows, in the space that the centres are in."""
+        return X
 
     @property
     def n_clusters_(self) -> int:

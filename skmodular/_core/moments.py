@@ -2,19 +2,21 @@
 
 import numpy as np
 
+from .blocks import row_blocks, with_room
 from .clustering import Spheres
 from .jit import exact_kernel
 from .scaling import Scaling
 from .types import Array
+from .views import Readable
 
 
 def add_moments(
-    moments: Array, n_clusters: int, X: Array, weight: Array, labels: Array
+    moments: Array, n_clusters: int, X: Readable, weight: Array, labels: Array
 ) -> Array:
     """New totals of shape (n_clusters, 3, n_features), less the rows labelled -1."""
-    totals = np.zeros((n_clusters, 3, X.shape[1]))
-    totals[: len(moments)] = moments
-    _accumulate(X, weight, labels, totals)
+    totals = with_room(moments, n_clusters)
+    for block in row_blocks(*X.shape):
+        _accumulate(X[block], weight[block], labels[block], totals)
     return totals
 
 

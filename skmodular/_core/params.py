@@ -1,9 +1,11 @@
-"""Parameter constraints: the one place that uses scikit-learn's private names."""
+"""Checks of parameters: the one place that uses scikit-learn's private names."""
 
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+from sklearn.utils._set_output import _get_output_config
 
 COUNT = Interval(Integral, 1, None, closed="left")
 COUNT_OR_ZERO = Interval(Integral, 0, None, closed="left")
@@ -14,6 +16,7 @@ UNIT_INTERVAL = Interval(Real, 0, 1, closed="both")
 RATE = Interval(Real, 0, 1, closed="right")
 FRACTION = Interval(Real, 0, 1, closed="neither")
 SHARE = Interval(Real, 0, 1, closed="left")
+N_JOBS = [Interval(Integral, None, -1, closed="right"), COUNT, None]
 ESTIMATOR = HasMethods(["fit"])
 
 Constraints = dict[str, list[Any]]
@@ -30,3 +33,16 @@ def one_of(*options: str) -> StrOptions:
 def check_params(owner: Any) -> None:
     """Hold the parameters of `owner` to its `_parameter_constraints`."""
     owner._validate_params()
+
+
+def counts_in(value: Any, name: str) -> tuple[int, ...]:
+    """A parameter that is one positive integer or several, as a tuple."""
+    counts: Any = [value] if np.isscalar(value) else value
+    if not all(isinstance(n, Integral) and int(n) > 0 for n in counts):
+        raise ValueError(f"{name} must hold positive integers. Got {value!r}.")
+    return tuple(map(int, counts))
+
+
+def output_container(estimator: Any) -> str:
+    """What `set_output`, or the global setting, asks `transform` to return."""
+    return _get_output_config("transform", estimator)["dense"]

@@ -18,12 +18,13 @@ class Progress:
     def __init__(
         self, estimator: Any, X: Table, y: Table = None, sample_weight: Table = None
     ) -> None:
-        self._context = estimator._init_callback_context(max_subtasks=None)
         self._is_watched = hasattr(estimator, "_skl_callbacks")
         metadata = None if sample_weight is None else {"sample_weight": sample_weight}
         self._details = {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
 
     def __enter__(self) -> Self:
+        estimator = self._details["estimator"]
+        self._context = estimator._init_callback_context(max_subtasks=None)
         self._context.call_on_fit_task_begin(**self._details)
         return self
 
@@ -68,3 +69,7 @@ class Progress:
                 )
             if stop:
                 return
+
+
+# For work that is reported as one step, and may run in another process.
+UNWATCHED = Progress(None, None)

@@ -6,10 +6,11 @@ then that over the other cells, scaled up to the full width.
 
 import numpy as np
 
-from .blocks import map_blocks
+from .blocks import map_blocks, row_blocks
 from .jit import kernel
 from .ridge import with_ones
 from .types import Array
+from .views import Readable
 
 
 def squared_distances(X: Array, centers: Array) -> Array:
@@ -27,13 +28,15 @@ def masked_distances(X: Array, centers: Array) -> Array:
     return distances
 
 
-def nearest(X: Array, centers: Array) -> Array:
+def nearest(X: Readable, centers: Array) -> Array:
     """The index of each row's nearest centre; the first one, where several tie."""
     offsets = np.einsum("kd,kd->k", centers, centers)
-    if X.dtype == np.float64:
+    if centers.dtype == np.float64:
         # BLAS rounds differently from one batch size to the next. A handicap for later
         # centres keeps a tied row's winner from depending on the rows around it.
-        offsets += 64 * np.finfo(X.dtype).eps * offsets.max() * np.arange(len(centers))
+        offsets += (
+            64 * np.finfo(centers.dtype).eps * offsets.max() * np.arange(len(centers))
+        )
     projection = np.vstack([-2 * centers.T, offsets])
 
     def winners(X: Array) -> Array:
@@ -45,7 +48,7 @@ def nearest(X: Array, centers: Array) -> Array:
     return map_blocks(winners, X, width=len(centers) // 2)
 
 
-def distances_to_own(X: Array, centers: Array, labels: Array) -> Array:
+def distances_to_own(X: Readable, centers: Array, labels: Array) -> Array:
     """Squared distance of each row to the centre that its label names."""
 
     def distances(X: Array, labels: Array) -> Array:
@@ -54,7 +57,7 @@ def distances_to_own(X: Array, centers: Array, labels: Array) -> Array:
             return np.nanmean(offsets**2, axis=1) * is_missing.shape[1]
         return np.einsum("nd,nd->n", offsets, offsets)
 
-    return map_blocks(distances, X, labels, width=X.shape[1])
+    return map_blocks(distances, X, labels)
 
 
 def completed(X: Array, centers: Array) -> Array:
@@ -66,24 +69,29 @@ def completed(X: Array, centers: Array) -> Array:
 
 
 def masked_cell_sums(
-    values: Array, weight: Array, labels: Array, n_cells: int
+    values: Readable, weight: Array, labels: Array, n_cells: int
 ) -> tuple[Array, Array]:
-    """As `cell_sums`, with a column of weights for each column if any has gaps."""
-    is_missing = np.isnan(values)
-    if not is_missing.any():
-        sums, mass = cell_sums(values, weight, labels, n_cells)
-        return sums, mass[:, None]
-    parts = np.where(is_missing, 0, values), (~is_missing).astype(values.dtype)
-    sums, mass = (cell_sums(part, weight, labels, n_cells)[0] for part in parts)
-    return sums, mass
+    """Each cell's weighted sum of each column, and the weight of its present values."""
+    sums, missing = np.zeros((2, n_cells, values.shape[1]))
+    mass = np.bincount(labels, weight, n_cells)[:, None]
+    for block in row_blocks(*values.shape):
+        cells = values[block]
+        if (is_missing := np.isnan(cells)).any():
+            cells = np.where(is_missing, 0, cells)
+            gaps = is_missing.astype(cells.dtype)
+            _add_to_cells(gaps, weight[block], labels[block], missing)
+        _add_to_cells(cells, weight[block], labels[block], sums)
+    # A column that a cell never saw must be left with no weight, not with rounding.
+    return sums, (mass - missing) * (missing < (1 - 1e-12) * mass)
 
 
 def cell_sums(
-    values: Array, weight: Array, labels: Array, n_cells: int
+    values: Readable, weight: Array, labels: Array, n_cells: int
 ) -> tuple[Array, Array]:
     """The weighted sum of `values` in each cell, and each cell's total weight."""
     sums = np.zeros((n_cells, values.shape[1]))
-    _add_to_cells(values, weight, labels, sums)
+    for block in row_blocks(*values.shape):
+        _add_to_cells(values[block], weight[block], labels[block], sums)
     return sums, np.bincount(labels, weight, n_cells)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .blocks import sum_blocks
+from .chunks import AllRows
 from .rows import Rows
 from .types import Array
 
@@ -44,15 +44,11 @@ def slopes_only(alpha: float, n_columns: int) -> Array:
 
 
 def fit_ridge(
-    features: Callable[[Array], Array], rows: Rows, alpha: float, width: int
+    features: Callable[[Array], Array], rows: AllRows, alpha: float, width: int
 ) -> tuple[Array, Array]:
     """Coefficients and intercept on `features(X)`, which has `width` columns."""
-    gram, moments = sum_blocks(
-        lambda X, y, weight: normal_equations(with_ones(features(X)), y, weight),
-        rows.X,
-        rows.y,
-        rows.weight,
-        width=width,
+    gram, moments = rows.sum(
+        lambda X, y, weight: normal_equations(with_ones(features(X)), y, weight), width
     )
     solution = solve_ridge(gram, moments, slopes_only(alpha, width + 1))
     return solution[:-1], solution[-1]
@@ -60,9 +56,7 @@ def fit_ridge(
 
 def most_probable_penalty(rows: Rows) -> tuple[float, float]:
     """The ridge penalty and prior precision of highest evidence (MacKay, 1992)."""
-    gram, moments = sum_blocks(
-        normal_equations, rows.X, rows.y, rows.weight, width=rows.X.shape[1]
-    )
+    gram, moments = rows.sum(normal_equations)
     spectrum, directions = np.linalg.eigh(gram)
     candidates = np.geomspace(1e-4, 10 * len(rows), 40)
     spectra = np.maximum(spectrum, 0) + candidates[:, None]

@@ -4,8 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .blocks import sum_blocks
+from .blocks import row_blocks, sum_blocks
 from .types import Array
+from .views import Readable
 
 # Squares of standardised values must stay finite through every layer.
 FARTHEST = 1e30
@@ -25,9 +26,9 @@ class Scaling(NamedTuple):
     scale: Array
 
     @classmethod
-    def of(cls, X: Array, weight: Array) -> Self:
+    def of(cls, X: Readable, weight: Array) -> Self:
         """Measure the columns of `X`, leaving out missing cells."""
-        lowest, highest = np.nan_to_num([np.fmin.reduce(X), np.fmax.reduce(X)])
+        lowest, highest = np.nan_to_num(column_bounds(X))
         # Dividing by a power of two is exact, and keeps the squares in range.
         size = np.ldexp(0.5, np.frexp(np.maximum(-lowest, highest))[1])
 
@@ -38,13 +39,23 @@ class Scaling(NamedTuple):
                     return weight @ values, np.full(len(size), weight.sum())
                 return weight @ np.where(is_missing, 0, values), weight @ ~is_missing
 
-            total, mass = sum_blocks(sums, X, weight / weight.max(), width=X.shape[1])
+            total, mass = sum_blocks(sums, X, weight / weight.max())
             return total / np.where(mass, mass, 1)
 
         mean = lowest / size + mean_power(lowest / size, 1)
         variance = mean_power(mean, 2)
         varies = highest / size - lowest / size > _ROUNDING
         return cls(mean * size, np.sqrt(variance) * size * varies)
+
+    @classmethod
+    def pooled(cls, parts: list[Self], masses: list[Array]) -> Self:
+        """The scaling of a table, from its parts' and their weight in each column."""
+        (means, scales), mass = np.swapaxes(parts, 0, 1), np.sum(masses, axis=0)
+        shares = masses / np.where(mass, mass, 1)
+        origin = means[shares.argmax(axis=0), np.arange(len(mass))]
+        mean = origin + (shares * (means - origin)).sum(axis=0)
+        scale = np.hypot.reduce(np.sqrt(shares) * np.hypot(scales, means - mean))
+        return cls(mean, scale * (scale > _ROUNDING * np.abs(mean)))
 
     @classmethod
     def identity(cls, width: int) -> Self:
@@ -85,3 +96,24 @@ class Scaling(NamedTuple):
     def undo(self, scaled: Array) -> Array:
         """Take `scaled` back to the user's units."""
         return scaled * self.scale + self.mean
+
+
+def column_bounds(X: Readable) -> Array:
+    """The least and the greatest value of each column, missing cells aside."""
+    bounds = np.full((2, X.shape[1]), np.nan)
+    for block in row_blocks(*X.shape):
+        cells = X[block]
+        np.fmin(bounds[0], np.fmin.reduce(cells), out=bounds[0])
+        np.fmax(bounds[1], np.fmax.reduce(cells), out=bounds[1])
+    return bounds
+
+
+def column_mass(X: Readable, weight: Array) -> Array:
+    """The weight of the cells of each column that are not missing."""
+    return sum_blocks(lambda X, weight: (weight @ ~np.isnan(X),), X, weight)[0]
+
+
+def is_one_row(X: Readable) -> bool:
+    """Whether all rows are equal, missing cells aside."""
+    lowest, highest = column_bounds(X)
+    return not (highest > lowest).any()

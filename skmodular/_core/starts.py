@@ -1,10 +1,23 @@
-"""Choosing among restarts."""
+"""Restarts, and the choice among them."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from math import isclose
 from typing import TypeVar
 
+from .progress import Progress
+from .threads import in_processes
+from .types import Rng
+
 Run = TypeVar("Run")
+
+
+def restarts(
+    solve: Callable[[int, Rng], Run], starts: range, rng: Rng, progress: Progress
+) -> list[Run]:
+    """Solve from each start with a seed of its own, in the estimator's processes."""
+    tasks = map(partial, [solve] * len(starts), starts, rng.spawn(len(starts)))
+    return progress.collect("start", in_processes(tasks), len(starts))
 
 
 def first_best(runs: Iterable[Run], merit: Callable[[Run], float]) -> Run:

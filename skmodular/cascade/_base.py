@@ -84,11 +84,14 @@ class CascadeCorrelation(NetworkEstimator):
         return self.warm_start and self.__sklearn_is_fitted__()
 
     def _solve(self, job: Job) -> Graph:
+        if self.early_stopping:
+            job = job.tempered().sampled()
+        else:
+            job = job.whole("early_stopping=False")
         old_units, space = self._units_to_keep(), RowSpace(job.rows.X)
         n_old, rows = len(old_units), space.rows(job.rows)
         training, held_out = rows, rows[:0]
         if self.early_stopping:
-            rows = rows.tempered()
             training, held_out = rows.hold_out(self.validation_fraction)
 
         def graph_of(growth: Growth) -> Graph:
@@ -113,9 +116,18 @@ class CascadeCorrelation(NetworkEstimator):
             del growth  # and its cache, before another is made
             growth = self._growth(rows, rows[:0], units, readouts[n_kept])
             readouts[n_kept:] = [growth.readout]
-        self._stages = self._stages[:n_old] + [space.restore(r.coef) for r in readouts]
         self.activations_ = [unit.activation for unit in growth.units]
-        return graph_of(growth)
+        output, sizes = growth.output, [self.n_features_in_, self.n_hidden_units_]
+        graph = job.with_finished_readout(
+            graph_of(growth), output.as_cost(), np.repeat(output.precisions, sizes)
+        )
+        final = graph.weights["readout"]
+        self._stages = [
+            *self._stages[:n_old],
+            *(space.restore(readout.coef) for readout in readouts[:-1]),
+            np.vstack([final["intercept"], final["coef"]]),
+        ]
+        return graph
 
     def _units_to_keep(self) -> list[Unit]:
         """The fitted units under a warm start. Otherwise none, and no history."""
@@ -141,9 +153,9 @@ class CascadeCorrelation(NetworkEstimator):
         alpha = self.alpha
         if alpha is None:
             alpha = self._default_alpha if self.early_stopping else 1e-4
-        return Growth(
-            training, held_out, self._output_layer(training, alpha), units, last
-        )
+        training, held_out = training[:], held_out[:]
+        output = self._output_layer(training, alpha)
+        return Growth(training, held_out, output, units, last)
 
     def _grow(
         self, growth: Growth, rounds: Iterator[int], rng: Rng, has_held_out: bool

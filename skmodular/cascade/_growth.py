@@ -59,7 +59,7 @@ class Growth:
         readout: Readout | None,
     ) -> None:
         self.units: list[Unit] = []
-        self._output, self._held_out, self._n_training = output, held_out, len(training)
+        self.output, self._held_out, self._n_training = output, held_out, len(training)
         self._n_fixed, self._leniency = 1 + training.X.shape[1], 1.0
         shape = self._n_fixed + len(units), len(training) + len(held_out)
         self._cache: Array = np.ones(shape, output.dtype)
@@ -73,13 +73,13 @@ class Growth:
 
     def held_out_cost(self) -> float:
         outputs = self._design[:, self._n_training :].T @ self.readout.coef
-        return self._output.cost(outputs, self._held_out)
+        return self.output.cost(outputs, self._held_out)
 
     def recruit(self, pool: Pool, rng: Rng) -> None:
         """Freeze the winner of a new pool, and retrain the output layer."""
         self._freeze(self._best_candidate(pool, rng))
         last, design = self.readout, self._design[:, : self._n_training]
-        self.readout = self._output.refit(design, last, thorough=pool.is_thorough)
+        self.readout = self.output.refit(design, last, thorough=pool.is_thorough)
         if self.readout.cost > (1 - _STALL) * last.cost:
             self._leniency *= _RELAXATION
 
@@ -119,7 +119,7 @@ class Growth:
             weights,
             activation_codes(pool.activations),
             residual.design,
-            CRITERIA[pool.criterion](residual, self._output.penalty(len(spread) + 1)),
+            CRITERIA[pool.criterion](residual, self.output.penalty(len(spread) + 1)),
             decay.astype(np.float32),
             pool.n_steps,
         )
@@ -131,7 +131,7 @@ class Growth:
         size = min(self._n_training, _POOL_ROWS + self._n_training // 50)
         start = rng.integers(self._n_training - size + 1)
         window = slice(start, start + size)
-        parts = self._design[:, window], *self._output.derivatives(window)
+        parts = self._design[:, window], *self.output.derivatives(window)
         return Residual(*(part.astype(np.float32) for part in parts))
 
     def _input_relevance(self) -> Array:

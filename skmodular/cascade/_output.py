@@ -13,6 +13,8 @@ from .._core.ridge import most_probable_penalty, solve_ridge
 from .._core.rows import Rows
 from .._core.softmax import softmax
 from .._core.types import Array
+from ..modules._base import Cost
+from ..modules._costs import CrossEntropy, SquaredError
 
 
 class Readout(NamedTuple):
@@ -23,22 +25,35 @@ class Readout(NamedTuple):
     error: float
 
 
-class LeastSquaresOutput:
+class _Output:
+    _rows: Rows
+    # The factor of half of a squared weight in the total cost: an input's and a unit's.
+    precisions: tuple[float, float]
+    _on_bias = 0.0
+
+    def penalty(self, n_columns: int) -> Array:
+        """That factor for each row of a design."""
+        n_inputs = self._rows.X.shape[1]
+        counts = [1, n_inputs, n_columns - 1 - n_inputs]
+        return np.repeat([self._on_bias, *self.precisions], counts)
+
+
+class LeastSquaresOutput(_Output):
     """A linear output. Its cost and error are the unexplained share of the variance."""
 
     dtype: type = np.float64
 
     def __init__(self, rows: Rows, alpha: float) -> None:
-        self._rows, self._alpha = rows, alpha
+        self._rows = rows
         self._gram, self._moments = np.empty((0, 0)), np.empty((0, rows.y.shape[1]))
         ridge, precision = most_probable_penalty(rows) if alpha else (0.0, 1.0)
-        self._input_precision, self._noise = precision * bool(alpha), ridge / precision
+        self.precisions, self._noise = (
+            (precision * bool(alpha), alpha),
+            ridge / precision,
+        )
 
-    def penalty(self, n_columns: int) -> Array:
-        """The factor of half of each squared weight in the total cost."""
-        penalty = np.full(n_columns, float(self._alpha))
-        penalty[0], penalty[1 : 1 + self._rows.X.shape[1]] = 0, self._input_precision
-        return penalty
+    def as_cost(self) -> Cost:
+        return SquaredError(0.5 / self._noise)
 
     def refit(self, design: Array, last: Readout | None, thorough: bool) -> Readout:
         """Solve for the weights, extending the normal equations by what is new."""
@@ -67,29 +82,27 @@ class LeastSquaresOutput:
         return _mean_square(rows.y - outputs, rows.weight)
 
 
-class SoftmaxOutput:
+class SoftmaxOutput(_Output):
     """A softmax output. Its cost is the cross-entropy, and its error the misses."""
 
     dtype: type = np.float32
+    _on_bias = 1e-6
 
     def __init__(self, rows: Rows, alpha: float) -> None:
-        self._rows, self._alpha = rows, alpha
+        self._rows, alpha = rows, max(alpha, 1e-6)
+        self.precisions = alpha * np.sqrt(rows.X.shape[1]), alpha
         self._counts: Array = (rows.y * rows.weight[:, None]).astype(self.dtype)
-        self._labels = rows.y.argmax(axis=1)
+        self._labels = rows.labels
 
-    def penalty(self, n_columns: int) -> Array:
-        """The factor of half of each squared weight in the total cost."""
-        penalty = np.full(n_columns, max(float(self._alpha), 1e-6))
-        penalty[1 : 1 + self._rows.X.shape[1]] *= np.sqrt(self._rows.X.shape[1])
-        penalty[0] = 1e-6
-        return penalty
+    def as_cost(self) -> Cost:
+        return CrossEntropy()
 
     def refit(self, design: Array, last: Readout | None, thorough: bool) -> Readout:
         """Take Newton steps from the last weights; a new unit needs few."""
         start = np.zeros((len(design), self._counts.shape[1]))
         if last:
             start[: len(last.coef)] = last.coef
-        n_steps = 10 if thorough or not last else 1
+        n_steps = 10 if thorough else 1
         coef, self._probabilities = fit_softmax(
             design.T,
             self._counts,

@@ -8,9 +8,9 @@ which chemical transmitters drive.
 
 import numpy as np
 
+from .._core.blocks import with_room
 from .._core.jit import kernel
 from .._core.types import Array
-from ._resonance import with_room
 
 _MATCH_TOLERANCE = 1e-12
 

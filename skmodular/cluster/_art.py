@@ -2,15 +2,17 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import validate_data
 
 from .._core.base import fit_method
 from .._core.blocks import map_blocks
+from .._core.chunks import in_turn, is_dask
 from .._core.clustering import Clusterer
+from .._core.inputs import check_table, row_by_row
 from .._core.params import (
     COUNT,
     NUMBER,
@@ -21,7 +23,9 @@ from .._core.params import (
     one_of,
 )
 from .._core.progress import Progress
+from .._core.scaling import is_one_row
 from .._core.types import Array, Table
+from .._core.views import Readable, as_floats, picked
 from ._resonance import (
     Categories,
     classify,
@@ -29,8 +33,8 @@ from ._resonance import (
     learning_pass,
     settle,
 )
-from ._variants import Analog, Binary, Fuzzy, check_bounds
-from ._vigilance import useful_vigilance, vigilance_for
+from ._variants import Analog, Binary, Fuzzy, check_bounds, extremes
+from ._vigilance import holds, useful_vigilance, vigilance_for
 
 # Vigilances are judged on this many rows, evenly spaced.
 _SAMPLE_SIZE = 3000
@@ -113,6 +117,7 @@ class ARTClusterer(Clusterer):
     array([ 1, -1])
     """
 
+    _fits_chunks = True
     _parameter_constraints: Constraints = {
         "variant": [one_of("fuzzy", "art1", "art2", "art3")],
         "vigilance": [UNIT_INTERVAL, None],
@@ -165,22 +170,10 @@ class ARTClusterer(Clusterer):
         self
         """
         with Progress(self, X, y) as progress:
-            X = self._validated(X, reset=True)
-            encoded = self._start(X)
-            with (
-                progress.stage("pass", self.max_iter) as passes,
-                explaining_the_limit(self.vigilance_, self.max_categories),
-            ):
-                settled = settle(
-                    self._categories(), encoded, self.max_categories, passes
-                )
-            self._templates, labels, self.n_iter_, is_stable = settled
-            self._summarize(X, encoded, labels)
-            self.labels_ = self._placed(self._categories(), encoded, labels)
-        if not is_stable:
-            self._warn(
-                f"The labels still changed after {self.n_iter_} passes. Raise max_iter."
-            )
+            if is_dask(X):
+                self._fit_stream(X)
+            else:
+                self._fit_until_stable(self._validated(X, reset=True), progress)
         if self.n_clusters not in (None, self.n_clusters_):
             self._warn(
                 f"No vigilance was found that gives {self.n_clusters} clusters. The "
@@ -212,15 +205,10 @@ class ARTClusterer(Clusterer):
                 )
             elif self.vigilance is not None and self.n_clusters is None:
                 self.vigilance_ = float(self.vigilance)
-            encoded = self._start(X) if is_first else self._variant.encode(X)
-            categories = self._categories()
-            with explaining_the_limit(self.vigilance_, self.max_categories):
-                labels, _ = learning_pass(categories, encoded, self.max_categories)
-            self._templates, self.n_iter_ = categories.templates.copy(), 1
-            self._summarize(X, encoded, labels)
-            self.labels_ = self._placed(categories, encoded, labels)
+            self._present(X, self._start(X, X) if is_first else self._variant.encode(X))
         return self
 
+    @row_by_row
     def predict(self, X: Table) -> Array:
         """Return each row's category; by default -1 if it resonates with none.
 
@@ -233,9 +221,10 @@ class ARTClusterer(Clusterer):
         ndarray of shape (n_samples,)
         """
         return self._per_row(
-            X, lambda c, rows: self._placed(c, rows, classify(c, rows)), is_wide=False
+            X, lambda c, rows: self._placed(rows, classify(c, rows)), is_wide=False
         )
 
+    @row_by_row
     def transform(self, X: Table) -> Array:
         """Return the match of each row with each category, which vigilance tests.
 
@@ -249,6 +238,7 @@ class ARTClusterer(Clusterer):
         """
         return self._per_row(X, lambda categories, rows: categories.matches(rows))
 
+    @row_by_row
     def score_samples(self, X: Table) -> Array:
         """Return each row's best match. Below ``vigilance_``, the row is novel.
 
@@ -276,11 +266,6 @@ class ARTClusterer(Clusterer):
             raise AttributeError("Fuzzy ART's templates are in boxes_.")
         return self._variant.readable(self._templates)
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = self.variant == "art1"
-        return tags
-
     @property
     def _variant(self) -> Fuzzy | Binary:
         if self._variant_name == "art1":
@@ -298,15 +283,50 @@ class ARTClusterer(Clusterer):
     def _validated(self, X: Table, reset: bool, **target: Any) -> Table:
         if reset:
             self._variant_name = self.variant
-        # Bits stay in the dtype they came in: as floats they may not fit in memory.
-        is_binary = self._variant_name == "art1"
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            accept_sparse=is_binary and "csr",
-            dtype="numeric" if is_binary else np.float64,
-        )
+        # Bits are packed straight from the dtype that they came in, which is faster.
+        if self._variant_name == "art1":
+            return check_table(self, X, reset)
+        return super()._validated(X, reset)
+
+    def _fit_until_stable(self, X: Table, progress: Progress) -> None:
+        encoded = self._start(X, X)
+        with (
+            progress.stage("pass", self.max_iter) as passes,
+            explaining_the_limit(self.vigilance_, self.max_categories),
+        ):
+            settled = settle(self._categories(), encoded, self.max_categories, passes)
+        self._templates, labels, self.n_iter_, is_stable = settled
+        if self.n_clusters and len(self._templates) > self.n_clusters:
+            # Rows that share nothing stay apart even at a vigilance of zero.
+            by_size = np.argsort(-np.bincount(labels[labels >= 0]), kind="stable")
+            self._templates = self._templates[np.sort(by_size[: self.n_clusters])]
+            labels = classify(self._categories(), encoded)
+        self._summarize(X, encoded, labels)
+        if not is_stable:
+            self._warn(
+                f"The labels still changed after {self.n_iter_} passes. Raise max_iter."
+            )
+
+    def _fit_stream(self, X: Table) -> None:
+        """One pass over the chunks of a Dask array."""
+        if self.n_clusters:
+            raise ValueError(
+                "n_clusters takes many passes over the rows, and a Dask array gets "
+                "one. Find the vigilance_ on a sample of X, and give that."
+            )
+        chunks = self._read_all(X, None, None, reset=True)
+        self._start(chunks.gathered(np.random.default_rng(0)).X, extremes(chunks))
+        for (batch,) in in_turn(X):
+            batch = self._validated(batch, reset=False)
+            self._present(batch, self._variant.encode(batch))
+        self.labels_ = np.asarray(self.predict(X))
+
+    def _present(self, X: Table, encoded: Readable) -> None:
+        categories = self._categories()
+        with explaining_the_limit(self.vigilance_, self.max_categories):
+            labels, _ = learning_pass(categories, encoded, self.max_categories)
+        self._templates, self.n_iter_ = categories.templates.copy(), 1
+        self._summarize(X, encoded, labels)
 
     def _per_row(
         self,
@@ -316,42 +336,44 @@ class ARTClusterer(Clusterer):
     ) -> Array:
         X = self._checked(X)
         categories, variant = self._categories(), self._variant
-        width = max(X.shape[1], categories.count * is_wide)
         return map_blocks(
-            lambda X: measure(categories, variant.encode(X)), X, width=width
+            lambda X: measure(categories, variant.encode(X)[:]),
+            X,
+            width=categories.count * is_wide,
         )
 
-    def _placed(self, categories: Categories, encoded: Array, labels: Array) -> Array:
+    def _placed(self, encoded: Readable, labels: Array) -> Array:
         if self.unmatched == "nearest" and (is_outlier := labels < 0).any():
+            categories = self._categories()
             labels[is_outlier] = map_blocks(
                 lambda rows: categories.matches(rows).argmax(axis=1),
-                encoded[is_outlier],
+                picked(encoded, is_outlier),
                 width=categories.count,
             )
         return labels
 
-    def _log_density(self, X: Table) -> Array:
-        spheres, variant = self._spheres, self._variant
-        return map_blocks(
-            lambda X: spheres.log_density(variant.seen_as(X)), X, width=X.shape[1] // 16
-        )
+    def _as_points(self, X: Table) -> Array:
+        return self._variant.seen_as(X)
 
     def _check_first_batch(self, X: Table) -> None:
         needs_bounds = self.bounds is None and self.variant != "art1"
-        if (needs_bounds or self.vigilance is None) and not (X[1:] != X[:-1]).sum():
+        if (needs_bounds or self.vigilance is None) and is_one_row(as_floats(X)):
             raise ValueError(
                 "The first batch has only one distinct row, so it cannot show the "
                 "columns' ranges or a good vigilance. Give bounds and vigilance, or "
                 "start with a larger batch."
             )
 
-    def _start(self, X: Table) -> Array:
+    def _start(self, X: Table, extremes: Table) -> Readable:
         """Fix the bounds and the vigilance, forget all categories, and encode `X`."""
         self.__dict__.pop("bounds_", None)
         if self.variant != "art1":
-            self.bounds_ = check_bounds(self.bounds, X)
+            self.bounds_ = check_bounds(self.bounds, extremes)
         encoded = self._variant.encode(X)
-        if self.variant != "fuzzy" and not encoded.any():
+        if (
+            self.variant != "fuzzy"
+            and not map_blocks(lambda rows: rows.any(axis=1), encoded).any()
+        ):
             raise ValueError(
                 f"To {self.variant} every row of X is all zero, so there is nothing to "
                 "cluster. Check binarize, or start with other rows."
@@ -364,29 +386,36 @@ class ARTClusterer(Clusterer):
         )
         return encoded
 
-    def _search(self, encoded: Array) -> float:
+    def _search(self, encoded: Readable) -> float:
         judged = slice(None, None, 1 + len(encoded) // _SAMPLE_SIZE)
         sample = np.ascontiguousarray(encoded[judged])
+        points = self._variant.points(sample)
 
-        def cluster(vigilance: float, limit: int) -> tuple[int, Array]:
-            rows, limit = (
-                encoded if self.n_clusters else sample,
+        def settled(rows: Readable, vigilance: float, limit: int) -> tuple[int, Array]:
+            categories, limit = (
+                self._categories(vigilance),
                 min(limit, self.max_categories),
             )
             templates, labels, *_ = settle(
-                self._categories(vigilance), rows, limit, range(self.max_iter)
+                categories, rows, limit, range(self.max_iter)
             )
-            return len(templates), labels[judged] if self.n_clusters else labels
+            return len(templates), labels if rows is sample else labels[judged]
 
+        on_all_rows = partial(settled, encoded)
         if self.n_clusters:
-            return vigilance_for(self.n_clusters, cluster, self._variant.points(sample))
-        return useful_vigilance(cluster, self._variant.points(sample))
+            return vigilance_for(self.n_clusters, on_all_rows, points)
+        found = useful_vigilance(partial(settled, sample), points)
+        # More rows reach further out, and may break up the clusters of the sample.
+        if len(sample) < len(encoded) and not holds(found, on_all_rows):
+            found = useful_vigilance(on_all_rows, points)
+        return found.vigilance
 
-    def _summarize(self, X: Table, encoded: Array, labels: Array) -> None:
+    def _summarize(self, X: Table, encoded: Readable, labels: Array) -> None:
         self._totals, spheres = self._variant.summarize(
             self._totals, len(self._templates), X, encoded, labels
         )
         self._publish_spheres(spheres)
+        self.labels_ = self._placed(encoded, labels)
 
     def _warn(self, message: str) -> None:
-        warnings.warn(message, ConvergenceWarning, stacklevel=5)
+        warnings.warn(message, ConvergenceWarning, stacklevel=6)

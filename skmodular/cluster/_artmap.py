@@ -1,24 +1,26 @@
 """Fuzzy ARTMAP (Carpenter, Grossberg, Markuzon, Reynolds and Rosen, 1992)."""
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
-from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import validate_data
 
 from .._core.base import Estimator, fit_method, make_rng
-from .._core.blocks import map_blocks
+from .._core.blocks import map_blocks, with_room
+from .._core.chunks import in_turn, is_dask
 from .._core.classes import CLASS_WEIGHT, class_factors
-from .._core.params import COUNT, POSITIVE, RATE, UNIT_INTERVAL, Constraints
+from .._core.inputs import row_by_row
+from .._core.params import COUNT, N_JOBS, POSITIVE, RATE, UNIT_INTERVAL, Constraints
 from .._core.progress import Progress
+from .._core.scaling import is_one_row
+from .._core.threads import in_threads
 from .._core.types import Array, Seed, Table
+from .._core.views import Readable, picked
 from ._fuzzy import FuzzyCategories
-from ._resonance import classify, explaining_the_limit, learning_pass, with_room
-from ._variants import Fuzzy, check_bounds
+from ._resonance import classify, explaining_the_limit, learning_pass
+from ._variants import Fuzzy, check_bounds, extremes
 
 # A voter's templates, each one's class, and how many rows of each class it has won.
 Voter = tuple[Array, Array, Array]
@@ -57,7 +59,7 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
     class_weight : dict or "balanced", default=None
         A factor for each class's votes.
     n_jobs : int, default=None
-        The threads that train the voters.
+        The threads that train the voters, and that predict blocks of rows.
     random_state : int, RandomState or None, default=None
         Seeds the orders of the other voters.
 
@@ -78,6 +80,7 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
     ['a', 'c', 'b']
     """
 
+    _fits_chunks = True
     _parameter_constraints: Constraints = {
         **CLASS_WEIGHT,
         "vigilance": [UNIT_INTERVAL],
@@ -87,7 +90,7 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
         "bounds": ["array-like", None],
         "max_categories": [COUNT],
         "n_passes": [COUNT],
-        "n_jobs": [Integral, None],
+        "n_jobs": N_JOBS,
         "random_state": ["random_state"],
     }
 
@@ -130,8 +133,12 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
         self
         """
         with Progress(self, X, y) as progress:
-            X, y = self._read(X, y, None, reset=True)
-            self._learn(X, y, self.n_passes, progress)
+            if is_dask(X):
+                self._fit_stream(X, y, progress)
+            else:
+                X, y = self._validated(X, reset=True, y=y)
+                self._start(X, y)
+                self._learn(X, y, None, self.n_passes, progress)
         return self
 
     @fit_method
@@ -151,15 +158,18 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
         """
         with Progress(self, X, y) as progress:
             is_first = not self.__sklearn_is_fitted__()
-            X, y = self._read(X, y, classes, reset=is_first)
-            if is_first and self.bounds is None and (X[0] == X).all():
+            X, y = self._validated(X, reset=is_first, y=y)
+            if is_first and self.bounds is None and is_one_row(X):
                 raise ValueError(
                     "The first batch has only one distinct row, so it cannot show the "
                     "columns' ranges. Give bounds, or start with a larger batch."
                 )
-            self._learn(X, y, 1, progress)
+            if is_first:
+                self._start(X, y)
+            self._learn(X, y, classes, 1, progress)
         return self
 
+    @row_by_row
     def predict_proba(self, X: Table) -> Array:
         """Predict each class's share of the votes.
 
@@ -182,6 +192,7 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
         shares *= self._factors
         return shares / shares.sum(axis=1, keepdims=True)
 
+    @row_by_row
     def predict(self, X: Table) -> Array:
         """Predict the class with most votes.
 
@@ -196,6 +207,7 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
         most_probable = self.predict_proba(X).argmax(axis=1)
         return self.classes_[most_probable]
 
+    @row_by_row
     def transform(self, X: Table) -> Array:
         """Return each row's best match with each class; 0 for a class without a box.
 
@@ -235,23 +247,27 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
     def box_classes_(self) -> list[Array]:
         return [self.classes_[classes] for _, classes, _ in self._voters]
 
-    def _read(
-        self, X: Table, y: Table, classes: Table, reset: bool
-    ) -> tuple[Array, Array]:
-        """Scaled rows and class numbers. The voters are told of any new class."""
-        X, y = validate_data(self, X, y, dtype=np.float64, reset=reset)
+    def _fit_stream(self, X: Table, y: Table, progress: Progress) -> None:
+        """One pass over the chunks of a Dask array."""
+        corners = extremes(self._read_all(X, None, None, reset=True))
+        for i, (rows, labels) in enumerate(in_turn(X, y)):
+            rows, labels = self._validated(rows, reset=False, y=labels)
+            if i == 0:
+                self._start(corners, labels)
+            self._learn(rows, labels, None, 1, progress)
+
+    def _start(self, X: Readable, y: Array) -> None:
+        """Take the bounds from `X`, and forget all categories."""
+        self.bounds_, self.classes_ = check_bounds(self.bounds, X), y[:1].copy()
+        no_templates = Fuzzy(self.bounds_).no_templates()
+        empty = no_templates, np.empty(0, np.intp), np.empty((0, 1), np.int32)
+        self._voters: list[Voter] = [empty] * self.n_voters
+
+    def _numbered(self, y: Array, classes: Table) -> Array:
+        """Each label's place in `classes_`. The voters are told of any new class."""
         check_classification_targets(y)
-        labels, inverse = np.unique(y, return_inverse=True)
-        if reset:
-            self.bounds_, self.classes_ = check_bounds(self.bounds, X), labels
-            empty = (
-                Fuzzy(self.bounds_).no_templates(),
-                np.empty(0, np.intp),
-                np.empty((0, len(labels)), np.int32),
-            )
-            self._voters: list[Voter] = [empty] * self.n_voters
-        old = self.classes_
-        if classes is not None or not (reset or np.isin(labels, old).all()):
+        (labels, inverse), old = np.unique(y, return_inverse=True), self.classes_
+        if classes is not None or not np.isin(labels, old).all():
             self.classes_ = unique_labels(
                 old, labels, labels if classes is None else classes
             )
@@ -261,28 +277,30 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
                 (t, places[c], counts @ spread) for t, c, counts in self._voters
             ]
         self._n_features_out = len(self.classes_)
-        return Fuzzy(self.bounds_).encode(X), self.classes_.searchsorted(labels)[
-            inverse
-        ]
+        return self.classes_.searchsorted(labels)[inverse]
 
-    def _learn(self, X: Array, y: Array, n_passes: int, progress: Progress) -> None:
-        seeds = make_rng(self.random_state).integers(2**31, size=len(self._voters))
-        voters = Parallel(self.n_jobs, prefer="threads", return_as="generator")(
-            delayed(self._trained)(voter, X, y, n_passes, seed if i else None)
-            for i, (voter, seed) in enumerate(zip(self._voters, seeds, strict=True))
+    def _learn(
+        self, X: Readable, y: Array, classes: Table, n_passes: int, progress: Progress
+    ) -> None:
+        X, y = Fuzzy(self.bounds_).encode(X), self._numbered(y, classes)
+        old = self._voters
+        seeds = make_rng(self.random_state).integers(2**31, size=len(old))
+        voters = in_threads(
+            lambda i: self._trained(old[i], X, y, n_passes, seeds[i] if i else None),
+            list(range(len(old))),
         )
-        self._voters = progress.collect("voters", voters, len(seeds))
+        self._voters = progress.collect("voters", voters, len(old))
         mass = self._voters[0][2].sum(axis=0)
         self._factors = np.ones(len(mass))
         if self.class_weight is not None:
             self._factors = class_factors(self.class_weight, self.classes_, mass)
 
     def _trained(
-        self, voter: Voter, X: Array, y: Array, n_passes: int, seed: int | None
+        self, voter: Voter, X: Readable, y: Array, n_passes: int, seed: int | None
     ) -> Voter:
         if seed is not None:
             order = np.random.default_rng(seed).permutation(len(X))
-            X, y = X[order], y[order]
+            X, y = picked(X, order), y[order]
         categories = self._categories(voter, self.vigilance)
         counts = voter[2]
         for _ in range(n_passes):
@@ -311,9 +329,7 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
         voters = [(self._categories(voter, -1e300), voter[2]) for voter in self._voters]
 
         def of_block(X: Array) -> Array:
-            X = Fuzzy(self.bounds_).encode(X)
+            X = Fuzzy(self.bounds_).encode(X)[:]
             return np.mean([measure(*voter, X) for voter in voters], axis=0)
 
-        return map_blocks(
-            of_block, X, width=max(X.shape[1], self.n_categories_.max() * is_wide)
-        )
+        return map_blocks(of_block, X, width=self.n_categories_.max() * is_wide)

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.blocks import map_blocks
 from .._core.kmeans import kmeans
 from .._core.prototypes import cell_sums, nearest
 from .._core.rows import Rows
 from .._core.types import Array, Rng
+from .._core.views import Readable, derived, picked
 from ._transport import Plan, transport
 
 
@@ -20,28 +22,28 @@ class Balanced(NamedTuple):
 
 
 def assign(
-    X: Array, weight: Array, centers: Array, capacity: Array, prices: Array
+    X: Readable, weight: Array, centers: Array, capacity: Array, prices: Array
 ) -> Plan:
     """The assignment of least inertia that fills each cluster to its capacity."""
     # A row's own squared length is the same for every centre, and is left out.
-    cost = X @ (-2 * centers.T)
-    cost += np.vecdot(centers, centers)
+    projection, offsets = -2 * centers.T, np.vecdot(centers, centers)
+    cost = derived(lambda X: X @ projection + offsets, X, width=len(centers))
     return transport(cost, weight, capacity, prices)
 
 
 def balanced_kmeans(
-    X: Array, weight: Array, centers: Array, shares: Array, max_iter: int, tol: float
+    X: Readable, weight: Array, centers: Array, shares: Array, max_iter: int, tol: float
 ) -> Balanced:
     """Alternate a balanced assignment with moving each centre to its cluster's mean.
 
     It stops when an iteration gains less than the share `tol` of the inertia.
     """
     capacity = shares * weight.sum()
-    total_squares = weight @ np.vecdot(X, X)
+    total_squares = weight @ map_blocks(lambda X: np.vecdot(X, X), X)
     prices, inertia = np.zeros(len(centers)), np.inf
     for n_iter in range(1, max_iter + 1):
         rows, clusters, amounts, prices = assign(X, weight, centers, capacity, prices)
-        sums, mass = cell_sums(X.take(rows, axis=0), amounts, clusters, len(centers))
+        sums, mass = cell_sums(picked(X, rows), amounts, clusters, len(centers))
         centers = sums / mass[:, None]
         previous, inertia = inertia, max(total_squares - np.vdot(sums, centers), 0)
         if previous - inertia <= tol * inertia + 1e-12 * total_squares:
@@ -59,7 +61,7 @@ def start(rows: Rows, shares: Array, rng: Rng) -> Array:
 
 
 def balanced_labels(
-    X: Array, clustering: Balanced, shares: Array, inverse: Array, weight: Array
+    X: Readable, clustering: Balanced, shares: Array, inverse: Array, weight: Array
 ) -> Array:
     """A label for each weighted copy, whose place in the distinct `X` is `inverse`."""
     weight = weight / weight.max()

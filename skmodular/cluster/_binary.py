@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
+from .._core.blocks import with_room
 from .._core.jit import exact_kernel, kernel
 from .._core.types import Array
-from ._resonance import with_room
 
 
 def pack(bits: Array) -> Array:

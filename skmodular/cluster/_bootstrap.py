@@ -14,6 +14,29 @@ _DRAWS_PER_CLASS = 300
 _ITERATIONS_PER_ROUND = 3
 
 
+def bootstrapped(
+    X: Array,
+    weight: Array,
+    n_clusters: int,
+    n_rounds: int,
+    max_iter: int,
+    tol: float,
+    start: int,
+    rng: Rng,
+) -> tuple[Array, float]:
+    """The centres from one start, and their likelihood. Starts are of three kinds."""
+    if start % 2:
+        centers = merged_start(X, weight, n_clusters, rng)
+    else:
+        centers = kmeans(X, weight, n_clusters, rng, n_iter=20)
+    if start == 0:  # the book's own start
+        shares = np.full(len(centers), 1 / len(centers))
+        centers = balanced_kmeans(X, weight, centers, shares, max_iter, tol).centers
+    for _ in range(n_rounds):
+        centers = bootstrap_round(X, weight, centers, rng)
+    return centers, likelihood(X, weight, centers)
+
+
 def bootstrap_round(X: Array, weight: Array, centers: Array, rng: Rng) -> Array:
     """Label the data, select as many rows from each class, and cluster those.
 

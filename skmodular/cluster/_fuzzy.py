@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.blocks import with_room
 from .._core.jit import kernel
 from .._core.types import Array
-from ._resonance import with_room
 
 _LEVELS = 63  # four such differences add up within a byte
 _LANES = 32

@@ -1,25 +1,29 @@
 """Kohonen's self-organising map."""
 
 from collections.abc import Callable
-from numbers import Integral
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from .._core.base import fit_method, make_rng
-from .._core.blocks import map_blocks
+from .._core.blocks import Sums, map_blocks
+from .._core.chunks import AllRows
 from .._core.clustering import Quantizer, Spheres
-from .._core.params import COUNT, POSITIVE, Constraints, one_of
+from .._core.inputs import row_by_row
+from .._core.params import COUNT, N_JOBS, POSITIVE, Constraints, counts_in, one_of
 from .._core.progress import Progress
 from .._core.prototypes import completed, distances_to_own, masked_distances, nearest
-from .._core.rows import check_weights, distinct_rows, relative
+from .._core.rows import Rows, sample_size
 from .._core.scaling import Scaling
-from .._core.types import Array, Seed, Table
+from .._core.types import Array, Rng, Seed, Table
+from .._core.weights import relative
 from ._grid import Grid
 from ._self_organization import move_centers, principal_start
 
 _START_ROWS, _STREAM_STEP = 1000, 100
+_ORDERING_ROWS, _FULL_EPOCHS = 100_000, 5
 
 # In a stream, the radius nears its end by a factor of e in this many rows per unit.
 _ROWS_TO_NARROW = 5
@@ -49,6 +53,8 @@ class KohonenMap(Quantizer):
         0.65, or 0.05 as the layer of a counterpropagation network.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The threads that work on blocks of rows.
     random_state : int, RandomState or None, default=None
         Seeds the sample that the start is taken from, and the order within a batch.
 
@@ -78,7 +84,7 @@ class KohonenMap(Quantizer):
     """
 
     _centers: Array
-    _allows_nan = True
+    _allows_nan = _fits_chunks = True
     _parameter_constraints: Constraints = {
         "shape": [COUNT, tuple, list, None],
         "topology": [one_of("rectangular", "hexagonal")],
@@ -86,6 +92,7 @@ class KohonenMap(Quantizer):
         "max_iter": [COUNT],
         "final_radius": [POSITIVE, None],
         "standardize": ["boolean"],
+        "n_jobs": N_JOBS,
         "random_state": ["random_state"],
     }
 
@@ -98,6 +105,7 @@ class KohonenMap(Quantizer):
         max_iter: int = 50,
         final_radius: float | None = None,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.shape = shape
@@ -106,6 +114,7 @@ class KohonenMap(Quantizer):
         self.max_iter = max_iter
         self.final_radius = final_radius
         self.standardize = standardize
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     @fit_method
@@ -124,28 +133,17 @@ class KohonenMap(Quantizer):
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            X = self._validated(X, reset=True)
-            weight = check_weights(sample_weight, len(X))
-            index, mass, _ = distinct_rows(
-                X, X[:, :0], weight, make_rng(self.random_state)
-            )
-            mass = relative(mass)
-            rows = self._start(X[index], mass, is_batch=False).astype(np.float32)
-            # A map that ends on the winner alone needs more of its epochs near there.
-            steepness = 2 if self._last_radius > 0.3 else 2.5
-            widths = np.linspace(0, 1, self.max_iter)[::-1] ** steepness
-            radii = (
-                self._last_radius + (self._first_radius - self._last_radius) * widths
-            )
-            with progress.stage("epoch", self.max_iter) as epochs:
-                for epoch in epochs:
-                    self._centers = move_centers(
-                        rows, mass, self._centers, self._grid, radii[epoch], 0
-                    )
-                    self.n_iter_ = epoch + 1
-            self._n_seen = max(len(X), 10 * _ROWS_TO_NARROW * len(self._grid))
-            self._mean_weight = weight.mean()
-            self._summarize(self._scaling.apply(X), weight / self._mean_weight)
+            rng = make_rng(self.random_state)
+            given = self._read_all(X, None, sample_weight, reset=True)
+            self._mean_weight = float(given.class_mass.sum() / len(given))
+            local = given.gathered(rng)
+            rows = local.merged(rng)
+            rows = replace(rows, weight=relative(rows.weight))
+            table = rows if len(local) == len(given) else given
+            self._start(rows, table, is_batch=False)
+            self._run_epochs(rows, table, rng, progress)
+            self._n_seen = max(len(given), 10 * _ROWS_TO_NARROW * len(self._grid))
+            self._summarize(given)
         return self
 
     @fit_method
@@ -167,34 +165,26 @@ class KohonenMap(Quantizer):
         """
         with Progress(self, X, y, sample_weight):
             is_first = not self.__sklearn_is_fitted__()
-            X = self._validated(X, reset=is_first)
-            weight = check_weights(sample_weight, len(X))
-            order = make_rng(self.random_state).permutation(len(X))
+            given = self._read(X, None, sample_weight, reset=is_first)
+            order = make_rng(self.random_state).permutation(len(given))
             if is_first:
-                self._start(X[order], weight[order], is_batch=True)
-                self._mean_weight, self._n_seen, self.n_iter_ = weight.mean(), 0, 1
-            X, weight, grid = (
-                self._scaling.apply(X),
-                weight / self._mean_weight,
-                self._grid,
-            )
-            for step in gen_batches(len(X), _STREAM_STEP):
-                age, rows = self._n_seen / len(grid), order[step]
-                widening = (self._first_radius - self._last_radius) * np.exp(
-                    -age / _ROWS_TO_NARROW
-                )
+                self._start(given.subset(order), given, is_batch=True)
+                self._mean_weight = float(given.weight.mean())
+                self._n_seen, self.n_iter_ = 0, 1
+            rows, grid = given.scaled(self._scaling), self._grid
+            rows = replace(rows, weight=rows.weight / self._mean_weight)
+            for step in gen_batches(len(rows), _STREAM_STEP):
+                age, batch = self._n_seen / len(grid), rows[order[step]]
+                widening = self._first_radius - self._last_radius
+                radius = self._last_radius + widening * np.exp(-age / _ROWS_TO_NARROW)
                 self._centers = move_centers(
-                    X[rows],
-                    weight[rows],
-                    self._centers,
-                    grid,
-                    self._last_radius + widening,
-                    1 + age / 5,
+                    batch, self._centers, grid, radius, 1 + age / 5
                 )
-                self._n_seen += len(rows)
-            self._summarize(X, weight)
+                self._n_seen += len(batch)
+            self._summarize(given)
         return self
 
+    @row_by_row
     def predict(self, X: Table) -> Array:
         """Return each row's winning unit.
 
@@ -208,6 +198,7 @@ class KohonenMap(Quantizer):
         """
         return self._per_row(X, nearest)
 
+    @row_by_row
     def transform(self, X: Table) -> Array:
         """Return the distance from each row to each unit, on the scaled columns.
 
@@ -232,9 +223,8 @@ class KohonenMap(Quantizer):
         -------
         float
         """
-        return float(
-            self._per_row(X, lambda *pair: self._distances(*pair).min(axis=1)).mean()
-        )
+        gaps = self._per_row(X, lambda *pair: self._distances(*pair).min(axis=1))
+        return float(gaps.mean())
 
     def topographic_error(self, X: Table) -> float:
         """Return the share of the rows whose two nearest units do not touch.
@@ -254,7 +244,7 @@ class KohonenMap(Quantizer):
             second = min(1, len(centers) - 1)
             return np.argpartition(masked_distances(X, centers), second)[:, [0, second]]
 
-        pairs = self._per_row(X, two_nearest)
+        pairs = np.asarray(self._per_row(X, two_nearest))
         return float(1 - self._grid.are_adjacent(*pairs.T).mean())
 
     @property
@@ -288,19 +278,15 @@ class KohonenMap(Quantizer):
     def _first_radius(self) -> float:
         return max(max(self.shape_) / 7, self._last_radius, 1)
 
-    def _start(self, X: Array, weight: Array, is_batch: bool) -> Array:
-        """Fix the grid and the scaling, start the centres, and scale `X`."""
-        side = int(np.clip(np.sqrt(5 * np.sqrt(len(X))), 2, 30) // 2 * 2)
-        shape = np.atleast_1d(self.shape or (side, side)).tolist()
-        if len(shape) > 2 or not all(
-            isinstance(n, Integral) and int(n) > 0 for n in shape
-        ):
+    def _start(self, rows: Rows, table: AllRows, is_batch: bool) -> None:
+        """Fix the grid and the scaling by `table`; start from its shuffled `rows`."""
+        side = int(np.clip(np.sqrt(5 * np.sqrt(len(table))), 2, 30) // 2 * 2)
+        shape = counts_in((side, side) if self.shape is None else self.shape, "shape")
+        if len(shape) not in (1, 2):
             raise ValueError(
                 f"shape must be one or two positive integers. Got {self.shape}."
             )
-        self.shape_: tuple[int, int] = (
-            (1, shape[0]) if len(shape) == 1 else tuple(shape)
-        )
+        self.shape_ = (1, shape[0]) if len(shape) == 1 else (shape[0], shape[1])
         self._kind = (
             self.topology == "hexagonal" and self.shape_[0] > 1,
             bool(self.toroidal),
@@ -309,26 +295,59 @@ class KohonenMap(Quantizer):
             raise ValueError(
                 f"A hexagonal torus needs an even number of rows: {self.shape}."
             )
-        scaling = Scaling.of(X, weight)
+        scaling = table.scaling(lambda rows: rows.X)
         if not self.standardize:
             scaling = scaling.isotropic()
         self._mean, self._scale = scaling.open_ended() if is_batch else scaling
         self._unit = 1.0 if self.standardize else self._scale[0]
-        X = self._scaling.apply(X)
-        sample = np.flatnonzero(weight)[:_START_ROWS]
-        self._centers = principal_start(X[sample], weight[sample], self._grid)
+        sample = rows.weighty().first(_START_ROWS).scaled(self._scaling)
+        self._centers = principal_start(sample.X[:], sample.weight, self._grid)
         self._hits, self._scatter = np.zeros((2, len(self._centers)))
-        return X
 
-    def _summarize(self, X: Array, weight: Array) -> None:
-        self.labels_ = nearest(X, self._centers)
-        unit = self._scale.max() or 1.0
-        stretch = self._scale / unit
-        squares = distances_to_own(X * stretch, self._centers * stretch, self.labels_)
-        self._hits = self._hits + np.bincount(self.labels_, weight, len(self._hits))
-        self._scatter = self._scatter + np.bincount(
-            self.labels_, weight * squares, len(self._hits)
-        )
+    def _run_epochs(
+        self, rows: Rows, table: AllRows, rng: Rng, progress: Progress
+    ) -> None:
+        """A sample of `rows` orders the map, and the last epochs take `table`."""
+        scaling = self._scaling
+
+        def in_single_precision(rows: Rows) -> Rows:
+            return rows.with_inputs(lambda X: scaling.apply(X).astype(np.float32))
+
+        size = sample_size(self.n_features_in_, _ORDERING_ROWS)
+        ordering = in_single_precision(rows.sample(size, rng))[:]
+        table = table.map(in_single_precision) if len(table) > size else ordering
+        # A map that ends on the winner alone needs more of its epochs near there.
+        steepness = 2 if self._last_radius > 0.3 else 2.5
+        widths = np.linspace(0, 1, self.max_iter)[::-1] ** steepness
+        radii = self._last_radius + (self._first_radius - self._last_radius) * widths
+        with progress.stage("epoch", self.max_iter) as epochs:
+            for epoch in epochs:
+                seen = ordering if epoch < self.max_iter - _FULL_EPOCHS else table
+                self._centers = move_centers(
+                    seen, self._centers, self._grid, radii[epoch], 0
+                )
+                self.n_iter_ = epoch + 1
+
+    def _summarize(self, given: AllRows) -> None:
+        scaling, centers = self._scaling, self._centers
+        unit = scaling.scale.max() or 1.0
+        stretch = scaling.scale / unit
+
+        def statistics(rows: Rows) -> Sums:
+            scaled = rows.scaled(scaling)
+            labels = nearest(scaled.X, centers)
+            stretched = scaled.with_inputs(lambda X: X * stretch).X
+            squares = distances_to_own(stretched, centers * stretch, labels)
+            return (
+                np.bincount(labels, rows.weight, len(centers)),
+                np.bincount(labels, rows.weight * squares, len(centers)),
+                [labels],
+            )
+
+        hits, scatter, labels = given.total(statistics)
+        self.labels_ = np.concatenate(labels)
+        self._hits = self._hits + hits / self._mean_weight
+        self._scatter = self._scatter + scatter / self._mean_weight
         radii = unit * np.sqrt(self._scatter / np.where(self._hits, self._hits, 1))
         centers = self._scaling.undo(self._centers)
         self._publish_spheres(Spheres(centers, self._hits / self._hits.sum(), radii))
@@ -336,6 +355,7 @@ class KohonenMap(Quantizer):
     def _distances(self, X: Array, centers: Array) -> Array:
         return self._unit * np.sqrt(masked_distances(X, centers))
 
+    @row_by_row
     def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
         X, scaling = self._checked(X), self._scaling
         return map_blocks(
@@ -344,6 +364,6 @@ class KohonenMap(Quantizer):
             width=len(self._centers),
         )
 
-    def _log_density(self, X: Array) -> Array:
+    def _as_points(self, X: Array) -> Array:
         filled = self._scaling.undo(completed(self._scaling.apply(X), self._centers))
-        return self._spheres.log_density(np.where(np.isnan(X), filled, X))
+        return np.where(np.isnan(X), filled, X)

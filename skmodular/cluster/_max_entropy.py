@@ -1,8 +1,9 @@
 """Maximum entropy clustering as an estimator."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 from typing import Any, Self
 
 import numpy as np
@@ -10,20 +11,22 @@ from scipy.spatial.distance import cdist
 from scipy.special import entr
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from .._core.base import fit_method, make_rng
 from .._core.blocks import map_blocks
 from .._core.clustering import Clusterer, Spheres
-from .._core.kmeans import kmeans
-from .._core.params import COUNT, COUNT_OR_ZERO, NON_NEGATIVE, Constraints
+from .._core.inputs import row_by_row
+from .._core.merging import distinct_rows
+from .._core.params import COUNT, COUNT_OR_ZERO, N_JOBS, NON_NEGATIVE, Constraints
 from .._core.progress import Progress
 from .._core.prototypes import nearest, squared_distances
-from .._core.rows import Rows, check_weights, distinct_rows, relative
+from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.softmax import softmax
-from .._core.starts import first_best
+from .._core.starts import first_best, restarts
 from .._core.types import Array, Rng, Seed, Table
+from .._core.views import picked
+from .._core.weights import relative
 from . import _balanced, _bootstrap
 
 # The starts are run and compared on at most this many distinct rows.
@@ -57,6 +60,8 @@ class MaxEntropyClusterer(Clusterer):
         The most iterations of a maximum entropy clustering of the data.
     tol : float, default=1e-5
         Iterations stop when one gains less than this share of the inertia.
+    n_jobs : int, default=None
+        The processes that run the starts.
     random_state : int, RandomState or None, default=None
         Seeds the starts and the resampling.
 
@@ -99,6 +104,7 @@ class MaxEntropyClusterer(Clusterer):
         "n_init": [COUNT],
         "max_iter": [COUNT],
         "tol": [NON_NEGATIVE],
+        "n_jobs": N_JOBS,
         "random_state": ["random_state"],
     }
 
@@ -111,6 +117,7 @@ class MaxEntropyClusterer(Clusterer):
         n_init: int = 10,
         max_iter: int = 300,
         tol: float = 1e-5,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -119,6 +126,7 @@ class MaxEntropyClusterer(Clusterer):
         self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     @fit_method
@@ -137,29 +145,24 @@ class MaxEntropyClusterer(Clusterer):
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            X, rng = (
-                validate_data(self, X, dtype=np.float64),
+            given, rng = (
+                self._read(X, None, sample_weight, True),
                 make_rng(self.random_state),
             )
-            weight, shares = check_weights(sample_weight, len(X)), self._shares(len(X))
-            index, mass, inverse = distinct_rows(X, X[:, :0], weight, rng)
-            frame = Scaling.of(X[index], mass).isotropic()
-            framed = frame.apply(X)
-            rows = Rows(framed[index], X[index, :0], relative(mass))
-            with progress.stage("start", self.n_init) as starts:
-                if self.n_bootstrap and self.sizes is None:
-                    centers = self._best_bootstrap(rows, starts, rng)
-                    labels = nearest(framed, centers)
-                else:
-                    best = self._best_balanced(rows, shares, starts, rng)
-                    centers, labels = best.centers, nearest(framed, best.centers)
-                    labels[inverse >= 0] = _balanced.balanced_labels(
-                        rows.X,
-                        best,
-                        shares,
-                        inverse[inverse >= 0],
-                        weight[inverse >= 0],
-                    )
+            weight, shares = given.weight, self._shares(len(given))
+            index, mass, inverse = distinct_rows(given.X, given.y, weight, rng)
+            frame = Scaling.of(picked(given.X, index), mass).isotropic()
+            framed = given.scaled(frame).X
+            rows = Rows(picked(framed, index), given.y[index], relative(mass))
+            if self.n_bootstrap and self.sizes is None:
+                centers = self._best_bootstrap(rows, rng, progress)
+                labels = nearest(framed, centers)
+            else:
+                best = self._best_balanced(rows, shares, rng, progress)
+                centers, labels = best.centers, nearest(framed, best.centers)
+                labels[inverse >= 0] = _balanced.balanced_labels(
+                    rows.X, best, shares, inverse[inverse >= 0], weight[inverse >= 0]
+                )
             self._publish(Spheres.of(framed, relative(weight), centers, labels), frame)
             self.labels_ = labels
             self.inertia_ = (
@@ -169,6 +172,7 @@ class MaxEntropyClusterer(Clusterer):
             )
         return self
 
+    @row_by_row
     def predict(self, X: Table) -> Array:
         """Return the nearest centre of each row.
 
@@ -182,6 +186,7 @@ class MaxEntropyClusterer(Clusterer):
         """
         return self._per_row(X, nearest)
 
+    @row_by_row
     def transform(self, X: Table) -> Array:
         """Return the distance from each row to each centre.
 
@@ -197,6 +202,7 @@ class MaxEntropyClusterer(Clusterer):
         distances *= self._spheres.frame.scale[0]
         return distances
 
+    @row_by_row
     def memberships(self, X: Table) -> Array:
         """Return soft memberships, which sum to one and peak at `predict`.
 
@@ -246,16 +252,18 @@ class MaxEntropyClusterer(Clusterer):
         return sizes / sizes.sum()
 
     def _best_balanced(
-        self, rows: Rows, shares: Array, starts: Iterator[int], rng: Rng
+        self, rows: Rows, shares: Array, rng: Rng, progress: Progress
     ) -> _balanced.Balanced:
-        sample = rows[:_SAMPLE_SIZE]
-        runs = (
-            self._balance(sample, _balanced.start(sample, shares, rng), shares)
-            for _ in starts
+        sample, balance = rows.first(_SAMPLE_SIZE), self._balancer(shares)
+        runs = restarts(
+            lambda _, rng: balance(sample, _balanced.start(sample, shares, rng)),
+            range(self.n_init),
+            rng,
+            progress,
         )
         best = first_best(runs, lambda run: -run.inertia)
         if len(sample) < len(rows):
-            best = self._balance(rows, best.centers, shares)
+            best = balance(rows, best.centers)
         if not best.converged:
             warnings.warn(
                 f"The clusters were still moving after max_iter={self.max_iter} "
@@ -266,30 +274,18 @@ class MaxEntropyClusterer(Clusterer):
         self.n_iter_ = best.n_iter
         return best
 
-    def _balance(self, rows: Rows, centers: Array, shares: Array) -> _balanced.Balanced:
-        return _balanced.balanced_kmeans(
-            rows.X, rows.weight, centers, shares, self.max_iter, self.tol
+    def _balancer(self, shares: Array) -> Callable[[Rows, Array], _balanced.Balanced]:
+        settings = shares, self.max_iter, self.tol
+        return lambda rows, centers: _balanced.balanced_kmeans(
+            rows.X, rows.weight, centers, *settings
         )
 
-    def _best_bootstrap(self, rows: Rows, starts: Iterator[int], rng: Rng) -> Array:
-        sample = rows[:_SAMPLE_SIZE]
-        X, weight, n_clusters = sample.X, sample.weight, min(self.n_clusters, len(rows))
-
-        def run(start: int) -> Array:
-            if start % 2:
-                centers = _bootstrap.merged_start(X, weight, n_clusters, rng)
-            else:
-                centers = kmeans(X, weight, n_clusters, rng, n_iter=20)
-            if start == 0:  # the book's own start
-                shares = np.full(len(centers), 1 / len(centers))
-                centers = self._balance(sample, centers, shares).centers
-            for _ in range(self.n_bootstrap):
-                centers = _bootstrap.bootstrap_round(X, weight, centers, rng)
-            return centers
-
-        centers = first_best(
-            map(run, starts), partial(_bootstrap.likelihood, X, weight)
-        )
+    def _best_bootstrap(self, rows: Rows, rng: Rng, progress: Progress) -> Array:
+        sample, n_clusters = rows.first(_SAMPLE_SIZE), min(self.n_clusters, len(rows))
+        settings = n_clusters, self.n_bootstrap, self.max_iter, self.tol
+        solve = partial(_bootstrap.bootstrapped, sample.X, sample.weight, *settings)
+        runs = restarts(solve, range(self.n_init), rng, progress)
+        centers, _ = first_best(runs, itemgetter(1))
         self.n_iter_ = self.n_bootstrap
         return centers[np.unique(nearest(rows.X, centers))]
 

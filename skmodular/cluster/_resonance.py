@@ -8,9 +8,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .._core.types import Array
+from .._core.views import Readable
 
 # A call into a kernel does about this many comparisons, so that Ctrl-C gets through.
 _WORK_PER_CALL = 2**28
+# Among dense rows a box can creep on for ever, taking this share of them in a pass.
+_CREEP = 1e-3
 
 
 class Categories(Protocol):
@@ -47,7 +50,7 @@ class Settled(NamedTuple):
 
 
 def learning_pass(
-    categories: Categories, X: Array, limit: int, *targets: Array
+    categories: Categories, X: Readable, limit: int, *targets: Array
 ) -> tuple[Array, bool]:
     """Each row's winner as it arrives, and whether any weight changed."""
     labels, start, changed = np.empty(len(X), dtype=np.intp), 0, False
@@ -64,7 +67,7 @@ def learning_pass(
     return labels, changed
 
 
-def classify(categories: Categories, X: Array) -> Array:
+def classify(categories: Categories, X: Readable) -> Array:
     """Each row's winner without learning, or -1 where nothing resonates."""
     labels, size = np.empty(len(X), dtype=np.intp), _rows_per_call(categories, X)
     for start in range(0, len(X), size):
@@ -74,21 +77,22 @@ def classify(categories: Categories, X: Array) -> Array:
 
 
 def settle(
-    categories: Categories, X: Array, limit: int, passes: Iterable[int]
+    categories: Categories, X: Readable, limit: int, passes: Iterable[int]
 ) -> Settled:
     """Repeat passes until the labels do; then drop the categories that win no row."""
     seen: set[bytes] = set()
-    n_passes = 0
+    n_passes, labels = 0, np.full(len(X), -2)
     for _ in passes:
-        (labels, changed), n_passes = learning_pass(categories, X, limit), n_passes + 1
+        last, n_passes = labels, n_passes + 1
+        labels, changed = learning_pass(categories, X, limit)
         # Slow learning may settle into a cycle, rather than on one labelling.
         digest = blake2b(labels.data).digest()
-        repeated = digest in seen
+        repeated = digest in seen or _agree(labels, last)
         seen.add(digest)
         if repeated or not changed:
             break
     final = classify(categories, X) if changed else labels
-    is_stable = repeated or np.array_equal(final, labels)
+    is_stable = repeated or _agree(final, labels)
     is_used = np.bincount(final + 1, minlength=categories.count + 1)[1:] > 0
     renumbered = np.append(np.cumsum(is_used) - 1, -1)
     return Settled(
@@ -96,11 +100,8 @@ def settle(
     )
 
 
-def with_room(array: Array, capacity: int) -> Array:
-    """A copy of `array`, with rows of zeros up to `capacity`."""
-    roomy = np.zeros((capacity, *array.shape[1:]), array.dtype)
-    roomy[: len(array)] = array
-    return roomy
+def _agree(labels: Array, others: Array) -> bool:
+    return int(np.count_nonzero(labels != others)) < _CREEP * len(labels)
 
 
 @contextmanager
@@ -115,5 +116,5 @@ def explaining_the_limit(vigilance: float, limit: int) -> Iterator[None]:
         ) from None
 
 
-def _rows_per_call(categories: Categories, X: Array) -> int:
-    return max(1, _WORK_PER_CALL // (X.shape[1] * (categories.capacity + 32)))
+def _rows_per_call(categories: Categories, X: Readable) -> int:
+    return max(1, _WORK_PER_CALL // (X.shape[1] * max(categories.capacity, 1024)))

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from .._core.chunks import AllRows
 from .._core.prototypes import masked_cell_sums, nearest
+from .._core.rows import Rows
 from .._core.types import Array
 from ._grid import Grid
 
@@ -28,17 +30,19 @@ def principal_start(X: Array, weight: Array, grid: Grid) -> Array:
 
 
 def move_centers(
-    X: Array, weight: Array, centers: Array, grid: Grid, radius: float, inertia: float
+    rows: AllRows, centers: Array, grid: Grid, radius: float, inertia: float
 ) -> Array:
     """Move each centre to the mean of the rows that it and its neighbours win.
 
     The centre's old place counts as `inertia` rows. With none, this is the batch rule.
     """
-    sums, mass = masked_cell_sums(
-        X, weight, nearest(X, centers.astype(X.dtype)), len(centers)
-    )
+
+    def statistics(rows: Rows) -> tuple[Array, Array]:
+        labels = nearest(rows.X, centers.astype(rows.X[:1].dtype))
+        return masked_cell_sums(rows.X, rows.weight, labels, len(centers))
+
     sums, mass = np.split(
-        grid.smooth(np.hstack([sums, mass]), radius), [X.shape[1]], axis=1
+        grid.smooth(np.hstack(rows.total(statistics)), radius), 2, axis=1
     )
     inertia = max(inertia, 1e-280)
     return (sums + inertia * centers) / (mass + inertia)

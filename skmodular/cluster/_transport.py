@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.blocks import row_blocks
 from .._core.jit import exact_kernel
 from .._core.types import Array
+from .._core.views import Readable, picked
 
 # With more rows than this out of place, a sample finds better prices first.
 _MANY_MOVES = 400
@@ -26,21 +28,22 @@ class Plan(NamedTuple):
     prices: Array
 
 
-def transport(cost: Array, weight: Array, capacity: Array, prices: Array) -> Plan:
+def transport(cost: Readable, weight: Array, capacity: Array, prices: Array) -> Plan:
     """Share out the shuffled rows' `weight`, starting from `prices`."""
     n_rows, n_clusters = cost.shape
     labels, margins = np.empty(n_rows, np.intp), np.empty(n_rows)
     tolerance = 1e-11 * capacity.sum()
     prices, n_movable, has_sampled = prices.copy(), 0, False
     while True:
-        _cheapest(cost, prices, labels, margins)
+        for block in row_blocks(n_rows, n_clusters):
+            _cheapest(cost[block], prices, labels[block], margins[block])
         excess = np.bincount(labels, weight, n_clusters) - capacity
         n_moves = np.abs(excess).sum() / 2 * n_rows / capacity.sum()
         if n_moves > _MANY_MOVES and not has_sampled:
             sample = slice(n_rows // 4)
             share = weight[sample].sum() / capacity.sum()
             prices = transport(
-                cost[sample], weight[sample], share * capacity, prices
+                picked(cost, sample), weight[sample], share * capacity, prices
             ).prices
             has_sampled = True
             continue

@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from scipy.sparse import issparse
 
-from .._core.blocks import map_blocks
+from .._core.blocks import map_blocks, with_room
+from .._core.chunks import AllRows
 from .._core.clustering import Spheres
 from .._core.moments import add_moments, spheres_from
-from .._core.scaling import Scaling
+from .._core.scaling import Scaling, column_bounds
 from .._core.types import Array, Table
+from .._core.views import Readable, derived
 from ._analog import AnalogCategories, patterns
 from ._binary import BinaryCategories, count_bits, pack, unpack
 from ._fuzzy import FuzzyCategories
-from ._resonance import Categories, with_room
+from ._resonance import Categories
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,8 @@ class Fuzzy:
     def frame(self) -> Scaling:
         return Scaling(self.bounds[0], self.bounds[1] - self.bounds[0])
 
-    def encode(self, X: Array) -> Array:
-        return self.frame.apply(X)
+    def encode(self, X: Readable) -> Readable:
+        return derived(self.frame.apply, X, width=X.shape[1])
 
     def points(self, encoded: Array) -> Array:
         """The rows in the space where the variant's clusters are compact."""
@@ -54,8 +56,8 @@ class Fuzzy:
         self,
         totals: Array | None,
         n_categories: int,
-        X: Array,
-        encoded: Array,
+        X: Readable,
+        encoded: Readable,
         labels: Array,
     ) -> tuple[Array, Spheres]:
         """Add labelled rows to running totals, and give the clusters that they show."""
@@ -65,7 +67,7 @@ class Fuzzy:
         )
         return totals, spheres_from(totals, self.frame)
 
-    def _scaled(self, X: Array, encoded: Array) -> Array:
+    def _scaled(self, X: Readable, encoded: Readable) -> Readable:
         return encoded
 
 
@@ -79,8 +81,8 @@ class Analog(Fuzzy):
     def frame(self) -> Scaling:
         return Scaling(np.zeros(self.bounds.shape[1]), np.abs(self.bounds).max(axis=0))
 
-    def encode(self, X: Array) -> Array:
-        return map_blocks(lambda X: patterns(self.frame.apply(X)), X, width=X.shape[1])
+    def encode(self, X: Readable) -> Readable:
+        return derived(lambda X: patterns(self.frame.apply(X)), X, width=X.shape[1])
 
     def no_templates(self) -> Array:
         return np.empty((0, self.bounds.shape[1]))
@@ -100,8 +102,8 @@ class Analog(Fuzzy):
     def readable(self, templates: Array) -> Array:
         return self.frame.undo(templates)
 
-    def _scaled(self, X: Array, encoded: Array) -> Array:
-        return self.frame.apply(X)
+    def _scaled(self, X: Readable, encoded: Readable) -> Readable:
+        return super().encode(X)
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Binary:
     threshold: float | None
 
     def encode(self, X: Table) -> Array:
-        return map_blocks(lambda X: pack(self.seen_as(X)), X, width=self.width // 16)
+        return map_blocks(lambda X: pack(self.seen_as(X)), X)
 
     def points(self, encoded: Array) -> Array:
         return unpack(encoded, self.width).astype(np.float64)
@@ -148,7 +150,7 @@ class Binary:
         totals: Array | None,
         n_categories: int,
         X: Table,
-        encoded: Array,
+        encoded: Any,
         labels: Array,
     ) -> tuple[Array, Spheres]:
         """The totals count each bit, and in a last column the rows."""
@@ -161,10 +163,15 @@ class Binary:
         return totals, Spheres(shares, totals[:, -1] / totals[:, -1].sum(), radii)
 
 
-def check_bounds(bounds: Any, X: Array) -> Array:
+def extremes(rows: AllRows) -> Array:
+    """A few rows that have the same least and greatest values as all."""
+    return np.vstack(rows.total(lambda part: ([column_bounds(part.X)],))[0])
+
+
+def check_bounds(bounds: Any, X: Readable) -> Array:
     """The lower and upper bound of each column."""
     if bounds is None:
-        lower, upper = X.min(axis=0), X.max(axis=0)
+        lower, upper = column_bounds(X)
         # A constant column needs some range, for later rows to be measured in.
         fallback = lower + np.where(lower == 0, 1, np.abs(lower))
         return np.array([lower, np.where(upper > lower, upper, fallback)])

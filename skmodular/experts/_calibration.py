@@ -37,7 +37,7 @@ class _Outputs(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph, rows: Rows) -> Self:
-        rows = rows[:_MAX_ROWS]
+        rows = rows.first(_MAX_ROWS)
         return cls(
             rows, *(graph.evaluate(n, rows.X) for n in ("gate", "experts", "mixture"))
         )
@@ -110,8 +110,9 @@ def calibrated(graph: Graph, rows: Rows, training: Training) -> Graph:
 
 def held_out_widening(graph: Graph, held_out: Rows) -> tuple[float, float]:
     """The held-out cost, and what it asks to be added to the log noise, if clearly."""
+    held_out = held_out.first(_MAX_ROWS)
     costs = graph.evaluate("likelihood", held_out.X, held_out.y)[:, 0]
-    cost = float(held_out[:_MAX_ROWS].weight @ costs[:_MAX_ROWS])
+    cost = float(held_out.weight @ costs)
     if held_out.has_classes:
         return cost, 0.0
     log_noise = graph.weights["densities"]["log_noise"]

@@ -22,8 +22,8 @@ class SoftmaxExperts:
     def __init__(self, rows: Rows, layout: Layout, alpha: float) -> None:
         self._y = rows.y
         self._design = with_ones(rows.X[:, layout.expert_columns])
-        self._penalty = slopes_only(alpha, self._design.shape[1]) + MIN_PENALTY
-        self.coef = np.zeros((len(self._penalty), layout.n_experts, rows.y.shape[1]))
+        self.penalty = slopes_only(alpha, self._design.shape[1]) + MIN_PENALTY
+        self.coef = np.zeros((len(self.penalty), layout.n_experts, rows.y.shape[1]))
 
     def improve(self, counts: Array) -> Array:
         """Step each expert towards its share of the rows; give the log densities."""
@@ -32,7 +32,7 @@ class SoftmaxExperts:
             self.coef[:, k], probabilities = fit_softmax(
                 self._design,
                 weight[:, None] * self._y,
-                self._penalty,
+                self.penalty,
                 self.coef[:, k],
                 1,
                 tol=1e-12,
@@ -41,7 +41,7 @@ class SoftmaxExperts:
         return np.log(densities)
 
     def log_prior(self) -> float:
-        return -0.5 * float(self._penalty @ (self.coef**2).sum(axis=(1, 2)))
+        return -0.5 * float(self.penalty @ (self.coef**2).sum(axis=(1, 2)))
 
     def has_collapsed(self) -> bool:
         return False

@@ -7,10 +7,8 @@ from .._core.params import Constraints
 from .._core.rows import Rows
 from .._core.types import Array, Seed
 from ..modules._classifier import NetworkClassifier
-from ..modules._job import Job
 from ._categorical import SoftmaxExperts
-from ._em import Experts
-from ._gradient import Descended, fit_classification
+from ._gradient import fit_classification
 from ._layout import Layout
 from ._mixture import Mixture
 
@@ -52,6 +50,8 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
         A factor for the weight of each class's rows.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The processes that run the starts.
     random_state : int, RandomState or None, default=None
         Seeds the starts, the batches and the noise.
 
@@ -89,6 +89,7 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
     True
     """
 
+    _built_in_experts, _descend = SoftmaxExperts, staticmethod(fit_classification)
     _parameter_constraints: Constraints = Mixture._parameter_constraints | CLASS_WEIGHT
 
     def __init__(
@@ -105,6 +106,7 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
         tol: float = 1e-5,
         class_weight: Any = None,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         super().__init__(
@@ -118,6 +120,7 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
             max_iter=max_iter,
             tol=tol,
             standardize=standardize,
+            n_jobs=n_jobs,
             random_state=random_state,
         )
         self.class_weight = class_weight
@@ -131,14 +134,8 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
     def intercept_(self) -> Array:
         return self._in_user_units("expert scores")[1].reshape(self.n_experts_, -1)
 
-    def _built_in_experts(self, rows: Rows, layout: Layout) -> Experts:
-        return SoftmaxExperts(rows, layout, self.alpha)
-
     def _n_expert_parameters(self, layout: Layout) -> int:
         return (len(self.classes_) - 1) * (len(layout.expert_columns) + 1)
 
     def _size_for_gradient(self, rows: Rows) -> int:
         return max(2, min(24, rows.n_observations // 16, 400 // rows.y.shape[1]))
-
-    def _descend(self, job: Job, layout: Layout) -> Descended:
-        return fit_classification(job, layout, self.alpha, self.max_iter)

@@ -18,7 +18,7 @@ class Gate:
     def __init__(self, X: Array, layout: Layout, alpha: float) -> None:
         self._layout = layout
         self._design = with_ones(X[:, layout.gate_columns])
-        self._penalty = slopes_only(alpha, self._design.shape[1]) + MIN_PENALTY
+        self.penalty = slopes_only(alpha, self._design.shape[1]) + MIN_PENALTY
         self.coef = np.zeros((self._design.shape[1], n_branches(layout.branching)))
 
     def improve(self, counts: Array) -> Array:
@@ -30,7 +30,7 @@ class Gate:
                 level[:, node], probabilities = fit_softmax(
                     self._design,
                     np.ascontiguousarray(counts[:, node]),
-                    self._penalty,
+                    self.penalty,
                     level[:, node],
                     n_steps=1,
                     n_inner=5,
@@ -42,4 +42,4 @@ class Gate:
         return self._layout.gate.forward({}, self._design @ self.coef)
 
     def log_prior(self) -> float:
-        return -0.5 * float(self._penalty @ (self.coef**2).sum(axis=1))
+        return -0.5 * float(self.penalty @ (self.coef**2).sum(axis=1))

@@ -22,7 +22,7 @@ class LinearExperts:
         self._design = np.asfortranarray(with_ones(rows.X[:, layout.expert_columns]))
         # The more columns there are, the less is to be expected of each.
         width = self._design.shape[1]
-        self._penalty = slopes_only(alpha * max(1, width / 5), width)
+        self.penalty = slopes_only(alpha * max(1, width / 5), width)
         self.coef = np.zeros((width, layout.n_experts, rows.y.shape[1]))
         self.log_noise = np.zeros(self.coef.shape[1:])
         self.min_rows = 2 if alpha else width + 1
@@ -32,7 +32,7 @@ class LinearExperts:
         """Fit each expert to its share of the rows; give the targets' log densities."""
         self._counts, self._ridges = (
             counts,
-            np.exp(2 * self.log_noise)[..., None] * self._penalty,
+            np.exp(2 * self.log_noise)[..., None] * self.penalty,
         )
         for k, weight in enumerate(counts.T.copy()):
             gram, moments = normal_equations(self._design, self._y, weight)
@@ -43,7 +43,7 @@ class LinearExperts:
         return log_densities(means, self._y, self.log_noise)
 
     def log_prior(self) -> float:
-        return -0.5 * float(self._penalty @ (self.coef**2).sum(axis=(1, 2)))
+        return -0.5 * float(self.penalty @ (self.coef**2).sum(axis=(1, 2)))
 
     def has_collapsed(self) -> bool:
         """Whether some expert, but not all, passes exactly through its rows."""

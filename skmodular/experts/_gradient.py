@@ -1,7 +1,7 @@
 """Training a mixture for prediction, by gradient descent on all its parts at once."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -14,13 +14,12 @@ from ..modules._linear import Linear
 from ..modules._mixture import MixtureLikelihood
 from ..modules._smoothing import input_noise, noise_odds, smoothed
 from ..modules._solvers import Descent
-from ..modules._training import EarlyStopping, Training, epochs_for, warn_if_short
+from ..modules._training import EarlyStopping, Training, epochs_for
 from ._calibration import calibrated
 from ._categorical import SoftmaxExperts
 from ._layout import EXPERT_INPUT, GATE_INPUT, Layout
 from ._starts import regression_start, start_gate
 
-_BATCH_SIZE = 256
 _LIKELIHOOD_WEIGHT = 0.06
 _GATE, _EXPERTS = ("gate scores", "coef"), ("experts", "coef")
 
@@ -29,6 +28,11 @@ class Descended(NamedTuple):
     graph: Graph
     n_epochs: int
     merit: float
+    is_falling: bool
+
+    @classmethod
+    def of(cls, graph: Graph, training: Training) -> Self:
+        return cls(graph, len(training.costs), training.merit, training.is_falling)
 
 
 def fit_regression(
@@ -39,7 +43,8 @@ def fit_regression(
     The cost is the squared error, and enough of the likelihood to let experts part
     where the target has several modes.
     """
-    rows = job.rows.tempered()
+    job = job.tempered()
+    rows = job.rows
     start = regression_start(rows, layout, job.rng)
     *steps, likelihood = start.steps
     costs = [
@@ -50,9 +55,8 @@ def fit_regression(
         replace(start, steps=steps + costs), job.rng, job.stage, np.float32
     )
     descent = Descent(
-        max_iter or epochs_for(1100, rows, _BATCH_SIZE),
+        max_iter or epochs_for(1100, rows),
         learning_rate=0.04,
-        batch_size=_BATCH_SIZE,
         penalty={
             _GATE: 0.5 * alpha / rows.n_observations,
             _EXPERTS: 3 * alpha / rows.n_observations,
@@ -62,11 +66,9 @@ def fit_regression(
         relevance=(_GATE, _EXPERTS),
         auxiliary=("likelihood",),
     )
-    trained = training.run(rows, descent, EarlyStopping())
-    warn_if_short(training, max_iter)
-    graph = replace(start, weights=trained.weights)
-    graph = calibrated(graph, rows, training)
-    return Descended(graph, len(training.costs), training.merit)
+    training.run(rows, descent, EarlyStopping())
+    graph = replace(start, weights=training.finish(rows, job.larger, descent).weights)
+    return Descended.of(calibrated(graph, rows, training), training)
 
 
 def fit_classification(
@@ -88,9 +90,8 @@ def fit_classification(
     )
     decay = 0.1 * alpha * (n_columns / 16) ** 0.75 / n_rows
     descent = Descent(
-        max_iter or epochs_for(700, rows, _BATCH_SIZE),
+        max_iter or epochs_for(700, rows),
         learning_rate=0.03,
-        batch_size=_BATCH_SIZE,
         penalty={
             _GATE: 3.5 * decay,
             (scores.name, "coef"): decay,
@@ -107,14 +108,11 @@ def fit_classification(
         ),
     )
     training = Training(graph, job.rng, job.stage, np.float32)
-    weights = training.run(
-        rows, smoothed(descent, noise_odds(job, graph, descent)), None
-    ).weights
-    warn_if_short(training, max_iter)
+    descent = smoothed(descent, noise_odds(job, graph, descent))
+    training.run(rows, descent, None)
+    weights = training.finish(rows, job.larger, descent).weights
     weights[scores.name] = _AroundShared.folded(weights[scores.name])
-    return Descended(
-        replace(start, weights=weights), len(training.costs), training.merit
-    )
+    return Descended.of(replace(start, weights=weights), training)
 
 
 class _AroundShared(Linear):

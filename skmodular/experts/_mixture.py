@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -11,15 +11,25 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.base import seeded_clone
-from .._core.params import COUNT, ESTIMATOR, NON_NEGATIVE, Constraints, one_of
-from .._core.rows import Rows, check_weights
+from .._core.params import (
+    COUNT,
+    ESTIMATOR,
+    N_JOBS,
+    NON_NEGATIVE,
+    Constraints,
+    counts_in,
+    one_of,
+)
+from .._core.rows import Rows
 from .._core.starts import first_best
 from .._core.types import Array, Seed, Table
+from .._core.weights import check_weights
 from ..modules._estimator import NetworkEstimator
 from ..modules._fitted import Fitted
 from ..modules._graph import Graph
 from ..modules._job import Job
 from ..modules._network import to_graph
+from ..modules._training import warn_if_short
 from ..modules._wiring import column_positions
 from ._em import Experts, Run
 from ._gradient import Descended
@@ -27,13 +37,18 @@ from ._layout import EXPERT_INPUT, GATE_INPUT, Layout, responsibilities_of
 from ._selection import SIZES, Search
 from ._supplied import SuppliedExperts
 
-_EM_ITERATIONS = 1000
+_EM_ITERATIONS, _EM_ROWS = 1000, 50_000
+# Each expert solves a system of this size in every iteration.
+_MAX_EM_COLUMNS = 2000
 
 
 class Mixture(NetworkEstimator):
     """Experts, and gates that say how far to trust each one on each row."""
 
+    _built_in_experts: Any
+    _descend: Callable[[Job, Layout, float, int | None], Descended]
     _transform_node = "gate"
+    _fits_chunks = True
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
         "n_experts": [COUNT, tuple, list, None],
@@ -45,6 +60,7 @@ class Mixture(NetworkEstimator):
         "n_init": [COUNT],
         "max_iter": [COUNT, None],
         "tol": [NON_NEGATIVE],
+        "n_jobs": N_JOBS,
     }
 
     def __init__(
@@ -60,6 +76,7 @@ class Mixture(NetworkEstimator):
         max_iter: int | None = None,
         tol: float = 1e-5,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_experts = n_experts
@@ -72,6 +89,7 @@ class Mixture(NetworkEstimator):
         self.max_iter = max_iter
         self.tol = tol
         self.standardize = standardize
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def log_density(self, X: Table, y: Table) -> Array:
@@ -153,16 +171,10 @@ class Mixture(NetworkEstimator):
             return experts
         raise AttributeError("The built-in experts are in coef_ and intercept_.")
 
-    def _built_in_experts(self, rows: Rows, layout: Layout) -> Experts:
-        raise NotImplementedError
-
     def _n_expert_parameters(self, layout: Layout) -> int:
         raise NotImplementedError
 
     def _size_for_gradient(self, rows: Rows) -> int:
-        raise NotImplementedError
-
-    def _descend(self, job: Job, layout: Layout) -> Descended:
         raise NotImplementedError
 
     def _has_supplied_parts(self) -> bool:
@@ -182,8 +194,12 @@ class Mixture(NetworkEstimator):
             layout = self._layout(
                 job, self.n_experts or self._size_for_gradient(job.rows)
             )
-            runs = (self._descend(job, layout) for _ in range(self.n_init))
-            graph, self.n_iter_, _ = first_best(runs, lambda run: run.merit)
+            descend, settings = self._descend, (layout, self.alpha, self.max_iter)
+            runs = job.restarts(
+                lambda job, _: descend(job, *settings), range(self.n_init)
+            )
+            graph, self.n_iter_, _, is_falling = first_best(runs, lambda run: run.merit)
+            warn_if_short(is_falling, self.max_iter)
         self.n_experts_ = layout.n_experts
         is_linear = self.expert is None or hasattr(
             graph["expert 0"].module.estimator, "coef_"
@@ -196,22 +212,12 @@ class Mixture(NetworkEstimator):
             self._layout(job, n)
             for n in ([self.n_experts] if self.n_experts else SIZES)
         ]
-        experts = self._built_in_experts if self.expert is None else self._supplied(job)
-        search = Search(
-            job,
-            experts,
-            self.alpha,
-            self.n_init,
-            self.max_iter or _EM_ITERATIONS,
-            self.tol,
-            descends=self.expert is None and not job.rows.has_classes,
-        )
+        settings = self.alpha, self.n_init, self.max_iter or _EM_ITERATIONS, self.tol
         if self.expert is None:
-            run = search.by_bic(
-                layouts, self._n_parameters, max(self._total_weight, len(job.rows))
-            )
+            run = self._em_on_built_in_experts(job, layouts, settings)
         else:
-            run = search.by_held_out_rows(layouts)
+            search = Search(self._supplied(job), *settings, descends=False)
+            run = search.by_held_out_rows(job.whole("Your own expert"), layouts)
         if not run.converged:
             warnings.warn(
                 f"EM was still gaining after {len(run.objectives)} iterations. Raise "
@@ -220,6 +226,31 @@ class Mixture(NetworkEstimator):
                 stacklevel=7,
             )
         return run
+
+    def _em_on_built_in_experts(
+        self, job: Job, layouts: list[Layout], settings: tuple[float, int, int, float]
+    ) -> Run:
+        if (width := len(layouts[0].expert_columns)) > _MAX_EM_COLUMNS:
+            raise ValueError(
+                f"EM takes experts of up to {_MAX_EM_COLUMNS} columns, and these have "
+                f"{width}. Use solver='gradient', or give fewer expert_features."
+            )
+        experts = partial(self._built_in_experts, alpha=self.alpha)
+        search = Search(experts, *settings, descends=not job.rows.has_classes)
+        job = job.sampled(layouts[-1].n_experts * job.rows.y.shape[1], _EM_ROWS)
+        n_rows = len(job.rows) if job.larger else max(self._total_weight, len(job.rows))
+        run = search.by_bic(job, layouts, self._n_parameters, n_rows)
+        # EM's fixed points are where the likelihood's gradient vanishes.
+        on_experts = experts(job.rows[:1], run.layout).penalty[0]
+        penalty = {
+            (node, "coef"): on_node / job.rows.n_observations
+            for node, on_node in [
+                ("gate scores", self.alpha),
+                ("experts", on_experts),
+                ("expert scores", on_experts),
+            ]
+        }
+        return replace(run, graph=job.finished(run.graph, penalty))
 
     def _supplied(self, job: Job) -> Callable[[Rows, Layout], Experts]:
         method = "predict_proba" if job.rows.has_classes else "predict"
@@ -237,20 +268,13 @@ class Mixture(NetworkEstimator):
         return partial(SuppliedExperts, template=seeded_clone(self.expert, job.rng))
 
     def _layout(self, job: Job, n_experts: Any) -> Layout:
-        branching = (
-            (n_experts,) if isinstance(n_experts, Integral) else tuple(n_experts)
-        )
-        if not all(isinstance(n, Integral) and int(n) > 0 for n in branching):
-            raise ValueError(
-                f"n_experts must hold positive integers. Got {n_experts!r}."
-            )
         gate_columns, expert_columns = (
             column_positions(
                 getattr(self, name), job.rows.X.shape[1], job.feature_names, name
             )
             for name in ("gate_features", "expert_features")
         )
-        return Layout(tuple(map(int, branching)), gate_columns, expert_columns)
+        return Layout(counts_in(n_experts, "n_experts"), gate_columns, expert_columns)
 
     def _n_parameters(self, layout: Layout) -> int:
         gate = (layout.n_experts - 1) * (len(layout.gate_columns) + 1)

@@ -5,15 +5,15 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from .._core.base import seeded_clone
 from .._core.logistic import fit_softmax
 from .._core.ridge import slopes_only, with_ones
-from .._core.rows import Rows
-from .._core.threads import serial_blas
+from .._core.rows import Rows, sample_size
+from .._core.threads import in_processes
 from .._core.types import Array
+from .._core.views import picked
 from ..modules._activations import Sigmoid
 from ..modules._fitted import Fitted
 from ..modules._graph import Graph, Step, plain_step
@@ -23,11 +23,15 @@ from ..modules._wiring import Columns, Concatenate
 
 
 def logistic_modules(
-    job: Job, pairs: list[list[int]], source: str, alpha: float, n_jobs: int | None
+    job: Job, pairs: list[list[int]], source: str, alpha: float
 ) -> Graph:
     """One logistic unit for each pair, as the columns of one matrix product."""
-    tasks = (partial(_fit_logistic, *data, alpha) for data in _rows_of(pairs, job.rows))
-    coef = np.column_stack(_run(tasks, len(pairs), n_jobs, job))
+    size = sample_size(job.rows.X.shape[1])
+    tasks = (
+        partial(_fit_logistic, rows.sample(size, job.rng), alpha)
+        for rows in _rows_of(pairs, job.rows)
+    )
+    coef = np.column_stack(_run(tasks, len(pairs), job))
     scores, units = f"scores of {source}", f"pairs of {source}"
     steps = [
         plain_step(scores, Linear(len(pairs)), source),
@@ -37,16 +41,20 @@ def logistic_modules(
 
 
 def supplied_modules(
-    job: Job, pairs: list[list[int]], source: str, estimator: Any, n_jobs: int | None
+    job: Job, pairs: list[list[int]], source: str, estimator: Any
 ) -> Graph:
     """A clone of `estimator` for each pair. The job's weights count observations."""
     tasks = (
-        partial(_fit_supplied, seeded_clone(estimator, job.rng), *data)
-        for data in _rows_of(pairs, job.rows)
+        partial(
+            _fit_supplied,
+            seeded_clone(estimator, job.rng),
+            rows.whole("Your own estimator"),
+        )
+        for rows in _rows_of(pairs, job.rows)
     )
     chains = [
         _as_probability(fitted, f"pair {i} of {source}", source)
-        for i, fitted in enumerate(_run(tasks, len(pairs), n_jobs, job))
+        for i, fitted in enumerate(_run(tasks, len(pairs), job))
     ]
     joined = plain_step(
         f"pairs of {source}", Concatenate(), *(chain[-1].name for chain in chains)
@@ -56,31 +64,21 @@ def supplied_modules(
     )
 
 
-def _rows_of(
-    pairs: list[list[int]], rows: Rows
-) -> Iterator[tuple[Array, Array, Array]]:
-    members = [np.flatnonzero(column) for column in rows.y.T]
+def _rows_of(pairs: list[list[int]], rows: Rows) -> Iterator[Rows]:
+    """Each pair's rows, with its two classes alone."""
+    members = [np.flatnonzero(rows.labels == k) for k in range(rows.y.shape[1])]
     for first, second in pairs:
         index = np.sort(np.concatenate([members[first], members[second]]))
-        yield rows.X[index], rows.y[index, second].astype(np.intp), rows.weight[index]
+        y = np.eye(2)[(rows.labels[index] == second).astype(np.intp)]
+        yield Rows(picked(rows.X, index), y, rows.weight[index], has_classes=True)
 
 
-def _run(
-    tasks: Iterator[Callable[[], Any]], n_tasks: int, n_jobs: int | None, job: Job
-) -> list[Any]:
-    results = Parallel(n_jobs, return_as="generator")(
-        delayed(_serially)(task) for task in tasks
-    )
-    return job.progress.collect("pairs", results, n_tasks)
+def _run(tasks: Iterator[Callable[[], Any]], n_tasks: int, job: Job) -> list[Any]:
+    return job.progress.collect("pairs", in_processes(tasks), n_tasks)
 
 
-def _serially(task: Callable[[], Any]) -> Any:
-    with serial_blas():
-        return task()
-
-
-def _fit_logistic(X: Array, y: Array, weight: Array, alpha: float) -> Array:
-    counts = np.column_stack([1 - y, y]) * weight[:, None]
+def _fit_logistic(rows: Rows, alpha: float) -> Array:
+    X, counts = rows.X, rows.y * rows.weight[:, None]
     # The more columns there are, the less is to be expected of each.
     penalty = slopes_only(alpha * X.shape[1] / 8, X.shape[1] + 1) + 1e-6
     coef, _ = fit_softmax(
@@ -89,12 +87,13 @@ def _fit_logistic(X: Array, y: Array, weight: Array, alpha: float) -> Array:
     return coef[:, 1] - coef[:, 0]
 
 
-def _fit_supplied(estimator: Any, X: Array, y: Array, weight: Array) -> Any:
-    if len(np.unique(y)) < 2:
+def _fit_supplied(estimator: Any, rows: Rows) -> Any:
+    if not (len(rows) and rows.class_mass.all()):
         raise ValueError(
             "A class has no row of positive weight, so its modules cannot be fitted. "
             "Drop that class's rows."
         )
+    X, y, weight = rows.X, rows.labels, rows.weight
     copies = np.rint(weight).astype(np.intp)
     is_whole = np.allclose(weight, copies, rtol=1e-9, atol=0)
     if is_whole and copies.max() == 1:

@@ -1,7 +1,6 @@
 """A network of two-class modules, one for each pair of classes."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -13,14 +12,14 @@ from .._core.base import fit_method
 from .._core.blocks import map_blocks
 from .._core.classes import CLASS_WEIGHT
 from .._core.logistic import fit_softmax
-from .._core.params import ESTIMATOR, POSITIVE, Constraints
+from .._core.params import ESTIMATOR, N_JOBS, POSITIVE, Constraints
 from .._core.progress import Progress
 from .._core.ridge import slopes_only, with_ones
-from .._core.rows import Rows
 from .._core.scaling import Scaling
-from .._core.types import Array, Seed, Table
+from .._core.types import Seed, Table
 from ..modules._activations import Softmax
 from ..modules._classifier import NetworkClassifier
+from ..modules._costs import CrossEntropy
 from ..modules._fitted import Fitted
 from ..modules._graph import INPUT, Graph, plain_step
 from ..modules._job import Job
@@ -87,7 +86,7 @@ class PairwiseModuleClassifier(NetworkClassifier):
         **CLASS_WEIGHT,
         "estimator": [ESTIMATOR, None],
         "alpha": [POSITIVE],
-        "n_jobs": [Integral, None],
+        "n_jobs": N_JOBS,
     }
 
     def __init__(
@@ -130,7 +129,7 @@ class PairwiseModuleClassifier(NetworkClassifier):
             labels = column_or_1d(y)
             self.classes_ = unique_labels(self.classes_, labels)
             job = self._job(X, y, sample_weight, progress, continues=True)
-            if missing := self.classes_[~job.rows.y.any(axis=0)].tolist():
+            if missing := self.classes_[job.rows.class_mass == 0].tolist():
                 raise ValueError(
                     f"y has no row of the old classes {missing}, which the new modules "
                     "must be trained against. Give every class some weight."
@@ -175,37 +174,31 @@ class PairwiseModuleClassifier(NetworkClassifier):
         steps.append(plain_step("pairs", Concatenate(), *outputs))
         steps.append(plain_step("features", Concatenate(), "pairs", scaled))
         graph = Graph(steps, "features", weights)
-        coef = _fit_output(graph, job.rows, known + pairs, self.alpha)
-        graph = graph.with_output(
-            "readout", Linear(coef.shape[1]), linear_weights(coef)
-        )
-        return graph.with_output("probabilities", Softmax(), {})
+        return _with_output_layer(job, graph, known + pairs, self.alpha)
 
     def _modules(
         self, job: Job, scaling: Scaling, pairs: list[list[int]], source: str
     ) -> Graph:
-        rows = replace(job.rows, X=scaling.apply(job.rows.X))
+        rows = job.rows.scaled(scaling)
         if self.estimator is None:
-            return logistic_modules(
-                replace(job, rows=rows), pairs, source, self.alpha, self.n_jobs
-            )
+            return logistic_modules(replace(job, rows=rows), pairs, source, self.alpha)
         if not is_classifier(self.estimator):
             raise ValueError(f"estimator must be a classifier. Got {self.estimator!r}.")
         rows = replace(
             rows, weight=rows.weight * max(self._total_weight / rows.weight.sum(), 1)
         )
-        return supplied_modules(
-            replace(job, rows=rows), pairs, source, self.estimator, self.n_jobs
-        )
+        return supplied_modules(replace(job, rows=rows), pairs, source, self.estimator)
 
     def _has_supplied_parts(self) -> bool:
         return self.estimator is not None
 
 
-def _fit_output(
-    graph: Graph, rows: Rows, pairs: list[list[int]], alpha: float
-) -> Array:
-    """A softmax regression on the graph's output, whose prior is voting."""
+def _with_output_layer(
+    job: Job, graph: Graph, pairs: list[list[int]], alpha: float
+) -> Graph:
+    """Add a softmax regression on the graph's output, whose prior is voting."""
+    job = job.sampled((len(pairs) + job.rows.X.shape[1]) // 2)
+    rows = job.rows
     design = map_blocks(
         lambda X: with_ones(graph.evaluate(graph.output, X).astype(np.float32)),
         rows.X,
@@ -222,4 +215,7 @@ def _fit_output(
         design, counts, penalty, voting, n_steps=4, n_inner=5, tol=1e-3, center=voting
     )
     coef[-1] -= 0.5 * coef[:n_pairs].sum(axis=0)
-    return coef
+    layer = graph.with_output("readout", Linear(n_classes), linear_weights(coef))
+    layer = layer.with_output("probabilities", Softmax(), {})
+    penalty[:n_pairs] = 0  # their prior is not at zero, and large tables outweigh it
+    return job.with_finished_readout(layer, CrossEntropy(), penalty[:-1])

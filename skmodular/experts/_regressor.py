@@ -8,16 +8,16 @@ from sklearn.utils import check_scalar
 
 from .._core.base import make_rng
 from .._core.blocks import map_blocks
+from .._core.chunks import AllRows
+from .._core.inputs import row_by_row
 from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.types import Array, Seed, Table
 from ..modules._estimator import NetworkRegressor
-from ..modules._job import Job
 from ..modules._mixture import MIN_NOISE
 from ..modules._network import to_graph
-from ._em import Experts
 from ._gaussian import LinearExperts
-from ._gradient import Descended, fit_regression
+from ._gradient import fit_regression
 from ._layout import Layout
 from ._mixture import Mixture
 from ._predictive import Predictive
@@ -61,6 +61,8 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
         EM stops when an iteration gains less than this per row.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The processes that run the starts.
     random_state : int, RandomState or None, default=None
         Seeds the starts, the held-out rows and the batches.
 
@@ -103,6 +105,9 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     array([[1.4, 1.6]])
     """
 
+    _built_in_experts, _descend = LinearExperts, staticmethod(fit_regression)
+
+    @row_by_row
     def predict(self, X: Table, return_std: bool = False) -> Any:
         """Predict the mean of each row's distribution.
 
@@ -124,6 +129,7 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
             self._summary(X, Predictive.std) * self._y_scaling.scale
         )
 
+    @row_by_row
     def predict_quantiles(self, X: Table, quantiles: Any = (0.05, 0.5, 0.95)) -> Array:
         """Predict quantiles of each row's distribution.
 
@@ -212,21 +218,15 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
         scaled = self._summary(X, summarize, n_values).swapaxes(1, 2)
         return self._like_y(self._y_scaling.undo(scaled).swapaxes(1, 2))
 
-    def _measure_target(self, rows: Rows) -> Scaling:
+    def _measure_target(self, rows: AllRows) -> Scaling:
         # A density needs some width, even around a constant target.
         mean, scale = super()._measure_target(rows)
         return Scaling(
             mean, np.where(scale > 0, scale, 1e-12 * np.maximum(np.abs(mean), 1))
         )
 
-    def _built_in_experts(self, rows: Rows, layout: Layout) -> Experts:
-        return LinearExperts(rows, layout, self.alpha)
-
     def _n_expert_parameters(self, layout: Layout) -> int:
         return self.n_outputs_ * (len(layout.expert_columns) + 2)
 
     def _size_for_gradient(self, rows: Rows) -> int:
         return min(32, 1 + rows.n_observations // 8, len(rows))
-
-    def _descend(self, job: Job, layout: Layout) -> Descended:
-        return fit_regression(job, layout, self.alpha, self.max_iter)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from .._core.rows import Rows
 from .._core.starts import first_best
-from .._core.types import Array
+from ..modules._graph import Graph
 from ..modules._job import Job
 from ._calibration import held_out_widening, widened
 from ._em import Experts, Run, expectation_maximization
@@ -18,6 +19,8 @@ from ._starts import descended, reshuffled, start_responsibilities
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 11, 16)
 _MANY_ROWS = 1000
+# Starts of one wave run side by side, and vary the best of the waves before.
+_STARTS_PER_WAVE = 4
 
 Outcome = TypeVar("Outcome")
 
@@ -26,75 +29,71 @@ Outcome = TypeVar("Outcome")
 class Search:
     """Runs EM for one fit. `experts` binds a kind of expert to rows and a layout."""
 
-    job: Job
     experts: Callable[[Rows, Layout], Experts]
     alpha: float
     n_init: int
     max_iter: int
     tol: float
-    descends: (
-        bool  # whether the experts are linear regressions, which `descended` starts
-    )
+    # Whether the experts are linear regressions, which `descended` can start.
+    descends: bool
 
-    def best_run(self, rows: Rows, layout: Layout) -> Run:
+    def best_run(self, job: Job, layout: Layout) -> Run:
         """The best of the starts. After a few fresh ones, most vary the best so far."""
         n_starts = self.n_init if layout.n_experts > 1 else 1
+        job = replace(job, larger=None)
         runs: list[Run] = []
-        for start in range(n_starts):
-            if start > 3 and start % 5:
-                shares = reshuffled(_best(runs).graph, rows, layout, self.job.rng)
-            elif (
-                start == 0
-                and self.descends
-                and len(rows) >= _MANY_ROWS
-                and layout.n_experts > 1
-            ):
-                shares = descended(self.job, rows, layout)
-            else:
-                shares = start_responsibilities(rows, layout, start, self.job.rng)
-            runs.append(self._run(rows, layout, shares))
+        for first in range(0, n_starts, _STARTS_PER_WAVE):
+            best = _best(runs).graph if runs else None
+            wave = range(first, min(first + _STARTS_PER_WAVE, n_starts))
+            runs += job.restarts(partial(self._run, layout, best), wave)
         return _best(runs)
 
     def by_bic(
         self,
+        job: Job,
         layouts: list[Layout],
         n_parameters: Callable[[Layout], int],
         n_rows: float,
     ) -> Run:
         def trial(layout: Layout) -> tuple[float, Run]:
-            run = self.best_run(self.job.rows, layout)
+            run = self.best_run(job, layout)
             bic = (
                 n_parameters(layout) * np.log(n_rows) - 2 * n_rows * run.log_likelihood
             )
             return np.inf if run.has_collapsed and layout.n_experts > 1 else bic, run
 
-        affordable = [
-            x for x in layouts if n_parameters(x) <= self.job.rows.n_observations
-        ]
+        affordable = [x for x in layouts if n_parameters(x) <= job.rows.n_observations]
         return _lowest(map(trial, affordable or layouts[:1]))
 
-    def by_held_out_rows(self, layouts: list[Layout]) -> Run:
+    def by_held_out_rows(self, job: Job, layouts: list[Layout]) -> Run:
         """For experts of unknown flexibility, whose own errors may be far too small."""
-        rows = self.job.rows
-        training, held_out = rows.hold_out(0.2)
-        if not held_out or (rows.has_classes and len(layouts) == 1):
-            return self.best_run(rows, layouts[0])
+        training, held_out = job.rows.hold_out(0.2)
+        if not held_out or (job.rows.has_classes and len(layouts) == 1):
+            return self.best_run(job, layouts[0])
 
         def trial(layout: Layout) -> tuple[float, tuple[Layout, float]]:
             cost, widening = held_out_widening(
-                self.best_run(training, layout).graph, held_out
+                self.best_run(replace(job, rows=training[:]), layout).graph, held_out
             )
             # One unit of log-likelihood for each expert is the least that it must
             # bring.
             return cost + layout.n_experts, (layout, widening)
 
         layout, widening = _lowest(map(trial, layouts))
-        run = self.best_run(rows, layout)
+        run = self.best_run(job, layout)
         return replace(run, graph=widened(run.graph, widening))
 
-    def _run(self, rows: Rows, layout: Layout, shares: Array) -> Run:
+    def _run(self, layout: Layout, best: Graph | None, job: Job, start: int) -> Run:
+        rows = job.rows
+        is_large = len(rows) >= _MANY_ROWS and layout.n_experts > 1
+        if best and start % 5:
+            shares = reshuffled(best, rows, layout, job.rng)
+        elif start == 0 and self.descends and is_large:
+            shares = descended(job, rows, layout)
+        else:
+            shares = start_responsibilities(rows, layout, start, job.rng)
         gate, experts = Gate(rows.X, layout, self.alpha), self.experts(rows, layout)
-        with self.job.stage(
+        with job.stage(
             "EM", self.max_iter, lambda: layout.graph(gate.coef, experts.graph())
         ) as iterations:
             return expectation_maximization(

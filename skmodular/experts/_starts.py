@@ -39,8 +39,8 @@ def start_responsibilities(rows: Rows, layout: Layout, start: int, rng: Rng) -> 
 
 def descended(job: Job, rows: Rows, layout: Layout) -> Array:
     """The shares after the best of three short runs of Adam."""
-    sample = rows[:10_000]
-    descent = Descent(epochs_for(125, sample, 256), learning_rate=0.1)
+    sample = rows.first(10_000)
+    descent = Descent(epochs_for(125, sample), learning_rate=0.1)
 
     def attempt(_: int) -> Training:
         start = regression_start(sample, layout, job.rng)
@@ -92,7 +92,7 @@ def tree_centers(
 
 def start_gate(rows: Rows, layout: Layout, rng: Rng) -> Array:
     """Gates that are a soft nearest-centre rule for k-means centres."""
-    sample = rows[:2000]
+    sample = rows.first(2000)
     X = np.ascontiguousarray(sample.X[:, layout.gate_columns])
     if not layout.gate_columns:
         return np.zeros((1, n_branches(layout.branching)))

@@ -9,9 +9,10 @@ from .._core.base import make_rng
 from .._core.blocks import row_blocks
 from .._core.jit import kernel
 from .._core.kmeans import kmeans
-from .._core.params import COUNT, ESTIMATOR, RATE, Constraints
+from .._core.params import COUNT, ESTIMATOR, N_JOBS, RATE, Constraints
 from .._core.progress import Progress
 from .._core.rows import Rows
+from .._core.scaling import is_one_row
 from .._core.types import Array
 from ..modules._graph import Graph
 from ..modules._job import Job
@@ -30,12 +31,14 @@ class HybridNetwork(Streaming):
     n_units: int | None
     refine: bool
     delta_rate: float
+    n_jobs: int | None
     _parameter_constraints: Constraints = {
         **Streaming._parameter_constraints,
         "layer": [ESTIMATOR, None],
         "n_units": [COUNT, None],
         "refine": ["boolean"],
         "delta_rate": [RATE],
+        "n_jobs": N_JOBS,
     }
 
     @property
@@ -61,9 +64,9 @@ class HybridNetwork(Streaming):
         if self._layer_is_frozen:
             return frozen_centers(self.layer, job)
         if self.layer is not None:
-            return fitted_centers(self.layer, rows.X, rows.weight, job.rng)
+            return fitted_centers(self.layer, rows, job.rng)
         n_units = self.n_units or self._suitable_size(job.rows)
-        rows = rows[: max(2000, _ROWS_PER_UNIT * n_units)]
+        rows = rows.first(max(2000, _ROWS_PER_UNIT * n_units))
         return kmeans(rows.X, rows.weight, n_units, job.rng, n_iter)
 
     @property
@@ -83,12 +86,12 @@ class HybridNetwork(Streaming):
         if not is_first:
             self.network_ = from_graph(self._after_delta_rule(rows))
             return
-        if np.array_equal(rows.X[1:], rows.X[:-1]) and not self._layer_is_frozen:
+        if is_one_row(rows.X) and not self._layer_is_frozen:
             raise ValueError(
                 "The first batch places the units, but has only one distinct row. "
                 "Start with a larger batch, or give a frozen layer."
             )
-        rows = rows[rng.permutation(len(rows))]
+        rows = rows.subset(rng.permutation(len(rows)))
         job = self._job_on(rows, rng, progress, continues=False, is_batch=True)
         self._publish(job, self._train(job, refine=False))
 

@@ -6,6 +6,8 @@ from math import isqrt
 import numpy as np
 from sklearn.base import clone
 
+from .._core.chunks import AllRows
+from .._core.inputs import row_by_row
 from .._core.kmeans import lloyd
 from .._core.params import RATE, SHARE, Constraints, one_of
 from .._core.prototypes import (
@@ -19,6 +21,7 @@ from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.starts import first_best
 from .._core.types import Array, Table
+from .._core.views import derived
 from ..cluster import KohonenMap
 from ..modules._basis import GaussianBasis
 from ..modules._distance import Winner
@@ -29,7 +32,7 @@ from ..modules._solvers import Descent
 from ..modules._training import epochs_for
 from ._base import HybridNetwork
 from ._layer import adaptive_centers, fitted_centers
-from ._refinement import BATCH_SIZE, holding, refine, tile_units
+from ._refinement import holding, refine, tile_units
 
 # The classes' frequencies count as one of these many rows of each tile.
 _PRIOR_ROWS = (0.5, 1, 2, 4, 8, 16, 32)
@@ -55,6 +58,7 @@ class CompetitiveNetwork(HybridNetwork):
         "domain_quantile": [RATE],
     }
 
+    @row_by_row
     def winner_distance(self, X: Table) -> Array:
         """Return each row's distance from its winner, on the scaled columns.
 
@@ -67,9 +71,11 @@ class CompetitiveNetwork(HybridNetwork):
         ndarray of shape (n_samples,)
         """
         X = self._checked(X)
-        X, centers = self._scalings()[0].apply(X), self._weights["winner"]["centers"]
+        X = derived(self._scalings()[0].apply, X, width=X.shape[1])
+        centers = self._weights["winner"]["centers"]
         return np.sqrt(distances_to_own(X, centers, nearest(X, centers)))
 
+    @row_by_row
     def in_domain(self, X: Table) -> Array:
         """Return whether each row is in the applicability domain: near enough a unit.
 
@@ -88,13 +94,14 @@ class CompetitiveNetwork(HybridNetwork):
         return round(np.sqrt(min(4 * np.sqrt(n_rows), 1 + n_rows / 3, 900))) ** 2
 
     def _train(self, job: Job, refine: bool) -> Graph:
+        job = job.sampled(job.rows.X.shape[1] + job.rows.y.shape[1])
         rows = job.rows
         if self.tiling == "adaptive":
             self._refuse_if_frozen("tiling='adaptive'")
             centers = adaptive_centers(
                 rows,
                 lambda rows: self._fused(job, rows),
-                lambda centers: _tile_outputs(rows, centers)[0][
+                lambda centers: _tile_outputs(rows, rows, centers)[0][
                     nearest(rows.X, centers)
                 ],
             )
@@ -102,9 +109,9 @@ class CompetitiveNetwork(HybridNetwork):
             centers = self._fused(job, rows)
         if refine and not self._layer_is_frozen:
             centers = _refined(job, centers)
-        outputs, self._mass = _tile_outputs(rows, centers)
+        outputs, self._mass = _tile_outputs(job.table, rows, centers)
         self.domain_radius_ = _domain_radius(
-            rows[:_JUDGED_ROWS], centers, self._mass, self.domain_quantile
+            rows.first(_JUDGED_ROWS), centers, self._mass, self.domain_quantile
         )
         steps = [
             plain_step("winner", Winner(len(centers)), INPUT),
@@ -138,9 +145,11 @@ class CompetitiveNetwork(HybridNetwork):
         side = max(n for n in range(1, isqrt(n_units) + 1) if n_units % n == 0)
         layer = clone(self.layer or KohonenMap((side, n_units // side)))
         # The winner alone will answer, so by the end the winner alone should learn.
-        layer.set_params(final_radius=layer.final_radius or 0.05)
+        layer.set_params(
+            final_radius=layer.final_radius or 0.05, n_jobs=layer.n_jobs or self.n_jobs
+        )
         rows = rows[:_MAP_ROWS]
-        centers = fitted_centers(layer, rows.X, rows.weight, job.rng)
+        centers = fitted_centers(layer, rows, job.rng)
         return _employed(rows, centers) if layer.final_radius < 0.3 else centers
 
 
@@ -167,18 +176,21 @@ def _employed(rows: Rows, centers: Array) -> Array:
     return centers
 
 
-def _tile_outputs(rows: Rows, centers: Array) -> tuple[Array, Array]:
-    """Each unit's output, and the weight of the rows that it wins."""
-    labels = nearest(rows.X, centers)
-    sums, mass = cell_sums(rows.y, rows.weight, labels, len(centers))
+def _tile_outputs(table: AllRows, rows: Rows, centers: Array) -> tuple[Array, Array]:
+    """Each unit's output, and the weight that it wins. `rows` are some of `table`."""
+    sums, mass = table.total(
+        lambda part: cell_sums(
+            part.y, part.weight, nearest(part.X, centers), len(centers)
+        )
+    )
     donors, occupied = np.arange(len(centers)), np.flatnonzero(mass)
     if len(occupied) < len(centers):
         donors[mass == 0] = occupied[nearest(centers[mass == 0], centers[occupied])]
     if not rows.has_classes:
         return sums[donors] / mass[donors, None], mass
-    shares, sample = sums.sum(axis=0) / mass.sum(), rows[:_JUDGED_ROWS]
+    shares, sample = sums.sum(axis=0) / mass.sum(), rows.first(_JUDGED_ROWS)
     winners = _left_out_distances(sample, centers, mass).argmin(axis=1)
-    own = np.minimum(sample.weight, 1) * (winners == labels[: len(sample)])
+    own = np.minimum(sample.weight, 1) * (winners == nearest(sample.X, centers))
     winners, classes = donors[winners], sample.y.argmax(axis=1)
 
     def left_out_likelihood(n_prior: float) -> float:
@@ -192,7 +204,7 @@ def _tile_outputs(rows: Rows, centers: Array) -> tuple[Array, Array]:
 def _refined(job: Job, centers: Array) -> Array:
     """The centres after soft competition has moved them down the error."""
     rows = replace(job.rows, X=completed(job.rows.X, centers)).tempered()
-    outputs, _ = _tile_outputs(rows, centers)
+    outputs, _ = _tile_outputs(rows, rows, centers)
     readout = Linear(outputs.shape[1], intercept=False)
     graph = Graph(
         [
@@ -203,11 +215,11 @@ def _refined(job: Job, centers: Array) -> Array:
         {"winner": tile_units(centers, rows), "readout": {"coef": outputs}},
     )
     width = np.exp(graph.weights["winner"]["log_scales"][0])
-    descent = Descent(
-        epochs_for(200, rows, BATCH_SIZE), "adam", 0.05 * width, BATCH_SIZE
-    )
+    descent = Descent(epochs_for(200, rows), learning_rate=0.05 * width)
     descent = holding(descent, "winner", "log_widths", "log_scales")
-    training = refine(job, rows, graph, descent, None, stops_early=not rows.has_classes)
+    training = refine(
+        replace(job, rows=rows), graph, descent, None, not rows.has_classes
+    )
     return training.graph.weights["winner"]["centers"]
 
 

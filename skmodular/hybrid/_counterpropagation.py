@@ -47,6 +47,8 @@ class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
         read-out. A first batch places the units, and is fitted without refinement.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The threads that work on blocks of rows, in all but the refinement.
     random_state : int, RandomState or None, default=None
         Seeds the layer and the refinement.
 
@@ -80,6 +82,7 @@ class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
         domain_quantile: float = 0.99,
         delta_rate: float = 0.1,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
@@ -90,6 +93,7 @@ class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
         self.domain_quantile = domain_quantile
         self.delta_rate = delta_rate
         self.standardize = standardize
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def inverse_predict(self, y: Table) -> Array:
@@ -155,6 +159,8 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
         A factor for the weight of each class's rows.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The threads that work on blocks of rows, in all but the refinement.
     random_state : int, RandomState or None, default=None
         Seeds the layer and the refinement.
 
@@ -199,6 +205,7 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
         delta_rate: float = 0.1,
         class_weight: Any = None,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
@@ -210,6 +217,7 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
         self.delta_rate = delta_rate
         self.class_weight = class_weight
         self.standardize = standardize
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     def inverse_predict(self, y: Table) -> Array:
@@ -225,7 +233,7 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
         """
         self._require_fitted()
         typical = np.argmax(self._mass[:, None] * self.outputs_**2, axis=0)
-        return self.centers_[typical[self._one_hot(column_or_1d(y)).argmax(axis=1)]]
+        return self.centers_[typical[self._places(column_or_1d(y))]]
 
     @property
     def outputs_(self) -> Array:

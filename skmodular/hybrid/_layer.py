@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from .._core.base import seeded_clone
 from .._core.prototypes import distances_to_own, nearest
-from .._core.rows import Rows
+from .._core.rows import Rows, sample_size
 from .._core.types import Array, Rng
 from ..cluster import KohonenMap
 from ..modules._job import Job
@@ -19,8 +19,10 @@ from ..modules._job import Job
 _ADAPTIVE_ROUNDS = 4
 
 
-def fitted_centers(layer: Any, X: Array, weight: Array, rng: Rng) -> Array:
+def fitted_centers(layer: Any, rows: Rows, rng: Rng) -> Array:
     """The centres that a clone of `layer` finds on scaled columns."""
+    rows = rows.sample(sample_size(rows.X.shape[1]), rng)
+    X, weight = rows.X, rows.weight
     layer = seeded_clone(layer, rng)
     if isinstance(layer, KohonenMap):
         layer.set_params(standardize=False)  # or it would undo the target's weight

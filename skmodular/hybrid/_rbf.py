@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.chunks import AllRows
 from .._core.classes import CLASS_WEIGHT
 from .._core.logistic import fit_softmax
 from .._core.params import COUNT, NON_NEGATIVE, POSITIVE, Constraints
@@ -14,6 +15,7 @@ from .._core.types import Array, Seed
 from ..modules._activations import Softmax
 from ..modules._base import Weights
 from ..modules._basis import GaussianBasis, basis_weights, neighbor_widths, widths_of
+from ..modules._costs import CrossEntropy
 from ..modules._graph import INPUT, Graph, plain_step
 from ..modules._job import Job
 from ..modules._linear import Linear, linear_weights
@@ -22,7 +24,7 @@ from ..modules._solvers import Descent
 from ..modules._stream import StreamingClassifier, StreamingRegressor
 from ..modules._training import EarlyStopping, epochs_for
 from ._base import HybridNetwork
-from ._refinement import BATCH_SIZE, broad_units, holding, refine, with_cost
+from ._refinement import broad_units, holding, refine, with_cost
 
 # Narrow units can memorise any label. At these odds of noise, no decay will do alone.
 _NOISY = 0.5
@@ -46,8 +48,8 @@ class _RBFNet(HybridNetwork):
     def widths_(self) -> Array:
         return widths_of(self._weights["basis"]) * self._scalings()[0].divisor
 
-    def _with_readout(self, basis: Weights, rows: Rows, alpha: float) -> Graph:
-        """The network on `basis`, with the read-out that suits `rows` best."""
+    def _solved(self, job: Job, basis: Weights) -> Graph:
+        """The network on `basis`, with the read-out that suits all rows best."""
         raise NotImplementedError
 
     def _refined(self, job: Job, basis: Weights) -> Graph:
@@ -60,7 +62,7 @@ class _RBFNet(HybridNetwork):
         )
         if not refine:
             basis = basis_weights(centers, neighbor_widths(centers))
-            return self._with_readout(basis, job.rows, self.alpha)
+            return self._solved(job, basis)
         graph = self._refined(job, broad_units(centers, job.rows))
         if self._layer_is_frozen:  # as they were before single precision
             graph.weights["basis"]["centers"] = centers
@@ -71,8 +73,8 @@ class _RBFNet(HybridNetwork):
         return Graph([plain_step("basis", module, INPUT)], "basis", {"basis": basis})
 
     def _descent(self, rows: Rows, n_steps: int, **settings: Any) -> Descent:
-        n_epochs = self.max_iter or epochs_for(n_steps, rows, BATCH_SIZE)
-        descent = Descent(n_epochs, "adam", self.learning_rate, BATCH_SIZE, **settings)
+        n_epochs = self.max_iter or epochs_for(n_steps, rows)
+        descent = Descent(n_epochs, "adam", self.learning_rate, **settings)
         return (
             holding(descent, "basis", "centers") if self._layer_is_frozen else descent
         )
@@ -111,6 +113,8 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
         read-out. A first batch places the units, and is fitted without refinement.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The threads that work on blocks of rows, in all but the refinement.
     random_state : int, RandomState or None, default=None
         Seeds the layer and the refinement.
 
@@ -148,6 +152,7 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
         learning_rate: float = 0.06,
         delta_rate: float = 0.1,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
@@ -159,6 +164,7 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
         self.learning_rate = learning_rate
         self.delta_rate = delta_rate
         self.standardize = standardize
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     @property
@@ -173,7 +179,10 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
     def _suitable_size(self, rows: Rows) -> int:
         return min(48, 1 + rows.n_observations // 4)
 
-    def _with_readout(self, basis: Weights, rows: Rows, alpha: float) -> Graph:
+    def _solved(self, job: Job, basis: Weights) -> Graph:
+        return self._with_readout(basis, job.table, self.alpha)
+
+    def _with_readout(self, basis: Weights, rows: AllRows, alpha: float) -> Graph:
         hidden = self._hidden(basis)
         coef, intercept = fit_ridge(
             lambda X: hidden.evaluate("basis", X), rows, alpha, len(basis["centers"])
@@ -183,9 +192,10 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
         )
 
     def _refined(self, job: Job, basis: Weights) -> Graph:
-        rows, n_rows = job.rows.tempered(), job.rows.n_observations
+        n_rows, job = job.rows.n_observations, job.tempered()
+        rows = job.rows
         start = self._with_readout(
-            basis, rows.hold_out(EarlyStopping.fraction)[0][:2000], 1
+            basis, rows.hold_out(EarlyStopping.fraction)[0].first(2000), 1
         )
         descent = self._descent(
             rows,
@@ -198,10 +208,11 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
             pace={("basis", "log_scales"): 0.5},
             follows_noise=True,
         )
-        training = refine(job, rows, start, descent, self.max_iter)
+        training = refine(job, start, descent, self.max_iter)
         self.n_iter_ = len(training.costs)
         alpha = self.alpha * min(training.noise, 1) / 2
-        return self._with_readout(training.graph.weights["basis"], rows, alpha)
+        basis = training.finish(rows, job.larger, descent).weights["basis"]
+        return self._with_readout(basis, job.table, alpha)
 
 
 class RBFNetClassifier(StreamingClassifier, _RBFNet):
@@ -239,6 +250,8 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
         A factor for the weight of each class's rows.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The threads that work on blocks of rows, in all but the refinement.
     random_state : int, RandomState or None, default=None
         Seeds the layer and the refinement.
 
@@ -280,6 +293,7 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
         delta_rate: float = 0.1,
         class_weight: Any = None,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
@@ -292,6 +306,7 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
         self.delta_rate = delta_rate
         self.class_weight = class_weight
         self.standardize = standardize
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
     @property
@@ -304,6 +319,13 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
 
     def _suitable_size(self, rows: Rows) -> int:
         return min(max(64, 6 * rows.y.shape[1]), 1 + rows.n_observations // 4)
+
+    def _solved(self, job: Job, basis: Weights) -> Graph:
+        n_units = len(basis["centers"])
+        job = job.sampled(2 * n_units)
+        graph = self._with_readout(basis, job.rows, self.alpha)
+        penalty = np.full(n_units, self.alpha)
+        return job.with_finished_readout(graph, CrossEntropy(), penalty)
 
     def _with_readout(
         self, basis: Weights, rows: Rows, alpha: float, n_steps: int = 30
@@ -325,7 +347,7 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
     def _refined(self, job: Job, basis: Weights) -> Graph:
         rows, n_rows = job.rows, job.rows.n_observations
         start = self._with_readout(
-            basis, rows.hold_out(EarlyStopping.fraction)[0][:1000], 0.1, n_steps=1
+            basis, rows.hold_out(EarlyStopping.fraction)[0].first(1000), 0.1, n_steps=1
         )
         descent = self._descent(
             rows,
@@ -339,13 +361,9 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
             jitter={INPUT: input_noise(rows)},
         )
         odds = noise_odds(job, with_cost(start, rows), descent)
-        training = refine(
-            job,
-            rows,
-            start,
-            smoothed(descent, odds),
-            self.max_iter,
-            stops_early=odds > _NOISY,
-        )
+        descent = smoothed(descent, odds)
+        training = refine(job, start, descent, self.max_iter, stops_early=odds > _NOISY)
         self.n_iter_ = len(training.costs)
-        return replace(start, weights=training.graph.weights)
+        return replace(
+            start, weights=training.finish(rows, job.larger, descent).weights
+        )

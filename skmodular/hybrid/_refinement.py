@@ -15,18 +15,16 @@ from ..modules._job import Job
 from ..modules._solvers import Descent
 from ..modules._training import EarlyStopping, Training, warn_if_short
 
-BATCH_SIZE = 256
-
 
 def broad_units(centers: Array, rows: Rows) -> Weights:
     """Units as wide as the data, which give every row a gradient to start from."""
-    sample = rows.X[:2000]
+    sample = rows.first(2000).X
     return _round_units(centers, np.sqrt(np.vdot(sample, sample) / len(sample)))
 
 
 def tile_units(centers: Array, rows: Rows) -> Weights:
     """Units that are hard tiles with soft edges."""
-    sample = rows.X[:5000]
+    sample = rows.first(5000).X
     squares = distances_to_own(sample, centers, nearest(sample, centers))
     return _round_units(centers, 0.5 * np.sqrt(squares.mean()))
 
@@ -51,13 +49,13 @@ def holding(descent: Descent, node: str, *names: str) -> Descent:
 
 def refine(
     job: Job,
-    rows: Rows,
     graph: Graph,
     descent: Descent,
     max_iter: int | None,
     stops_early: bool = True,
 ) -> Training:
+    rows = job.rows
     training = Training(with_cost(graph, rows), job.rng, job.stage, np.float32)
     training.run(rows, descent, EarlyStopping() if stops_early else None)
-    warn_if_short(training, max_iter)
+    warn_if_short(training.is_falling, max_iter)
     return training

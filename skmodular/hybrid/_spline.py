@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array
 
-from .._core.blocks import sum_blocks
+from .._core.chunks import AllRows
+from .._core.inputs import row_by_row
 from .._core.params import COUNT, NON_NEGATIVE, POSITIVE, Constraints, between, one_of
 from .._core.ridge import (
     normal_equations,
@@ -32,7 +33,7 @@ from ..modules._training import epochs_for
 from ..modules._wiring import GatedSum
 from ._base import HybridNetwork
 from ._layer import adaptive_centers
-from ._refinement import BATCH_SIZE, broad_units, holding, refine, tile_units
+from ._refinement import broad_units, holding, refine, tile_units
 
 # A tile's least squares takes the cube of this.
 _MAX_TERMS = 1000
@@ -74,6 +75,8 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
         read-out. A first batch places the units, and is fitted without refinement.
     standardize : bool, default=True
         Whether to give the columns equal variance.
+    n_jobs : int, default=None
+        The threads that work on blocks of rows, in all but the refinement.
     random_state : int, RandomState or None, default=None
         Seeds the layer and the refinement.
 
@@ -119,6 +122,7 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
         learning_rate: float = 0.05,
         delta_rate: float = 0.1,
         standardize: bool = True,
+        n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
@@ -132,8 +136,10 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
         self.learning_rate = learning_rate
         self.delta_rate = delta_rate
         self.standardize = standardize
+        self.n_jobs = n_jobs
         self.random_state = random_state
 
+    @row_by_row
     def local_coefficients(self, X: Table) -> Array:
         """Return the polynomial behind each prediction, in the user's units.
 
@@ -177,6 +183,7 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
             )
         if self.tiling == "adaptive":
             self._refuse_if_frozen("tiling='adaptive'")
+            rows = job.sampled().rows
             centers = adaptive_centers(
                 rows,
                 lambda rows: self._place(job, rows),
@@ -188,8 +195,10 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
             centers = self._place(job, rows, n_iter=3 if refine else 20)
         if refine and (self.blend or not self._layer_is_frozen):
             return self._refined(job, centers, n_terms)
-        blended = basis_weights(centers, neighbor_widths(centers) / 2)
-        return self._solved(blended if self.blend else {"centers": centers}, rows)
+        if not self.blend:
+            return self._solved({"centers": centers}, job.table)
+        tiles = basis_weights(centers, neighbor_widths(centers) / 2)
+        return self._solved(tiles, job.table)
 
     def _graph(self, tiles: Weights, coef: Array) -> Graph:
         n_tiles = len(tiles["centers"])
@@ -205,7 +214,7 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
         ]
         return Graph(steps, "spline", {"tiles": tiles, "readout": {"coef": coef}})
 
-    def _solved(self, tiles: Weights, rows: Rows) -> Graph:
+    def _solved(self, tiles: Weights, rows: AllRows) -> Graph:
         """Each tile's least squares on its share of the rows, around the common one."""
         graph = self._graph(tiles, np.zeros((1, 1)))
 
@@ -219,16 +228,15 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
             )
             return tuple(map(np.array, zip(*parts, strict=True)))
 
-        grams, moments = sum_blocks(
-            statistics, rows.X, rows.y, rows.weight, width=graph.width
-        )
+        grams, moments = rows.sum(statistics, graph.width)
         penalty = slopes_only(self.alpha, grams.shape[1])[::-1]
         common = solve_ridge(grams.sum(axis=0), moments.sum(axis=0), penalty)
         coef = common + solve_ridge(grams, moments - grams @ common, penalty)
         return self._graph(tiles, np.hstack(list(coef)))
 
     def _refined(self, job: Job, centers: Array, n_terms: int) -> Graph:
-        rows, n_rows = job.rows.tempered(), job.rows.n_observations
+        n_rows, job = job.rows.n_observations, job.tempered()
+        rows = job.rows
         is_broad = self.blend and self.tiling == "uniform"
         if is_broad:
             start = self._graph(
@@ -240,9 +248,8 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
         coef = ("readout", "coef")
         decay = np.r_[0.01, np.ones(n_terms - 1)][:, None] * 10 * self.alpha / n_rows
         descent = Descent(
-            self.max_iter or epochs_for(1200, rows, BATCH_SIZE),
+            self.max_iter or epochs_for(1200, rows),
             learning_rate=self.learning_rate * (1 if is_broad else 0.2),
-            batch_size=BATCH_SIZE,
             penalty={
                 coef: decay,
                 ("tiles", "log_widths"): 2 / n_rows,
@@ -259,12 +266,13 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
             descent = holding(descent, "tiles", "centers")
         if not self.blend:
             descent = holding(descent, "tiles", "log_widths", "log_scales")
-        training = refine(job, rows, start, descent, self.max_iter)
-        self.n_iter_, weights = len(training.costs), training.graph.weights
+        training = refine(job, start, descent, self.max_iter)
+        self.n_iter_ = len(training.costs)
+        weights = training.finish(rows, job.larger, descent).weights
         if self._layer_is_frozen:  # as they were before single precision
             weights["tiles"]["centers"] = centers
         if not self.blend:
-            return self._solved({"centers": weights["tiles"]["centers"]}, rows)
+            return self._solved({"centers": weights["tiles"]["centers"]}, job.table)
         return replace(start, weights=weights)
 
 

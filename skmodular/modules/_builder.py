@@ -1,11 +1,15 @@
 """Bringing a user's network to life on data: units, widths and starting weights."""
 
+from functools import partial
+
 import numpy as np
 
+from .._core.chunks import AllRows
 from .._core.params import check_params
 from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.types import Array, Rng
+from .._core.views import Readable, derived
 from ._activations import Softmax
 from ._base import Cost, Module, Start, Weights
 from ._costs import are_probabilities
@@ -46,13 +50,14 @@ class Builder:
         y_scaling: Scaling | None = None,
         standardize: bool = False,
         is_batch: bool = False,
+        larger: AllRows | None = None,
     ) -> None:
         sample = rows.head(_SAMPLE_SIZE)
         self.graph = Graph([], INPUT, {})
         self.values = {INPUT: sample.X, TARGET: sample.y}
         self.units: dict[str, str | None] = {INPUT: "other"}
-        self._rows, self._y_scaling, self._standardize = rows, y_scaling, standardize
-        self._is_batch = is_batch
+        self._table, self._y_scaling = larger or rows, y_scaling
+        self._standardize, self._is_batch = standardize, is_batch
         self._start = Start(rng, sample.y, sample.weight, n_outputs, rows.has_classes)
         self._names = {INPUT: feature_names}
         self._carried = source.weights
@@ -168,9 +173,13 @@ class Builder:
             # which a larger network will need to know.
             return Scaling.identity(self.values[node].shape[1])
         # On all rows: in a sample, a rare column may look constant.
-        rows = self._rows
-        values = rows.X if node == INPUT else self.graph.evaluate(node, rows.X, rows.y)
-        scaling = Scaling.of(values, rows.weight)
+        graph = self.graph
+        width = self.values[node].shape[1]
+        scaling = self._table.scaling(
+            lambda rows: derived(
+                partial(graph.evaluate, node), rows.X, rows.y, width=width
+            )
+        )
         return scaling.open_ended() if self._is_batch else scaling
 
     def _run(self, step: Step) -> None:
@@ -241,9 +250,9 @@ def _on_target_scale(graph: Graph) -> set[str]:
     return nodes
 
 
-def ready(graph: Graph, X: Array, feature_names: list[str]) -> Graph:
+def ready(graph: Graph, X: Readable, feature_names: list[str]) -> Graph:
     """The steps behind the output, once it is sure that they can run on `X` as is."""
-    rows = Rows(X[:1], X[:1, :0], np.ones(1))
+    rows = Rows(X[:1], np.empty((1, 0)), np.ones(1))
     builder = Builder(
         rows, np.random.default_rng(0), graph, n_outputs=1, feature_names=feature_names
     )

@@ -1,15 +1,18 @@
 """The shell of every classifier whose network gives the classes' probabilities."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
+from .._core.chunks import distinct_labels
 from .._core.classes import class_factors
-from .._core.rows import Rows, check_weights
+from .._core.inputs import row_by_row
+from .._core.rows import Rows
 from .._core.types import Array, Table
+from .._core.views import Readable, derived
+from .._core.weights import check_weights
 from ._estimator import NetworkEstimator
 
 
@@ -19,6 +22,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     class_weight: Any
     classes_: Array
 
+    @row_by_row
     def predict_proba(self, X: Table) -> Array:
         """Predict the probability of each class.
 
@@ -33,6 +37,7 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         """
         return self._evaluate(X)
 
+    @row_by_row
     def predict(self, X: Table) -> Array:
         """Predict the most probable class.
 
@@ -63,7 +68,20 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
                 raise ValueError("y has only 1 class. A classifier needs at least two.")
         return Rows(X, self._one_hot(y), check_weights(sample_weight, len(X)), True)
 
-    def _one_hot(self, y: Array) -> Array:
+    def _outline(self, y: Any) -> Array:
+        # Repeated, or scikit-learn would warn that the labels look like numbers.
+        return distinct_labels(y).repeat(3)
+
+    def _one_hot(self, y: Array) -> Readable:
+        n_classes = len(self.classes_)
+        return derived(
+            lambda places: (places[:, None] == np.arange(n_classes)).astype(float),
+            self._places(y),
+            width=n_classes,
+        )
+
+    def _places(self, y: Array) -> Array:
+        """Each label's position in `classes_`."""
         labels, inverse = np.unique(y, return_inverse=True)
         known = self.classes_.tolist()
         if unknown := [label for label in labels.tolist() if label not in known]:
@@ -71,13 +89,9 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
                 f"y holds the labels {unknown}, but the model's classes are {known}. "
                 "Fit a new model on all classes."
             )
-        one_hot = np.zeros((len(y), len(known)))
-        one_hot[np.arange(len(y)), self.classes_.searchsorted(labels)[inverse]] = 1
-        return one_hot
+        return self.classes_.searchsorted(labels)[inverse]
 
-    def _reweighed(self, rows: Rows) -> Rows:
+    def _factors(self, class_mass: Array) -> Array:
         if self.class_weight is None:
-            return rows
-        factors = class_factors(self.class_weight, self.classes_, rows.weight @ rows.y)
-        weight = rows.weight * (rows.y @ factors)
-        return replace(rows, weight=weight)[weight > 0]
+            return super()._factors(class_mass)
+        return class_factors(self.class_weight, self.classes_, class_mass)

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -9,17 +10,14 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array
 
 from .._core.base import Estimator, fit_method, make_rng
+from .._core.chunks import AllRows
+from .._core.inputs import row_by_row
 from .._core.params import Constraints
 from .._core.progress import Progress
-from .._core.rows import (
-    Rows,
-    check_weights,
-    count_observations,
-    distinct_rows,
-    relative,
-)
+from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.types import Array, Rng, Seed, Table
+from .._core.weights import check_weights, count_observations, relative
 from ._graph import Graph
 from ._job import PREDICTION, SCALED_INPUT, Job, RawJob
 from ._network import Network, from_graph, to_graph
@@ -61,6 +59,7 @@ class NetworkEstimator(Estimator):
             self._publish(job, self._solve(job))
         return self
 
+    @row_by_row
     def transform(self, X: Table) -> Array:
         """Return the features that the network has learned; see the class for which.
 
@@ -111,11 +110,7 @@ class NetworkEstimator(Estimator):
         """Train on the scaled rows, and return the graph that predicts from them."""
         raise NotImplementedError
 
-    def _read(self, X: Table, y: Table, sample_weight: Table, reset: bool) -> Rows:
-        """Check the data, and give it as floats."""
-        raise NotImplementedError
-
-    def _measure_target(self, rows: Rows) -> Scaling | None:
+    def _measure_target(self, rows: AllRows) -> Scaling | None:
         return None
 
     def _continues(self) -> bool:
@@ -131,17 +126,19 @@ class NetworkEstimator(Estimator):
         continues: bool = False,
     ) -> Job:
         rng = make_rng(self.random_state)
-        rows = self._read(X, y, sample_weight, reset=not continues)
-        self._mean_weight = float(rows.weight.mean())
-        targets = rows.y.argmax(axis=1) if rows.has_classes else rows.y
-        index, weight, _ = distinct_rows(rows.X, targets, rows.weight, rng)
-        self._total_weight = float(weight.sum())
-        n_observations = count_observations(rows.weight, len(index))
-        rows = self._reweighed(replace(rows[index], weight=weight))
-        rows = replace(
-            rows, weight=relative(rows.weight) * (n_observations / len(index))
-        )
-        return self._job_on(rows, rng, progress, continues)
+        given = self._read_all(X, y, sample_weight, reset=not continues)
+        mass, local = given.class_mass, given.gathered(rng)
+        rows = local.merged(rng)
+        self._total_weight = float(rows.weight.sum())
+        self._mean_weight = float(mass.sum() / len(given))
+        n_observations = count_observations(local.weight, len(rows))
+        repeats, factors = n_observations / len(rows), self._factors(rows.class_mass)
+        rows = rows.reweighed(factors)
+        rows, larger = replace(rows, weight=relative(rows.weight) * repeats), None
+        if len(local) < len(given):
+            factors = factors * len(given) / (factors @ mass)
+            larger = given.map(partial(Rows.reweighed, factors=factors))
+        return self._job_on(rows, rng, progress, continues, larger=larger)
 
     def _job_on(
         self,
@@ -150,38 +147,36 @@ class NetworkEstimator(Estimator):
         progress: Progress,
         continues: bool,
         is_batch: bool = False,
+        larger: AllRows | None = None,
     ) -> Job:
         if continues and not self._scales_in_graph:
             x_scaling, y_scaling = self._scalings()
         else:
-            x_scaling, y_scaling = (
-                Scaling.identity(rows.X.shape[1]),
-                self._measure_target(rows),
-            )
+            x_scaling = Scaling.identity(rows.X.shape[1])
+            y_scaling = self._measure_target(larger or rows)
             if not self._scales_in_graph:
-                x_scaling = self._measure_inputs(rows)
+                x_scaling = self._measure_inputs(larger or rows)
             if is_batch:
-                x_scaling, y_scaling = (
-                    x_scaling.open_ended(),
-                    y_scaling and y_scaling.open_ended(),
-                )
+                x_scaling = x_scaling.open_ended()
+                y_scaling = y_scaling and y_scaling.open_ended()
         details = x_scaling, y_scaling, rng, progress, self._feature_names
         if self._scales_in_graph:
-            return RawJob(rows, *details)
-        y = y_scaling.apply(rows.y) if y_scaling else rows.y
-        return Job(replace(rows, X=x_scaling.apply(rows.X), y=y), *details)
+            return RawJob(rows, *details, larger)
+        scaled = partial(Rows.scaled, x_scaling=x_scaling, y_scaling=y_scaling)
+        return Job(scaled(rows), *details, larger and larger.map(scaled))
 
-    def _reweighed(self, rows: Rows) -> Rows:
-        return rows
+    def _factors(self, class_mass: Array) -> Array:
+        """What each class's weights are multiplied by."""
+        return np.ones(len(class_mass))
 
     def _has_supplied_parts(self) -> bool:
         """Whether the user's own parts see the data, and may need it uncentred."""
         return False
 
-    def _measure_inputs(self, rows: Rows) -> Scaling:
+    def _measure_inputs(self, rows: AllRows) -> Scaling:
         if self._has_supplied_parts() and not self.standardize:
-            return Scaling.identity(rows.X.shape[1])
-        mean, scale = Scaling.of(rows.X, rows.weight)
+            return Scaling.identity(self.n_features_in_)
+        mean, scale = rows.scaling(lambda rows: rows.X)
         # Centring changes no distance or slope, and spares single precision.
         return Scaling(mean, scale if self.standardize else np.ones_like(scale))
 
@@ -209,6 +204,7 @@ class NetworkEstimator(Estimator):
 class NetworkRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     """A network whose output is one or more real targets."""
 
+    @row_by_row
     def predict(self, X: Table) -> Array:
         """Predict the targets.
 
@@ -240,10 +236,10 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
             )
         return Rows(X, columns, check_weights(sample_weight, len(X)))
 
-    def _measure_target(self, rows: Rows) -> Scaling:
+    def _measure_target(self, rows: AllRows) -> Scaling:
         if self._has_supplied_parts() and not self.standardize:
-            return Scaling.identity(rows.y.shape[1])
-        return Scaling.of(rows.y, rows.weight)
+            return Scaling.identity(self.n_outputs_)
+        return rows.scaling(lambda rows: rows.y)
 
     @property
     def _y_scaling(self) -> Scaling:

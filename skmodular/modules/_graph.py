@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.blocks import map_blocks
 from .._core.types import Array
+from .._core.views import Readable
 from ._base import Cost, Module, Weights
 from ._wiring import Identity
 
@@ -51,13 +52,10 @@ class Graph:
     def costs(self) -> list[Step]:
         return [step for step in self.steps if isinstance(step.module, Cost)]
 
-    def origin(self, name: str) -> Step:
+    def origin(self, name: str, past: tuple[type, ...] = (Identity,)) -> Step:
         """The step that computes a node's values, past any that only hand them on."""
         step = self[name]
-        while isinstance(step.module, Identity) and step.inputs[0] not in (
-            INPUT,
-            TARGET,
-        ):
+        while isinstance(step.module, past) and step.inputs[0] not in (INPUT, TARGET):
             step = self[step.inputs[0]]
         return step
 
@@ -96,7 +94,7 @@ class Graph:
         inputs = [values[name] for name in step.inputs]
         return step.module.forward(self.weights.get(step.owner, {}), *inputs)
 
-    def evaluate(self, name: str, X: Array, y: Array | None = None) -> Array:
+    def evaluate(self, name: str, X: Readable, y: Readable | None = None) -> Array:
         """The output of one node, computed a block of rows at a time."""
         steps = self.upstream([name])
 
@@ -107,7 +105,7 @@ class Graph:
             return values[name]
 
         y = np.empty((len(X), 0)) if y is None else y
-        return map_blocks(output, X, y, width=max(X.shape[1], self.width))
+        return map_blocks(output, X, y, width=self.width)
 
     @property
     def width(self) -> int:

@@ -10,6 +10,7 @@ from sklearn.utils import check_array
 
 from .._core.params import Constraints
 from .._core.types import Array, Table
+from .._core.views import as_floats
 from ._base import Cost, Module, Weights
 from ._builder import ready
 from ._graph import INPUT, TARGET, Graph, Step, plain_step
@@ -115,7 +116,7 @@ class Network(Module):
         graph = replace(graph, output=graph[node or graph.output].name)
         names = list(getattr(X, "columns", []))
         names = names if all(isinstance(name, str) for name in names) else []
-        X = check_array(X, dtype=np.float64, input_name="X")
+        X = as_floats(check_array(X, "csr", dtype=np.float64, input_name="X"))
         return ready(graph, X, names).evaluate(graph.output, X)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A graph's total cost as a function of one flat vector of weights."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -9,11 +9,12 @@ import numpy as np
 from .._core.blocks import row_blocks
 from .._core.rows import Rows
 from .._core.types import Array
+from .._core.views import Readable, derived
 from ._base import Cost, Module, Weights
 from ._graph import INPUT, TARGET, Graph, Step
 
 # The values that the trained steps read, by node name, and the rows' weights.
-Batch = dict[str, Array]
+Batch = dict[str, Any]
 ROW_WEIGHT = "__weight"  # no node can have this name
 
 
@@ -45,7 +46,7 @@ class Objective:
     """
 
     def __init__(self, graph: Graph, dtype: type) -> None:
-        self._graph, self._dtype = graph, dtype
+        self._graph, self._dtype, self.width = graph, dtype, graph.width
         steps = graph.upstream(step.name for step in graph.costs)
         self._trained = graph.trained_owners()
         self.point = self.per_weight(lambda owner, name: graph.weights[owner][name])
@@ -78,23 +79,40 @@ class Objective:
         weights = self._graph.weights | self._views(point.astype(np.float64))
         return replace(self._graph, weights=weights)
 
-    def prepare(self, rows: Rows, weight_unit: float | None = None) -> Batch:
-        """Everything that the passes read from `rows`."""
-        computed = {operation.name for operation in self._operations}
-        sources = {INPUT: rows.X, TARGET: rows.y}
-        data = {ROW_WEIGHT: rows.weight[:, None] / (weight_unit or rows.weight.mean())}
-        for name in (name for op in self._operations for name in op.inputs):
-            if name in sources:
-                data[name] = sources[name]
-            elif name not in computed and name not in data:
-                data[name] = self._graph.evaluate(name, rows.X, rows.y)
-        return {name: np.ascontiguousarray(x, self._dtype) for name, x in data.items()}
+    def at(self, point: Array) -> "Objective":
+        """A separate objective at other weights, which a thread can have to itself."""
+        objective = Objective(self.graph_at(point), self._dtype)
+        objective._costs = self._costs
+        return objective
 
-    def blocks(self, data: Batch) -> list[Batch]:
-        return [
-            {name: values[block] for name, values in data.items()}
-            for block in row_blocks(len(data[ROW_WEIGHT]), self._graph.width)
-        ]
+    def prepare(self, rows: Rows, weight_unit: float | None = None) -> Batch:
+        """Everything that the passes read from `rows`, as arrays or views."""
+        computed = {operation.name for operation in self._operations}
+        weight = rows.weight[:, None] / (weight_unit or rows.weight.mean())
+        data: Batch = {ROW_WEIGHT: weight.astype(self._dtype)}
+        for name in (name for op in self._operations for name in op.inputs):
+            if name not in computed and name not in data:
+                data[name] = self._fixed_values(name, rows)
+        return data
+
+    def _fixed_values(self, name: str, rows: Rows) -> Readable:
+        is_read = {s for step in self._graph.upstream([name]) for s in step.inputs}
+        is_read.add(name)
+        # A view is costly to read, so a table that the node does not need is left out.
+        nothing = np.empty((len(rows), 0))
+        X, y = (
+            t if n in is_read else nothing
+            for n, t in ((INPUT, rows.X), (TARGET, rows.y))
+        )
+
+        def values(X: Array, y: Array) -> Array:
+            return np.ascontiguousarray(self._graph.evaluate(name, X, y), self._dtype)
+
+        return derived(values, X, y, width=values(X[:1], y[:1]).shape[1])
+
+    def blocks(self, data: Batch) -> Iterator[Batch]:
+        for block in row_blocks(len(data[ROW_WEIGHT]), self.width):
+            yield {name: values[block] for name, values in data.items()}
 
     def mean_costs(self, data: Batch, point: Array) -> dict[str, float]:
         """The weighted mean of each cost over the rows, at other weights."""
@@ -107,6 +125,9 @@ class Objective:
         self.point[:] = current
         mass = float(data[ROW_WEIGHT].sum(dtype=np.float64))
         return {name: w * totals[name] / mass for name, w in self._cost_weights.items()}
+
+    def backpropagate_all(self, data: Batch, factor: float) -> float:
+        return sum(self.backpropagate(block, factor) for block in self.blocks(data))
 
     def backpropagate(self, batch: Batch, factor: float) -> float:
         """Add `factor` times the batch's gradient to `slope`; return its total cost."""

@@ -20,7 +20,7 @@ from ._training import EarlyStopping, Training
 def input_noise(rows: Rows) -> float:
     """A standard deviation that grows with the columns per row."""
     sparseness = min(rows.X.shape[1] / rows.n_observations, 1)
-    return float(np.sqrt(np.mean(rows.X[:2000] ** 2) * sparseness))
+    return float(np.sqrt(np.mean(rows.first(2000).X ** 2) * sparseness))
 
 
 def smoothed(descent: Descent, odds: float) -> Descent:
@@ -40,7 +40,7 @@ def noise_odds(job: Job, graph: Graph, descent: Descent) -> float:
     trial = Training(graph.extended(brier), job.rng, job.stage, np.float32)
     descent = replace(descent, n_epochs=max(1, descent.n_epochs // 5))
     trial.search(rows, descent, EarlyStopping(judge="brier"))
-    shares = rows.weight @ rows.y / rows.weight.sum()
+    shares = rows.class_mass / rows.weight.sum()
     curve = trial.held_out_costs
     if not trial.held_out or min(curve) < 0.95 * min(curve[: 1 + 2 * len(curve) // 3]):
         return 0.0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
@@ -11,7 +12,13 @@ from .._core.ridge import relevance
 from .._core.types import Array, Rng
 from ._objective import ROW_WEIGHT, Batch, Objective
 
+BATCH_SIZE = 256
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
+_CELLS_PER_READ = 2**16
+_UNLIMITED = 2**31 - 1
+
+# A number, or one for each entry, for the array ``(owner, name)``.
+PerArray = Mapping[tuple[str, str], float | Array]
 
 
 @dataclass(frozen=True)
@@ -32,11 +39,11 @@ class Descent:
     n_epochs: int
     solver: str = "adam"
     learning_rate: float = 0.01
-    batch_size: int = 256
+    batch_size: int = BATCH_SIZE
     anneal: bool = True
     shuffle: bool = True
-    penalty: Mapping[tuple[str, str], float | Array] = field(default_factory=dict)
-    pace: Mapping[tuple[str, str], float | Array] = field(default_factory=dict)
+    penalty: PerArray = field(default_factory=dict)
+    pace: PerArray = field(default_factory=dict)
     jitter: Mapping[str, float] = field(default_factory=dict)
     follows_noise: bool = False
     relevance: tuple[tuple[str, str], ...] = ()
@@ -54,6 +61,8 @@ class Solver:
     ----------
     moments, n_steps
         Adam's memory: running means of the gradient and of its square, and their age.
+    pace, penalty : ndarray
+        The descent's factors for each weight, as they now stand.
     """
 
     def __init__(self, objective: Objective, rng: Rng) -> None:
@@ -71,9 +80,8 @@ class Solver:
         should_stop: Callable[[float], bool],
     ) -> None:
         """Descend, and hand each epoch's mean cost to `should_stop`."""
-        self._data, self._descent, self._n_rows = data, descent, len(data[ROW_WEIGHT])
-        self._pace = self._objective.per_weight(lambda *key: descent.pace.get(key, 1))
-        self._penalty = self._objective.per_weight(self._penalty_of)
+        self._data, self._n_rows = data, len(data[ROW_WEIGHT])
+        self.follow(descent)
         if descent.solver == "lbfgs":
             self._run_lbfgs(epochs, should_stop)
             return
@@ -81,6 +89,12 @@ class Solver:
         for epoch in epochs:
             if should_stop(run_epoch(epoch)):
                 return
+
+    def follow(self, descent: Descent) -> None:
+        """Take on a descent's settings."""
+        self._descent = descent
+        self.pace = self._objective.per_weight(lambda *key: descent.pace.get(key, 1))
+        self.penalty = self._objective.per_weight(self._penalty_of)
 
     def remember(self, moments: Array, n_steps: int) -> None:
         """Go on from where an earlier solver left off."""
@@ -93,7 +107,7 @@ class Solver:
             self._noise = min(held_out_cost, 1.0)
             self._objective.scale_costs(self._descent.auxiliary, self._noise)
         if self._descent.follows_noise or self._descent.relevance:
-            self._penalty = self._objective.per_weight(self._penalty_of)
+            self.penalty = self._objective.per_weight(self._penalty_of)
 
     def _penalty_of(self, owner: str, name: str) -> float | Array:
         penalty = self._noise * self._descent.penalty.get((owner, name), 0.0)
@@ -111,14 +125,13 @@ class Solver:
             if self._descent.shuffle
             else np.arange(n_rows)
         )
+        # Batches of equal size: a short last one would take a noisy step.
+        edges = np.arange(n_batches + 1) * n_rows // n_batches
         total = 0.0
-        for i in range(n_batches):
-            # Batches of equal size: a short last one would take a noisy step.
-            index = order[i * n_rows // n_batches : (i + 1) * n_rows // n_batches]
-            batch = {name: x.take(index, axis=0) for name, x in self._data.items()}
+        for i, batch in enumerate(_cut(self._data, order, edges.tolist())):
             for name, spread in self._descent.jitter.items():
                 batch[name] += spread * self._noise_like(batch[name])
-            total += self._objective.backpropagate(batch, 1 / len(index))
+            total += self._objective.backpropagate(batch, 1 / len(batch[ROW_WEIGHT]))
             self._step(epoch + i / n_batches)
         return total / n_rows
 
@@ -136,8 +149,8 @@ class Solver:
         return cost
 
     def _backpropagate_all(self) -> float:
-        blocks, factor = self._objective.blocks(self._data), 1 / self._n_rows
-        return factor * sum(self._objective.backpropagate(b, factor) for b in blocks)
+        factor = 1 / self._n_rows
+        return factor * self._objective.backpropagate_all(self._data, factor)
 
     def _step(self, epochs_done: float) -> None:
         point, slope, descent = (
@@ -152,9 +165,9 @@ class Solver:
         if descent.solver == "adam":
             rate *= (1 - _SQUARES_MOMENTUM**self.n_steps) ** 0.5
             rate /= 1 - _MOMENTUM**self.n_steps
-            _adam_step(point, slope, self._penalty, self._pace, self.moments, rate)
+            _adam_step(point, slope, self.penalty, self.pace, self.moments, rate)
         else:
-            point -= rate * self._pace * (slope + self._penalty * point)
+            point -= rate * self.pace * (slope + self.penalty * point)
         slope.fill(0)
 
     def _run_lbfgs(
@@ -164,24 +177,51 @@ class Solver:
 
         def cost_and_gradient(trial: Array) -> tuple[float, Array]:
             point[:] = trial
-            slope[:] = self._penalty * trial
+            slope[:] = self.penalty * trial
             return 0.5 * float(slope @ trial) + self._backpropagate_all(), slope.copy()
 
-        def after_iteration(intermediate_result: OptimizeResult) -> None:
-            point[:] = intermediate_result.x
-            if should_stop(intermediate_result.fun) or next(epochs, None) is None:
-                raise StopIteration
+        def after_iteration(trial: Array, cost: float) -> bool:
+            point[:] = trial
+            return should_stop(cost)
 
-        next(epochs)
-        never = np.iinfo(np.int32).max
-        point[:] = minimize(
-            cost_and_gradient,
-            point.copy(),
-            jac=True,
-            method="L-BFGS-B",
-            callback=after_iteration,
-            options={"maxiter": never, "maxfun": never, "ftol": 1e-15, "gtol": 1e-10},
-        ).x
+        point[:] = lbfgs(cost_and_gradient, point.copy(), epochs, after_iteration)
+
+
+def lbfgs(
+    cost_and_gradient: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    iterations: Iterator[int],
+    should_stop: Callable[[Array, float], bool],
+    n_evaluations: int = _UNLIMITED,
+) -> Array:
+    """Descend until the iterations run out. `should_stop` gets a point and cost."""
+
+    def after_iteration(intermediate_result: OptimizeResult) -> None:
+        point, cost = intermediate_result.x, intermediate_result.fun
+        if should_stop(point, cost) or next(iterations, None) is None:
+            raise StopIteration
+
+    next(iterations)
+    limits = {"maxiter": _UNLIMITED, "maxfun": n_evaluations}
+    return minimize(
+        cost_and_gradient,
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        callback=after_iteration,
+        options=limits | {"ftol": 1e-15, "gtol": 1e-10},
+    ).x
+
+
+def _cut(data: Batch, order: Array, edges: list[int]) -> Iterator[Batch]:
+    """The batches between `edges` of `order`. Many are read from the data at once."""
+    width = sum(values.shape[1] for values in data.values())
+    n_together = max(1, _CELLS_PER_READ // (edges[1] * width))
+    for first in range(0, len(edges) - 1, n_together):
+        own = edges[first : first + n_together + 1]
+        read = {name: values[order[own[0] : own[-1]]] for name, values in data.items()}
+        for start, stop in pairwise(own):
+            yield {name: x[start - own[0] : stop - own[0]] for name, x in read.items()}
 
 
 @kernel

@@ -1,6 +1,5 @@
 """`partial_fit` for the estimators that learn from a stream of batches."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +20,8 @@ def can_stream(estimator: Any) -> bool:
 
 
 class Streaming(NetworkEstimator):
+    _fits_chunks = True
+
     def _learn_batch(self, rows: Rows, is_first: bool, progress: Progress) -> None:
         """Learn from raw rows, whose weights are about one on average."""
         raise NotImplementedError
@@ -28,8 +29,8 @@ class Streaming(NetworkEstimator):
     def _take_batch(self, rows: Rows, is_first: bool, progress: Progress) -> None:
         if is_first:
             self._mean_weight = float(rows.weight.mean())
-        rows = replace(rows, weight=rows.weight / self._mean_weight)[rows.weight > 0]
-        self._learn_batch(self._reweighed(rows), is_first, progress)
+        factors = self._factors(rows.class_mass) / self._mean_weight
+        self._learn_batch(rows.reweighed(factors), is_first, progress)
 
 
 class StreamingRegressor(NetworkRegressor, Streaming):

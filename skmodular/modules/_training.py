@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._core.chunks import AllRows
 from .._core.rows import Rows
 from .._core.types import Array, Rng
+from ._finishing import N_PASSES, finish
 from ._graph import Graph
 from ._objective import Batch, Objective
-from ._solvers import Descent, Solver
+from ._solvers import BATCH_SIZE, Descent, Solver
 
 # Opens a stage of so many steps; the last argument gives the graph as it stands.
 Stage = Callable[[str, int, Callable[[], Graph]], AbstractContextManager[Iterator[int]]]
@@ -74,6 +76,15 @@ class Training:
     def graph(self) -> Graph:
         return self._objective.graph_at(self._objective.point)
 
+    @property
+    def is_falling(self) -> bool:
+        """Whether the epochs ran out while the cost was falling fast."""
+        curve = self.held_out_costs or self.costs
+        if self.stopped_early or not curve:
+            return False
+        earlier = min(curve[: -max(3, len(curve) // 10)], default=np.inf)
+        return min(curve) < earlier - _STILL_FALLING * max(abs(min(curve)), 1e-3)
+
     def run(
         self,
         rows: Rows,
@@ -108,6 +119,16 @@ class Training:
             if self.held_out is None:
                 self.merit = -self.costs[-1] if self.costs else 0.0
             self.stopped_early |= len(self.costs) - n_before < descent.n_epochs
+        return self.graph
+
+    def finish(self, rows: Rows, larger: AllRows | None, descent: Descent) -> Graph:
+        """Go on from the weights that suit the sample `rows` to those that suit all."""
+        objective = self._objective
+        if larger and len(objective.point):
+            self.solver.follow(descent)
+            penalty, is_free = self.solver.penalty, self.solver.pace > 0
+            with self._stage("all rows", N_PASSES, lambda: self.graph) as passes:
+                finish(objective, rows, larger, penalty, is_free, passes)
         return self.graph
 
     def search(
@@ -177,7 +198,7 @@ class Training:
         def sampled_cost() -> float:
             return sum(
                 objective.mean_costs(
-                    objective.blocks(data)[0], objective.point
+                    next(objective.blocks(data)), objective.point
                 ).values()
             )
 
@@ -207,13 +228,9 @@ def _refuse_divergence(
         )
 
 
-def warn_if_short(training: Training, max_iter: int | None) -> None:
+def warn_if_short(is_falling: bool, max_iter: int | None) -> None:
     """Warn if the user's limit ended training while the cost was falling fast."""
-    curve = training.held_out_costs or training.costs
-    if max_iter is None or training.stopped_early or not curve:
-        return
-    earlier = min(curve[: -max(3, len(curve) // 10)], default=np.inf)
-    if min(curve) < earlier - _STILL_FALLING * max(abs(min(curve)), 1e-3):
+    if is_falling and max_iter is not None:
         warnings.warn(
             f"The cost was still falling when max_iter={max_iter} ended training. "
             "Raise max_iter, or leave it at None.",
@@ -222,7 +239,7 @@ def warn_if_short(training: Training, max_iter: int | None) -> None:
         )
 
 
-def epochs_for(n_steps: float, rows: Rows, batch_size: int) -> int:
+def epochs_for(n_steps: float, rows: Rows, batch_size: int = BATCH_SIZE) -> int:
     """The epochs that make about `n_steps` steps on 1,000 rows; more rows get more."""
     n_batches = -(-len(rows) // batch_size)
     return max(4, round(n_steps * (rows.n_observations / 1000) ** 0.55 / n_batches))

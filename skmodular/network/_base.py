@@ -84,16 +84,18 @@ class GraphEstimator(Streaming):
         return True
 
     def _solve(self, job: Job) -> Graph:
-        graph, rows = self._build(job), job.rows
-        rows = rows.tempered() if self.early_stopping and job.y_scaling else rows
+        graph = self._build(job)
+        job = job.tempered() if self.early_stopping and job.y_scaling else job
+        rows = job.rows
         training = Training(graph, job.rng, job.stage, self._precision(graph))
         descent = self._descent(graph, rows, rows.n_observations)
         stopping = EarlyStopping(self.validation_fraction, self.n_iter_no_change)
         if rows.has_classes:
-            guessing = entr(rows.weight @ rows.y / rows.weight.sum()).sum()
+            guessing = entr(rows.class_mass / rows.weight.sum()).sum()
             stopping = replace(stopping, leeway=partial(_leeway, guessing))
-        trained = training.run(rows, descent, stopping if self.early_stopping else None)
-        warn_if_short(training, self.max_iter)
+        training.run(rows, descent, stopping if self.early_stopping else None)
+        warn_if_short(training.is_falling, self.max_iter)
+        trained = training.finish(rows, job.larger, descent)
         self.loss_curve_, self.validation_curve_ = (
             training.costs,
             training.held_out_costs,
@@ -136,6 +138,7 @@ class GraphEstimator(Streaming):
             y_scaling=y_scaling,
             standardize=self.standardize,
             is_batch=is_batch,
+            larger=job.larger,
         )
         for step in source.steps:
             builder.add(step)

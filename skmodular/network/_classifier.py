@@ -74,7 +74,7 @@ class GraphClassifier(StreamingClassifier, GraphEstimator):
         step = graph[graph[graph.output].inputs[0]]
         coef, offsets = itemgetter("coef", "intercept")(graph.weights[step.name])
         offsets = np.where(self._is_seen, offsets, 0)
-        self._is_seen = seen = self._is_seen | rows.y.any(axis=0)
+        self._is_seen = seen = self._is_seen | (rows.class_mass > 0)
         if len(rows) >= min(_MIN_ROWS_TO_CALIBRATE, self._n_rows) or not is_batch:
             rows = (training.held_out or rows).head(5000)
             judged = training.searched if training.held_out else graph

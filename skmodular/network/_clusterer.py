@@ -4,16 +4,19 @@ from typing import Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import validate_data
 
 from .._core.base import fit_method
+from .._core.blocks import map_blocks
+from .._core.chunks import AllRows
 from .._core.clustering import Clusterer
+from .._core.inputs import for_chunks, row_by_row
 from .._core.moments import add_moments, spheres_from
 from .._core.params import COUNT, Constraints
 from .._core.progress import Progress
-from .._core.rows import Rows, check_weights
+from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.types import Array, Seed, Table
+from .._core.views import Readable
 from ..modules._base import Cost, Module
 from ..modules._builder import Builder
 from ..modules._costs import are_probabilities
@@ -95,6 +98,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
     [[1.0], [11.0]]
     """
 
+    _columns: Array  # those of the output that are clusters
     _parameter_constraints: Constraints = {
         **ModularNetwork._parameter_constraints,
         "n_clusters": [COUNT],
@@ -152,10 +156,13 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            job = self._job(X, y, sample_weight, progress)
+            job = self._job(X, None, sample_weight, progress)
             self._publish(job, self._solve(job))
-            self._columns = np.unique(self._labels(job.rows.X))
-            self._summarize(self._read(X, y, sample_weight, reset=False), is_first=True)
+            given = self._read_all(X, None, sample_weight, reset=False)
+            self._summarize(given, is_first=True)
+            if not (is_used := self.cluster_shares_ > 0).all():
+                self._columns = self._columns[is_used]
+                self._summarize(given, is_first=True)
         return self
 
     @available_if(can_stream)
@@ -183,6 +190,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
             self._summarize(rows, is_first)
         return self
 
+    @row_by_row
     def predict(self, X: Table) -> Array:
         """Return each row's cluster.
 
@@ -196,14 +204,14 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         """
         return self._labels(self._checked(X))
 
-    def _labels(self, X: Array) -> Array:
+    def _labels(self, X: Readable) -> Array:
         graph = to_graph(self.network_)
-        output = graph.evaluate(graph.output, X)[:, self._columns]
-        return output.argmax(axis=1) if self._highest_wins else output.argmin(axis=1)
-
-    def _read(self, X: Table, y: Table, sample_weight: Table, reset: bool) -> Rows:
-        X = validate_data(self, X, dtype=np.float64, reset=reset)
-        return Rows(X, np.empty((len(X), 0)), check_weights(sample_weight, len(X)))
+        best = np.argmax if self._highest_wins else np.argmin
+        return map_blocks(
+            lambda X: best(graph.evaluate(graph.output, X)[:, self._columns], axis=1),
+            X,
+            width=graph.width,
+        )
 
     def _default_network(self) -> Network:
         return Network([("distances", Distance())])
@@ -229,17 +237,18 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         self._highest_wins = are_probabilities(builder.values[node])
         return node
 
-    def _summarize(self, rows: Rows, is_first: bool) -> None:
+    def _summarize(self, rows: AllRows, is_first: bool) -> None:
         if is_first:
-            self._frame = tuple(Scaling.of(rows.X, rows.weight).open_ended())
-            self._moments = np.zeros((0, 3, rows.X.shape[1]))
-        frame, self.labels_ = Scaling(*self._frame), self._labels(rows.X)
-        self._moments = add_moments(
-            self._moments,
-            len(self._columns),
-            frame.apply(rows.X),
-            rows.weight,
-            self.labels_,
-        )
-        spheres = spheres_from(self._moments, frame)
+            self._frame = tuple(rows.scaling(lambda rows: rows.X).open_ended())
+            self._moments = np.zeros((len(self._columns), 3, self.n_features_in_))
+        moments, labels = rows.total(for_chunks(self)._labelled_moments)
+        self._moments, self.labels_ = self._moments + moments, np.concatenate(labels)
+        spheres = spheres_from(self._moments, Scaling(*self._frame))
         self.cluster_centers_, self.cluster_shares_, self.cluster_radii_ = spheres
+
+    def _labelled_moments(self, rows: Rows) -> tuple[Array, list[Array]]:
+        labels, scaled = self._labels(rows.X), rows.scaled(Scaling(*self._frame))
+        moments = add_moments(
+            self._moments[:0], len(self._columns), scaled.X, rows.weight, labels
+        )
+        return moments, [labels]

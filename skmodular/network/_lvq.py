@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from .._core.params import COUNT, Constraints, one_of
+from .._core.params import COUNT, Constraints, counts_in, one_of
 from .._core.rows import Rows
 from .._core.scaling import Scaling
 from .._core.types import Array, Seed
@@ -190,13 +189,8 @@ class LVQClassifier(GraphClassifier):
             ]
         )
 
-    def _layer_sizes(self) -> list[int]:
-        sizes = np.atleast_1d(self.hidden_layer_sizes).tolist()
-        if not all(isinstance(size, Integral) and int(size) > 0 for size in sizes):
-            raise ValueError(
-                f"hidden_layer_sizes must hold positive integers. Got {sizes}."
-            )
-        return sizes
+    def _layer_sizes(self) -> tuple[int, ...]:
+        return counts_in(self.hidden_layer_sizes, "hidden_layer_sizes")
 
     def _cost(self, output: Module) -> tuple[Cost, bool]:
         if self._layer_sizes() and self.cost == "lvq1":

@@ -13,7 +13,7 @@ from ..modules._base import Cost, Module
 from ..modules._builder import Builder
 from ..modules._costs import CrossEntropy, SquaredError
 from ..modules._distance import Distance
-from ..modules._graph import INPUT, TARGET, Graph
+from ..modules._graph import TARGET, Graph
 from ..modules._linear import Linear
 from ..modules._lvq import SoftLVQError
 from ..modules._network import Network
@@ -65,9 +65,7 @@ class ModularNetwork(GraphEstimator):
             )
         if self.transform_node:
             return step.name
-        while isinstance(step.module, Identity | Rescale) and step.inputs[0] != INPUT:
-            step = graph[step.inputs[0]]
-        return step.inputs[0]
+        return graph.origin(step.name, past=(Identity, Rescale)).inputs[0]
 
 
 class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):

@@ -5,6 +5,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from skmodular import KohonenMap
+from skmodular._core.rows import Rows
 from skmodular.cluster._grid import Grid
 from skmodular.cluster._self_organization import move_centers
 
@@ -30,7 +31,8 @@ def test_an_epoch_is_kohonens_batch_rule(hexagonal, toroidal, missing, rng):
     winners = nan_euclidean_distances(X, centers).argmin(axis=1)
     pull = np.exp(-0.5 * (grid_distances(grid)[:, winners] / 1.3) ** 2) * weight
     expected = pull @ np.nan_to_num(X) / (pull @ ~np.isnan(X))
-    assert_allclose(move_centers(X, weight, centers, grid, 1.3, 0), expected)
+    rows = Rows(X, X[:, :0], weight)
+    assert_allclose(move_centers(rows, centers, grid, 1.3, 0), expected)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skmodular._core.rows import Rows, distinct_rows
+from skmodular._core.merging import distinct_rows
+from skmodular._core.rows import Rows
 from skmodular._core.scaling import Scaling
 
 tables = arrays(

@@ -83,11 +83,11 @@ def test_overlapping_fits_give_the_blas_threads_back():
         }
 
     def fit(_):
-        with serial_blas():
+        with serial_blas:
             barrier.wait()
 
     barrier, before = Barrier(4), n_threads()
-    with serial_blas():
+    with serial_blas:
         assert n_threads() == {1}
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(fit, range(12)))

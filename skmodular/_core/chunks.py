@@ -1,0 +1,186 @@
+"""Dask arrays, whose chunks stay on the workers. Dask is imported once one is seen."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import gen_batches
+from sklearn.utils.multiclass import check_classification_targets
+
+from .blocks import Sums, add_up
+from .rows import Rows, chances, sample_size
+from .scaling import Scaling, column_mass
+from .threads import serially
+from .types import Array, Rng, Table
+from .views import Readable
+from .weights import as_weights, require_weight
+
+_PARTS_PER_SUM = 8
+
+
+def is_dask(table: Table) -> bool:
+    return hasattr(table, "__dask_graph__")
+
+
+def row_chunked(table: Table) -> Any:
+    """Any table as a new Dask array whose chunks are whole rows."""
+    import dask.array as da
+
+    if not is_dask(table):
+        return da.from_array(np.asarray(table), chunks=-1, name=False)
+    array = da.asarray(table.astype(float) if hasattr(table, "columns") else table)
+    return array.rechunk(dict.fromkeys(range(1, array.ndim), -1)).copy()
+
+
+def aligned(*tables: Table) -> list[Any]:
+    """The tables in the non-empty chunks of the first. None and numbers stay."""
+    arrays = {i: row_chunked(t) for i, t in enumerate(tables) if has_rows(t)}
+    for array in arrays.values():
+        if np.isnan(array.shape[0]):
+            array.compute_chunk_sizes()
+    lengths = [len(array) for array in arrays.values()]
+    if len(set(lengths)) > 1 or 0 in lengths:
+        raise ValueError(
+            "X, y and sample_weight must have the same number of rows, and at least "
+            f"one. Got {lengths}."
+        )
+    sizes = {0: tuple(filter(None, arrays[0].chunks[0]))}
+    return [
+        arrays[i].rechunk(sizes) if i in arrays else t for i, t in enumerate(tables)
+    ]
+
+
+def has_rows(table: Table) -> bool:
+    return not (table is None or np.isscalar(table))
+
+
+def in_turn(X: Table, *others: Table) -> Iterator[list[Table]]:
+    """Bring each chunk of the tables to the client, one after another."""
+    import dask
+
+    for parts in zip(*map(_parts_of, aligned(X, *others)), strict=True):
+        first, *rest = dask.compute(*parts)
+        yield [with_columns_of(X, first), *rest]
+
+
+def with_columns_of(X: Table, values: Array) -> Table:
+    """`values` under the names of the Dask collection's columns, if it has any."""
+    if not hasattr(X, "columns"):
+        return values
+    import pandas as pd
+
+    return pd.DataFrame(values, columns=X.columns)
+
+
+def distinct_labels(y: Any) -> Array:
+    """The classes of a Dask array, which is not gathered."""
+    import dask
+
+    def of_chunk(y: Array) -> Array:
+        check_classification_targets(y)
+        return np.unique(y)
+
+    parts = dask.compute(*map(dask.delayed(of_chunk), _parts_of(y)))
+    return np.unique(np.concatenate(parts))
+
+
+def _parts_of(array: Any) -> list[Any]:
+    # Unfused, a chunk that X and y both come from is computed only once.
+    return list(array.to_delayed(optimize_graph=False).flat)
+
+
+@dataclass(frozen=True)
+class Chunks:
+    """Rows on the workers, with the methods of `Rows` that need no copy of them.
+
+    Each part computes to `Rows`, which may be empty, and is then left out of all sums.
+    """
+
+    parts: list[Any]
+    n_rows: int
+    width: int
+
+    @classmethod
+    def of(
+        cls, read: Callable[[Table, Table], Rows], X: Any, y: Any, sample_weight: Any
+    ) -> Self:
+        """From aligned arrays. `read` checks one chunk of `X` and `y`."""
+        from dask import delayed
+
+        def part(X: Table, y: Table, sample_weight: Table) -> Rows:
+            rows = read(X, y)
+            return replace(rows, weight=as_weights(sample_weight, len(rows)))
+
+        columns = (
+            _parts_of(t) if has_rows(t) else [t] * X.numblocks[0]
+            for t in (X, y, sample_weight)
+        )
+        return cls(list(map(delayed(part), *columns)), *X.shape)
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    @cached_property
+    def class_mass(self) -> Array:
+        (mass,) = self.total(lambda rows: (rows.class_mass,))
+        require_weight(mass.max())
+        return mass
+
+    def map(self, change: Callable[[Rows], Rows]) -> Self:
+        return replace(self, parts=self._each(change))
+
+    def total(self, statistics: Callable[..., Sums], *per_part: Any) -> Sums:
+        """Add up the statistics of each part's `Rows`, on the workers and in order."""
+        from dask import delayed
+
+        sums = self._each(statistics, *per_part)
+        while len(sums) > 1:
+            groups = gen_batches(len(sums), _PARTS_PER_SUM)
+            sums = [delayed(_add_up_some)(sums[group]) for group in groups]
+        return sums[0].compute()
+
+    def sum(self, statistics: Callable[..., Sums], width: int = 1) -> Sums:
+        return self.total(lambda rows: rows.sum(statistics, width))
+
+    def scaling(self, values: Callable[[Rows], Readable]) -> Scaling:
+        def measured(rows: Rows) -> Sums:
+            table = values(rows)
+            return [Scaling.of(table, rows.weight)], [column_mass(table, rows.weight)]
+
+        return Scaling.pooled(*self.map(Rows.weighty).total(measured))
+
+    def tempered(self) -> Self:
+        return self.map(partial(Rows.tempered, n_rows=self.n_rows))
+
+    def gathered(self, rng: Rng) -> Rows:
+        """A bounded sample from all chunks, which for few rows is all of them."""
+        if len(self) <= (size := sample_size(self.width)):
+            (parts,) = self.total(lambda rows: ([rows[:]],))
+        else:
+            chance = chances(self.class_mass, size)
+            (parts,) = self.total(
+                lambda rows, seed: ([rows.drawn(chance, np.random.default_rng(seed))],),
+                rng.integers(2**63, size=len(self.parts)),
+            )
+        X, y, weight = map(
+            np.concatenate, zip(*((p.X, p.y, p.weight) for p in parts), strict=True)
+        )
+        return replace(parts[0], X=X, y=y, weight=weight)
+
+    def _each(self, function: Callable[..., Any], *per_part: Any) -> list[Any]:
+        from dask import delayed
+
+        def unless_empty(rows: Rows | None, *arguments: Any) -> Any:
+            return serially(function, rows, *arguments) if rows else None
+
+        return list(map(delayed(unless_empty), self.parts, *per_part))
+
+
+# Every row of a fit, wherever they are.
+AllRows = Rows | Chunks
+
+
+def _add_up_some(parts: list[Sums | None]) -> Sums | None:
+    return add_up(filter(None, parts)) if any(parts) else None

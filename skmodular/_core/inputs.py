@@ -1,0 +1,123 @@
+"""Reading the tables that users pass in."""
+
+from collections.abc import Callable
+from copy import copy
+from functools import wraps
+from inspect import signature
+from operator import itemgetter
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from .chunks import has_rows, in_turn, is_dask, row_chunked, with_columns_of
+from .params import output_container
+from .threads import jobs_of
+from .types import Table
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+# These are left as they are, and become float64 a block at a time.
+_DTYPES = list(map(np.dtype, "dfe?bBhHiIlLqQ"))
+
+
+def check_table(estimator: Any, X: Table, reset: bool, **options: Any) -> Any:
+    """`X` as an array or a sparse matrix of numbers, and with a `y` the pair."""
+    if is_dask(X):
+        raise TypeError(
+            f"This method of {type(estimator).__name__} needs all rows at once, and "
+            "will not gather a Dask collection by itself. Pass X.compute(), or a "
+            "sample of it."
+        )
+    try:
+        return validate_data(
+            estimator, X, reset=reset, dtype=_DTYPES, accept_sparse="csr", **options
+        )
+    except ValueError as error:
+        if "convert string" not in str(error):
+            raise
+        raise ValueError(
+            f"{_text_columns(X)} text ({error}), but {type(estimator).__name__} takes "
+            "numbers. Encode it first, for instance with OneHotEncoder."
+        ) from None
+
+
+def _text_columns(X: Table) -> str:
+    names = [
+        name
+        for name in getattr(X, "columns", [])
+        if any(isinstance(value, str) for value in X[name])
+    ]
+    return f"The columns {names} hold" if names else "X holds"
+
+
+def placeholder(X: Table, n_rows: int = 1) -> Table:
+    """Rows of zeros with the columns of a Dask collection, which computes nothing."""
+    if X.ndim != 2:
+        raise ValueError(f"X must have two dimensions, but has {X.ndim}. Reshape it.")
+    return with_columns_of(X, np.zeros((n_rows, X.shape[1])))
+
+
+def for_chunks(estimator: Any) -> Any:
+    """A copy to send to the workers. Chunks come without their columns' names."""
+    twin = copy(estimator)
+    vars(twin).pop("feature_names_in_", None)
+    return twin
+
+
+def row_by_row(method: Method) -> Method:
+    """For a method that treats each row on its own: threads, and lazy Dask arrays."""
+
+    @wraps(method)
+    def dispatched(estimator: Any, X: Table, *args: Any, **kwargs: Any) -> Any:
+        if is_dask(X):
+            return _lazily(estimator, method.__name__, X, args, kwargs)
+        with jobs_of(estimator):
+            return method(estimator, X, *args, **kwargs)
+
+    return cast(Method, dispatched)
+
+
+def _lazily(estimator: Any, name: str, X: Table, args: Any, kwargs: Any) -> Any:
+    if name == "transform" and output_container(estimator) != "default":
+        raise ValueError(
+            "A data frame as output would gather the whole Dask array. Call "
+            "set_output(transform='default')."
+        )
+    example = getattr(estimator, name)(placeholder(X), *args, **kwargs)
+    twin, X = for_chunks(estimator), row_chunked(X)
+
+    def lazy(example: Any, pick: Callable[[Any], Any]) -> Any:
+        def of_chunk(X: Table) -> Any:
+            if not X.shape[0]:
+                return example[:0]
+            return pick(getattr(twin, name)(X, *args, **kwargs))
+
+        return X.map_blocks(
+            of_chunk,
+            drop_axis=1,
+            new_axis=list(range(1, example.ndim)),
+            chunks=(X.chunks[0], *((length,) for length in example.shape[1:])),
+            meta=example[:0],
+        )
+
+    if isinstance(example, tuple):
+        return tuple(lazy(part, itemgetter(i)) for i, part in enumerate(example))
+    return lazy(example, np.asarray)
+
+
+def chunk_by_chunk(method: Method) -> Method:
+    """For `partial_fit`: a Dask array is a stream, and each of its chunks a batch."""
+
+    @wraps(method)
+    def streamed(estimator: Any, X: Table, *args: Any, **kwargs: Any) -> Any:
+        if not is_dask(X):
+            return method(estimator, X, *args, **kwargs)
+        given = signature(method).bind(estimator, X, *args, **kwargs).arguments
+        del given["self"]
+        names = [n for n in ("X", "y", "sample_weight") if has_rows(given.get(n))]
+        for batch in in_turn(*(given[name] for name in names)):
+            method(estimator, **given | dict(zip(names, batch, strict=True)))
+        return estimator
+
+    return cast(Method, streamed)

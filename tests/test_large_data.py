@@ -1,0 +1,132 @@
+"""What happens to large tables, shown on small ones by lowering the thresholds."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.base import clone, is_classifier
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.preprocessing import OneHotEncoder
+
+import skmodular
+from skmodular._core import blocks, rows, views
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
+
+
+@pytest.fixture
+def small_samples(monkeypatch):
+    monkeypatch.setattr(rows, "_SAMPLE_ROWS", 600)
+    monkeypatch.setattr("skmodular.experts._mixture._EM_ROWS", 600)
+
+
+@each(ESTIMATORS)
+def test_views_give_the_same_model_as_copies(estimator, monkeypatch):
+    X, y = data_for(estimator, 150)
+    expected = clone(estimator).fit(X, y)
+    monkeypatch.setattr(views, "_MAX_KEPT_CELLS", 200)
+    X = sparse.csr_array(X)
+    estimator.fit(X, y)
+    assert_allclose(estimator.transform(X), expected.transform(X), atol=1e-6)
+    assert estimator.score(X, y) == pytest.approx(expected.score(X, y))
+
+
+@each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "partial_fit"))
+def test_a_batch_may_be_a_view(estimator, monkeypatch):
+    X, y = data_for(estimator, 150)
+    expected = clone(estimator).partial_fit(X, y).partial_fit(X, y).transform(X)
+    monkeypatch.setattr(views, "_MAX_KEPT_CELLS", 200)
+    X = sparse.csc_matrix(X)
+    estimator.partial_fit(X, y).partial_fit(X, y)
+    assert_allclose(estimator.transform(X), expected, atol=1e-6)
+
+
+@each(DEFAULTS)
+def test_one_hot_columns_are_never_dense_all_at_once(estimator, monkeypatch, rng):
+    for module, name in (views, "_MAX_KEPT_CELLS"), (rows, "_START_CELLS"):
+        monkeypatch.setattr(module, name, 2**15)
+    monkeypatch.setattr(rows, "_SAMPLE_CELLS", 2**15)
+    monkeypatch.setattr("skmodular._core.merging._CELLS_PER_SORT", 2**15)
+    monkeypatch.setattr("skmodular.cluster._art._SAMPLE_SIZE", 500)
+    levels = rng.integers(40, size=(20_000, 3))
+    X, y = OneHotEncoder().fit_transform(levels), levels[:, 0] % 2
+    quick = {"max_iter": 2, "n_units": 9, "max_hidden_units": 2, "n_voters": 1}
+    quick |= {"shape": 4, "n_init": 1}
+    if isinstance(estimator, skmodular.ARTClusterer | skmodular.MaxEntropyClusterer):
+        del quick["max_iter"]
+    estimator.set_params(**{k: quick[k] for k in quick.keys() & estimator.get_params()})
+    estimator.fit(X[:200], y[:200])  # compiling takes memory too
+    tracemalloc.start()
+    estimator.fit(X, y).predict(X)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 0.6 * 8 * np.prod(X.shape)
+
+
+@each(ESTIMATORS, when=lambda estimator: "n_jobs" in estimator.get_params())
+def test_n_jobs_changes_nothing(estimator, monkeypatch):
+    monkeypatch.setattr(blocks, "_CELLS_PER_BLOCK", 1)
+    monkeypatch.setattr(blocks, "_BLOCKS_PER_TASK", 1)
+    X, y = data_for(estimator, 400)
+    if "n_init" in estimator.get_params():
+        monkeypatch.undo()  # other processes would not see the change
+        X, y = data_for(estimator)
+        estimator.set_params(n_init=2)
+    expected = clone(estimator).fit(X, y).transform(X)
+    assert_array_equal(estimator.set_params(n_jobs=2).fit(X, y).transform(X), expected)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        skmodular.CascadeCorrelationRegressor(0, alpha=0),
+        skmodular.MixtureOfExperts(1, solver="em", alpha=0),
+    ],
+)
+def test_a_solver_that_starts_on_a_sample_ends_on_all_rows(model, small_samples, rng):
+    X = rng.normal(size=(20_000, 5)) @ rng.normal(size=(5, 5))
+    y, weight = X[:, 0] + rng.normal(size=len(X)), rng.random(len(X))
+    exact = LinearRegression().fit(X, y, weight).predict(X)
+    of_sample = LinearRegression().fit(X[:600], y[:600]).predict(X)
+    found = model.set_params(random_state=0).fit(X, y, weight).predict(X)
+    assert np.std(found - exact) < 0.1 * np.std(of_sample - exact)
+
+
+@each(ESTIMATORS, when=is_classifier)
+def test_a_sample_keeps_a_rare_class(estimator, small_samples):
+    X, y = data_for(estimator, 2000)
+    X[:4], y[:4] = X[:4] / 20 + [20, 0, 0, 0], 3
+    if estimator.get_params().get("cost") == "lvq1":
+        estimator.set_params(prototypes_per_class=1)
+    if "class_weight" in estimator.get_params():
+        estimator.set_params(class_weight="balanced")
+    assert_array_equal(estimator.fit(X, y).predict(X[:4]), 3)
+
+
+def test_a_sample_stands_in_for_the_table(rng):
+    labels = np.repeat([0, 1, 2], [40_000, 9_990, 10])
+    weight = np.where(np.arange(50_000) % 1000, 1.0, 500.0)
+    table = rows.Rows(weight[:, None], np.eye(3)[labels], weight, has_classes=True)
+    sample = table.sample(3000, rng)
+    assert len(sample) <= 3100
+    assert np.sum(sample.X > 1) == 50
+    assert_allclose(
+        sample.class_mass / sample.weight.sum(),
+        table.class_mass / weight.sum(),
+        rtol=0.1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "setting"),
+    [
+        (skmodular.CascadeCorrelationRegressor(early_stopping=False), "early_stopping"),
+        (skmodular.MixtureOfExperts(expert=Ridge()), "Your own expert"),
+    ],
+)
+def test_what_needs_a_dense_copy_has_a_limit(model, setting, monkeypatch):
+    monkeypatch.setattr(views, "_MAX_KEPT_CELLS", 100)
+    monkeypatch.setattr(views, "_MAX_DENSE_CELLS", 200)
+    with pytest.raises(ValueError, match=f"{setting}.* needs a dense copy"):
+        model.fit(*data_for(model))

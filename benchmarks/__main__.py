@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from . import (
     artmap,
+    cluster,
     clustering,
     constructive,
     engine,
@@ -47,6 +48,8 @@ PARTS = {
     "import": lambda tables, seeds: startup.importing(),
     "cold": lambda tables, seeds: startup.cold_fits(),
     "interrupt": lambda tables, seeds: startup.interruption(),
+    "dask": lambda tables, seeds: cluster.against_memory(seeds),
+    "beyond_memory": lambda tables, seeds: cluster.beyond_memory(),
 }
 
 # These force an old OpenBLAS kernel, and are read when NumPy is first imported.

@@ -1,6 +1,7 @@
 """Splitting, timing and printing."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -32,6 +33,12 @@ def timed(
         result = function(*arguments)
         times.append(perf_counter() - start)
     return result, min(times)
+
+
+def peak_megabytes() -> int:
+    """The most memory that this process has held. Unlike getrusage, not its parent."""
+    status = Path("/proc/self/status").read_text()
+    return int(status.split("VmHWM:")[1].split()[0]) * 1024 // 10**6
 
 
 def show(title: str, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:

@@ -1,6 +1,5 @@
 """Time and memory up to a million rows, and what a second core brings."""
 
-import resource
 from time import perf_counter
 from typing import Any
 
@@ -10,7 +9,7 @@ import skmodular
 
 from .defaults import default, generated
 from .isolated import in_new_process
-from .measure import show, timed
+from .measure import peak_megabytes, show, timed
 
 N_COLUMNS, N_TEST_ROWS = 20, 5000
 
@@ -28,8 +27,7 @@ def fit_at_two_sizes(name: str) -> list[Any]:
             if "max_categories" not in str(error):
                 raise
             cells += [perf_counter() - start, "refuses"]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 // 10**6
-    return [*cells, cells[3] / cells[1], peak]
+    return [*cells, cells[3] / cells[1], peak_megabytes()]
 
 
 def million_rows(names: list[str] = skmodular.__all__) -> None:

@@ -3,6 +3,8 @@
 import signal
 import subprocess
 import sys
+from compileall import compile_dir
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
@@ -62,6 +64,7 @@ def importing() -> None:
     def python(code: str) -> float:
         return timed(subprocess.check_call, [sys.executable, "-c", code], repeat=7)[1]
 
+    compile_dir(Path(skmodular.__file__).parent, quiet=1)  # as installing does
     theirs, ours = python("import sklearn, numba"), python("import skmodular")
     show("Seconds to import", ["sklearn, numba", "skmodular"], [(theirs, ours)])
 

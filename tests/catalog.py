@@ -5,6 +5,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.validation import has_fit_parameter
 
 import skmodular
 from skmodular.modules import Linear, Network, PerceptronError
@@ -109,6 +110,23 @@ def each(estimators, when=lambda estimator: True):
     chosen = list(filter(when, estimators))
     ids = ["".join(repr(estimator).split()) for estimator in chosen]
     return pytest.mark.parametrize("estimator", chosen, ids=ids, indirect=True)
+
+
+def is_supervised(estimator):
+    return is_regressor(estimator) or is_classifier(estimator)
+
+
+def is_weighted(estimator):
+    return has_fit_parameter(estimator, "sample_weight")
+
+
+def is_all_ours(estimator):
+    """How scikit-learn's own estimators are stored is not ours to promise."""
+    return not any(hasattr(value, "fit") for value in estimator.get_params().values())
+
+
+def having(parameter):
+    return lambda estimator: parameter in estimator.get_params()
 
 
 def data_for(estimator, n_rows=120):

@@ -1,14 +1,12 @@
 """The contract that every estimator keeps with scikit-learn."""
 
 import inspect
-import pickle
-import pickletools
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.callback import ProgressBar, ScoringMonitor
+from sklearn.callback import ScoringMonitor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -93,29 +91,6 @@ def test_a_search_gives_one_model_whatever_n_jobs_is(estimator):
     scores = serial.cv_results_["mean_test_score"]
     assert np.isfinite(scores).all()
     assert_array_equal(scores, parallel.cv_results_["mean_test_score"])
-
-
-@each(ESTIMATORS)
-def test_pickle_holds_only_public_classes(estimator):
-    X, y = data_for(estimator)
-    stored = pickle.dumps(estimator.set_callbacks(ProgressBar()).fit(X, y))
-    loaded = pickle.loads(stored)
-    assert_array_equal(loaded.predict(X), estimator.predict(X))
-    assert_array_equal(loaded.transform(X), estimator.transform(X))
-    strings = {arg for _, arg, _ in pickletools.genops(stored) if isinstance(arg, str)}
-    assert {s for s in strings if s.startswith("skmodular")} <= {
-        "skmodular",
-        "skmodular.modules",
-    }
-    if not any(hasattr(v, "fit") for v in estimator.get_params().values()):
-        assert not any(s.startswith("sklearn") for s in strings)
-
-
-@each(DEFAULTS)
-def test_a_newer_format_is_refused(estimator):
-    state = estimator.__getstate__()
-    with pytest.raises(ValueError, match="Upgrade skmodular"):
-        estimator.__setstate__(state | {"_format": state["_format"] + 1})
 
 
 class Recorder:

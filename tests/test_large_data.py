@@ -12,7 +12,7 @@ from sklearn.preprocessing import OneHotEncoder
 
 import skmodular
 from skmodular._core import blocks, rows, views
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, having
 
 
 @pytest.fixture
@@ -64,7 +64,7 @@ def test_one_hot_columns_are_never_dense_all_at_once(estimator, monkeypatch, rng
     assert peak < 0.6 * 8 * np.prod(X.shape)
 
 
-@each(ESTIMATORS, when=lambda estimator: "n_jobs" in estimator.get_params())
+@each(ESTIMATORS, when=having("n_jobs"))
 def test_n_jobs_changes_nothing(estimator, monkeypatch):
     monkeypatch.setattr(blocks, "_CELLS_PER_BLOCK", 1)
     monkeypatch.setattr(blocks, "_BLOCKS_PER_TASK", 1)

@@ -5,20 +5,19 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.metrics import log_loss
-from sklearn.utils.validation import has_fit_parameter
 
 from skmodular.datasets import make_parity
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
-
-
-def is_supervised(estimator):
-    return is_regressor(estimator) or is_classifier(estimator)
-
-
-def is_weighted(estimator):
-    return has_fit_parameter(estimator, "sample_weight")
+from tests.catalog import (
+    DEFAULTS,
+    ESTIMATORS,
+    data_for,
+    each,
+    is_supervised,
+    is_weighted,
+)
 
 
 def has_no_origin(estimator):
@@ -44,7 +43,13 @@ CONTAINERS = [
     lambda X: X.astype(np.int16),
     lambda X: np.repeat(X, 2, axis=1)[:, ::2],
     lambda X: pd.DataFrame(X, columns=list("abcd")).convert_dtypes(),
+    lambda X: pd.DataFrame(X, columns=list("abcd")).astype({"a": "category"}),
+    lambda X: pd.DataFrame(X, columns=list("abcd")).astype({"a": "int8[pyarrow]"}),
     lambda X: pl.DataFrame(X, schema=list("abcd")),
+    lambda X: X.astype(object),
+    lambda X: X.astype(">f8"),
+    sparse.csr_array,
+    sparse.coo_matrix,
 ]
 
 
@@ -57,6 +62,16 @@ def test_container_dtype_and_layout_do_not_matter(estimator):
         assert_allclose(
             estimator.fit(hold(X), y).transform(hold(X)), expected, atol=1e-9
         )
+
+
+@each(DEFAULTS)
+def test_booleans_and_read_only_memory_maps(estimator, tmp_path):
+    X, y = data_for(estimator, 60)
+    bits = X.mean(axis=0) < X
+    expected = clone(estimator).fit(bits * 1.0, y).transform(bits * 1.0)
+    np.save(tmp_path / "X.npy", bits * 1.0)
+    for held in bits, np.load(tmp_path / "X.npy", mmap_mode="r"):
+        assert_allclose(estimator.fit(held, y).transform(held), expected, atol=1e-9)
 
 
 @each(ESTIMATORS)
@@ -210,13 +225,6 @@ def test_balanced_weights_bring_out_a_rare_class(estimator, rng):
     recall = estimator.fit(X, y).predict(rare).mean()
     estimator.set_params(class_weight="balanced").fit(X, y)
     assert estimator.predict(rare).mean() > recall + 0.25
-
-
-@each(DEFAULTS, when=is_weighted)
-def test_negative_weights_are_refused(estimator):
-    X, y = data_for(estimator)
-    with pytest.raises(ValueError, match=r"Negative values.*sample_weight"):
-        estimator.fit(X, y, sample_weight=np.arange(len(X)) - 1)
 
 
 @each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "partial_fit"))

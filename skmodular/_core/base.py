@@ -11,7 +11,14 @@ from sklearn.utils import check_random_state
 
 from .blocks import map_blocks
 from .chunks import AllRows, Chunks, aligned, is_dask
-from .inputs import Method, check_table, chunk_by_chunk, for_chunks, placeholder
+from .inputs import (
+    Method,
+    check_table,
+    chunk_by_chunk,
+    for_chunks,
+    is_clean,
+    placeholder,
+)
 from .params import check_params
 from .rows import Rows
 from .stored import Stored
@@ -74,7 +81,7 @@ class Estimator(
     def _checked(self, X: Table) -> Readable:
         """`X` as floats, with the columns that the model was fitted on."""
         self._require_fitted()
-        return self._validated(X, reset=False)
+        return X if is_clean(self, X) else self._validated(X, reset=False)
 
     def _validated(self, X: Table, reset: bool, **target: Any) -> Any:
         """`X` as floats, and with a `y` the pair of them."""

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.linalg.blas import dnrm2 as norm  # which does not overflow
 from sklearn.base import ClusterMixin
 
 from .base import Estimator
@@ -11,6 +11,7 @@ from .blocks import map_blocks
 from .inputs import row_by_row
 from .prototypes import distances_to_own, squared_distances
 from .scaling import Scaling
+from .softmax import shifted_exp
 from .types import Array, Table
 from .views import Readable
 from .weights import check_weights, relative
@@ -41,14 +42,14 @@ class Spheres(NamedTuple):
 
     @property
     def pooled_radius(self) -> float:
-        return float(np.hypot.reduce(np.sqrt(self.shares) * self.radii))
+        return float(norm(np.sqrt(self.shares) * self.radii))
 
     @property
     def frame(self) -> Scaling:
         """The origin and unit in which the clusters' distances are safe to square."""
         mean = self.shares @ self.centers
         offsets = np.sqrt(self.shares)[:, None] * (self.centers - mean)
-        total_radius = np.hypot(np.hypot.reduce(offsets, axis=None), self.pooled_radius)
+        total_radius = np.hypot(norm(offsets.ravel()), self.pooled_radius)
         return Scaling(mean, np.full_like(mean, total_radius or 1.0))
 
     def floored_radii(self) -> Array:
@@ -67,7 +68,8 @@ class Spheres(NamedTuple):
 
         def of_block(X: Array) -> Array:
             distances = squared_distances(frame.apply(X), centers)
-            return logsumexp(offsets + factors * distances, axis=1)
+            terms, tops = shifted_exp(offsets + factors * distances)
+            return tops + np.log(terms.sum(axis=1))
 
         return map_blocks(of_block, X, width=len(centers))
 

@@ -19,6 +19,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 # These are left as they are, and become float64 a block at a time.
 _DTYPES = list(map(np.dtype, "dfe?bBhHiIlLqQ"))
+_FEW_CELLS = 2**16
 
 
 def check_table(estimator: Any, X: Table, reset: bool, **options: Any) -> Any:
@@ -34,12 +35,27 @@ def check_table(estimator: Any, X: Table, reset: bool, **options: Any) -> Any:
             estimator, X, reset=reset, dtype=_DTYPES, accept_sparse="csr", **options
         )
     except ValueError as error:
-        if "convert string" not in str(error):
-            raise
-        raise ValueError(
-            f"{_text_columns(X)} text ({error}), but {type(estimator).__name__} takes "
-            "numbers. Encode it first, for instance with OneHotEncoder."
-        ) from None
+        if "convert string" in str(error):
+            raise ValueError(
+                f"{_text_columns(X)} text ({error}), but {type(estimator).__name__} "
+                "takes numbers. Encode it first, for instance with OneHotEncoder."
+            ) from None
+        if "same order" in str(error):
+            names = estimator.feature_names_in_.tolist()
+            raise ValueError(f"{error}Pass the columns as {names}.") from None
+        raise
+
+
+def is_clean(fitted: Any, X: Table) -> bool:
+    """Whether a few rows need no check, which would take longer than predicting."""
+    return (
+        type(X) is np.ndarray
+        and X.dtype == np.float64
+        and X.shape[1:] == (fitted.n_features_in_,)
+        and 0 < X.size <= _FEW_CELLS
+        and not hasattr(fitted, "feature_names_in_")
+        and bool(np.isfinite(X).all())
+    )
 
 
 def _text_columns(X: Table) -> str:

@@ -10,6 +10,8 @@ from typing import Any
 
 from numba import njit
 
+_REORDERING = {"reassoc", "contract", "nsz", "arcp"}
+
 
 def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
     options = {"nogil": True, "error_model": "numpy", "fastmath": fastmath}
@@ -21,7 +23,12 @@ def _compile(function: Callable[..., Any], fastmath: set[str] | bool) -> Any:
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function`, free to reorder sums so that they vectorise."""
-    return _compile(function, {"reassoc", "contract", "nsz", "arcp"})
+    return _compile(function, _REORDERING)
+
+
+def finite_kernel(function: Callable[..., Any]) -> Any:
+    """As `kernel`, for input without NaN, so that maxima vectorise too."""
+    return _compile(function, _REORDERING | {"nnan"})
 
 
 def exact_kernel(function: Callable[..., Any]) -> Any:

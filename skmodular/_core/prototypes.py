@@ -12,13 +12,14 @@ from .ridge import with_ones
 from .types import Array
 from .views import Readable
 
+_EPSILON = np.finfo(np.float64).eps
+
 
 def squared_distances(X: Array, centers: Array) -> Array:
     """Squared distance of each row to each centre. Both should be near the origin."""
     distances = X @ (-2 * centers.T)
-    distances += np.einsum("kd,kd->k", centers, centers)
-    distances += np.einsum("nd,nd->n", X, X)[:, None]
-    return np.maximum(distances, 0, out=distances)
+    _add_lengths(distances, np.vecdot(X, X), np.vecdot(centers, centers))
+    return distances
 
 
 def masked_distances(X: Array, centers: Array) -> Array:
@@ -30,14 +31,12 @@ def masked_distances(X: Array, centers: Array) -> Array:
 
 def nearest(X: Readable, centers: Array) -> Array:
     """The index of each row's nearest centre; the first one, where several tie."""
-    offsets = np.einsum("kd,kd->k", centers, centers)
+    offsets = np.vecdot(centers, centers)
     if centers.dtype == np.float64:
         # BLAS rounds differently from one batch size to the next. A handicap for later
         # centres keeps a tied row's winner from depending on the rows around it.
-        offsets += (
-            64 * np.finfo(centers.dtype).eps * offsets.max() * np.arange(len(centers))
-        )
-    projection = np.vstack([-2 * centers.T, offsets])
+        offsets += 64 * _EPSILON * offsets.max() * np.arange(len(centers))
+    projection = np.concatenate([-2 * centers, offsets[:, None]], axis=1).T
 
     def winners(X: Array) -> Array:
         if not (is_missing := np.isnan(X)).any():
@@ -93,6 +92,15 @@ def cell_sums(
     for block in row_blocks(*values.shape):
         _add_to_cells(values[block], weight[block], labels[block], sums)
     return sums, np.bincount(labels, weight, n_cells)
+
+
+@kernel
+def _add_lengths(products: Array, of_rows: Array, of_centers: Array) -> None:
+    zero = products.dtype.type(0)
+    for i in range(len(products)):
+        for k in range(len(of_centers)):
+            square = products[i, k] + of_centers[k] + of_rows[i]
+            products[i, k] = zero if square < 0 else square
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .blocks import row_blocks, sum_blocks
+from .jit import exact_kernel
 from .types import Array
 from .views import Readable
 
@@ -78,13 +79,8 @@ class Scaling(NamedTuple):
 
     def apply(self, X: Array) -> Array:
         """Take `X` from the user's units to standard deviations."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            scaled = np.subtract(X, self.mean, order="C")
-            scaled /= self.divisor
-        lowest, highest = (
-            f.reduce(scaled, None, initial=0) for f in (np.fmin, np.fmax)
-        )
-        if max(-lowest, highest) > FARTHEST:
+        scaled = np.array(X, np.float64, order="C")
+        if _standardize(scaled, self.mean.copy(), self.divisor):
             column = np.argmax((np.abs(scaled) > FARTHEST).any(axis=0))
             raise ValueError(
                 f"Column {column} holds a value more than {FARTHEST:g} times its "
@@ -96,6 +92,18 @@ class Scaling(NamedTuple):
     def undo(self, scaled: Array) -> Array:
         """Take `scaled` back to the user's units."""
         return scaled * self.scale + self.mean
+
+
+@exact_kernel
+def _standardize(X: Array, mean: Array, divisor: Array) -> int:
+    """Scale `X` in place, and count the values that are too far out."""
+    n_far = 0
+    for i in range(len(X)):
+        row = X[i]
+        for j in range(len(row)):
+            row[j] = (row[j] - mean[j]) / divisor[j]
+            n_far += abs(row[j]) > FARTHEST
+    return n_far
 
 
 def column_bounds(X: Readable) -> Array:

@@ -1,9 +1,16 @@
 """The softmax and its derivative."""
 
-import numpy as np
+from math import factorial
+from typing import Any
 
-from .jit import kernel
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from .jit import finite_kernel, kernel
 from .types import Array
+
+_SERIES = np.array([1 / factorial(order) for order in range(12)])
 
 
 def softmax(scores: Array, scale: float = 1.0) -> Array:
@@ -20,26 +27,46 @@ def softmax(scores: Array, scale: float = 1.0) -> Array:
 def shifted_exp(scores: Array, scale: float = 1.0) -> tuple[Array, Array]:
     """``exp(scale * scores - top)``, and `top`, the highest exponent in each row."""
     scores = np.ascontiguousarray(scores)
-    number = scores.dtype.type
-    floor = -40 if scores.dtype == np.float32 else -300
     result, tops = np.empty_like(scores), np.empty(len(scores), scores.dtype)
-    _shift_rows(scores, number(scale), number(floor), result, tops)
-    return np.exp(result, out=result), tops
+    _shift_rows(scores, scores.dtype.type(scale), result, tops)
+    return exp_in_place(result), tops
+
+
+def exp_in_place(exponents: Array) -> Array:
+    """The exponential of a contiguous array, held far from zero and from infinity."""
+    limit = 40 if exponents.dtype == np.float32 else 300
+    _exp(exponents.reshape(-1), exponents.dtype.type(limit))
+    return exponents
+
+
+@finite_kernel
+def _shift_rows(scores: Array, scale: float, shifted: Array, tops: Array) -> None:
+    sign = np.sign(scale)
+    for i in range(scores.shape[0]):
+        top = sign * scores[i, 0]
+        for j in range(scores.shape[1]):
+            top = sign * scores[i, j] if sign * scores[i, j] > top else top
+        # Shift before scaling: a fused multiply would not give exactly 0 at the top.
+        for j in range(scores.shape[1]):
+            shifted[i, j] = abs(scale) * (sign * scores[i, j] - top)
+        tops[i] = abs(scale) * top
 
 
 @kernel
-def _shift_rows(
-    scores: Array, scale: float, floor: float, shifted: Array, tops: Array
-) -> None:
-    for i in range(scores.shape[0]):
-        # Shift before scaling: a fused multiply would not give exactly 0 at the top.
-        sign = np.sign(scale)
-        top = sign * scores[i, 0]
-        for j in range(scores.shape[1]):
-            top = max(top, sign * scores[i, j])
-        for j in range(scores.shape[1]):
-            shifted[i, j] = max(abs(scale) * (sign * scores[i, j] - top), floor)
-        tops[i] = abs(scale) * top
+def _exp(values: Array, limit: float) -> None:
+    """``2 ** k`` times a short series, which vectorises as NumPy's doubles do not."""
+    number = values.dtype.type
+    n_terms = 12 if np.finfo(values.dtype).bits == 64 else 8
+    for i in range(len(values)):
+        x = -limit if values[i] < -limit else values[i]
+        x = limit if x > limit else x
+        k = np.floor(x * number(1 / np.log(2)) + number(0.5))
+        rest, even, odd = x - k * number(np.log(2)), number(0), number(0)
+        # Two short chains of multiplications run side by side.
+        for order in range(n_terms - 2, -1, -2):
+            even = even * (rest * rest) + number(_SERIES[order])
+            odd = odd * (rest * rest) + number(_SERIES[order + 1])
+        values[i] = (even + odd * rest) * _power_of_two(k)
 
 
 @kernel
@@ -50,6 +77,21 @@ def _normalize_rows(values: Array) -> None:
             total += values[i, j]
         for j in range(values.shape[1]):
             values[i, j] /= total
+
+
+@intrinsic
+def _power_of_two(_: Any, k: Any) -> Any:
+    """Write the whole number `k` into the exponent of a float."""
+    info = np.finfo(k.name)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        # After this addition, the lowest bits hold the biased exponent.
+        offset = args[0].type(2.0**info.nmant + info.maxexp - 1)
+        word = context.get_value_type(types.Integer.from_bitwidth(k.bitwidth))
+        bits = builder.bitcast(builder.fadd(args[0], offset), word)
+        return builder.bitcast(builder.shl(bits, word(info.nmant)), args[0].type)
+
+    return k(k), emit
 
 
 def softmax_backward(grad: Array, output: Array, scale: float = 1.0) -> Array:

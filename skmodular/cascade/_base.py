@@ -29,6 +29,8 @@ from ._output import Output, Readout
 from ._row_space import RowSpace
 
 _EXACT = 1e-10
+# A pool trains on this many rows, and a fiftieth of the table beyond that.
+_POOL_ROWS = 3000
 
 # The best of many useless units still removes about this many rows' worth of error.
 _CHANCE = 4
@@ -104,9 +106,10 @@ class CascadeCorrelation(NetworkEstimator):
         growth = self._growth(
             training, held_out, _mapped(old_units, space.reduce), last
         )
+        pool = self._pool(len(job.table) - len(held_out))
         n_rounds = self.max_hidden_units - n_old
         with job.stage("grow", n_rounds, lambda: graph_of(growth)) as rounds:
-            readouts, costs = self._grow(growth, rounds, job.rng, bool(held_out))
+            readouts, costs = self._grow(growth, pool, rounds, job.rng, bool(held_out))
         self.loss_curve_ = self.loss_curve_[:n_old] + [r.cost for r in readouts]
         self.validation_curve_ = self.validation_curve_[:n_old] + costs
 
@@ -158,10 +161,15 @@ class CascadeCorrelation(NetworkEstimator):
         return Growth(training, held_out, output, units, last)
 
     def _grow(
-        self, growth: Growth, rounds: Iterator[int], rng: Rng, has_held_out: bool
+        self,
+        growth: Growth,
+        pool: Pool,
+        rounds: Iterator[int],
+        rng: Rng,
+        has_held_out: bool,
     ) -> tuple[list[Readout], list[float]]:
         """Recruit units; give the output layer and the held-out cost at each size."""
-        pool, readouts = self._pool(), [growth.readout]
+        readouts = [growth.readout]
         costs = [growth.held_out_cost()] if has_held_out else []
         for _ in rounds:
             if self._is_grown(growth.readout, costs):
@@ -173,7 +181,7 @@ class CascadeCorrelation(NetworkEstimator):
         self._warn_if_short(growth)
         return readouts, costs
 
-    def _pool(self) -> Pool:
+    def _pool(self, n_rows: int) -> Pool:
         """Smooth units to generalise or, without early stopping, sharp ones to fit."""
         n_candidates, n_steps, decay, scales, lateral = (
             (12, 30, self._default_decay, (0.7, 1.7), 0.4)
@@ -191,6 +199,7 @@ class CascadeCorrelation(NetworkEstimator):
             scales,
             lateral,
             is_thorough=not self.early_stopping,
+            n_rows=_POOL_ROWS + n_rows // 50,
         )
 
     def _is_grown(self, readout: Readout, held_out_costs: list[float]) -> bool:

@@ -12,9 +12,6 @@ from ..modules._cascade import activate, activation_codes
 from ._candidates import CRITERIA, Residual, train_pool
 from ._output import Output, Readout
 
-# A pool trains on this many rows, and a fiftieth of the table beyond that.
-_POOL_ROWS = 3000
-
 # A unit that removes less than this share of the cost was held back by the decay,
 # which is then relaxed for all later pools, and their starts made sharper.
 _STALL, _RELAXATION = 0.003, 0.6
@@ -32,7 +29,8 @@ class Pool:
     """How candidates are made.
 
     Their starting weights range over `scales`, and `lateral` sizes those on earlier
-    units. `is_thorough` has the output layer converge after each one.
+    units. `is_thorough` has the output layer converge after each one. They train on a
+    window of `n_rows`.
     """
 
     activations: list[str]
@@ -42,6 +40,7 @@ class Pool:
     scales: tuple[float, float]
     lateral: float
     is_thorough: bool
+    n_rows: int
 
 
 class Growth:
@@ -100,7 +99,7 @@ class Growth:
         self.units.append(unit)
 
     def _best_candidate(self, pool: Pool, rng: Rng) -> Unit:
-        residual, inputs = self._residual(rng), self._input_relevance()
+        residual, inputs = self._residual(pool.n_rows, rng), self._input_relevance()
         n_units, n_candidates = len(self.units), len(pool.activations)
         # Weights on earlier units start smaller and decay faster than those on inputs.
         spread = np.r_[
@@ -126,9 +125,9 @@ class Growth:
         best = np.argmax(scores)
         return Unit(pool.activations[best], weights[best].astype(np.float64))
 
-    def _residual(self, rng: Rng) -> Residual:
+    def _residual(self, n_rows: int, rng: Rng) -> Residual:
         """A random window of the shuffled rows; a pool needs no more."""
-        size = min(self._n_training, _POOL_ROWS + self._n_training // 50)
+        size = min(self._n_training, n_rows)
         start = rng.integers(self._n_training - size + 1)
         window = slice(start, start + size)
         parts = self._design[:, window], *self.output.derivatives(window)

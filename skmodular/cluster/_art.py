@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -34,7 +33,7 @@ from ._resonance import (
     settle,
 )
 from ._variants import Analog, Binary, Fuzzy, check_bounds, extremes
-from ._vigilance import holds, useful_vigilance, vigilance_for
+from ._vigilance import useful_vigilance, vigilance_for
 
 # Vigilances are judged on this many rows, evenly spaced.
 _SAMPLE_SIZE = 3000
@@ -389,26 +388,18 @@ class ARTClusterer(Clusterer):
     def _search(self, encoded: Readable) -> float:
         judged = slice(None, None, 1 + len(encoded) // _SAMPLE_SIZE)
         sample = np.ascontiguousarray(encoded[judged])
-        points = self._variant.points(sample)
+        rows = encoded if self.n_clusters else sample
 
-        def settled(rows: Readable, vigilance: float, limit: int) -> tuple[int, Array]:
-            categories, limit = (
-                self._categories(vigilance),
-                min(limit, self.max_categories),
-            )
+        def cluster(vigilance: float, limit: int) -> tuple[int, Array]:
+            categories, passes = self._categories(vigilance), range(self.max_iter)
             templates, labels, *_ = settle(
-                categories, rows, limit, range(self.max_iter)
+                categories, rows, min(limit, self.max_categories), passes
             )
-            return len(templates), labels if rows is sample else labels[judged]
+            return len(templates), labels[judged] if self.n_clusters else labels
 
-        on_all_rows = partial(settled, encoded)
         if self.n_clusters:
-            return vigilance_for(self.n_clusters, on_all_rows, points)
-        found = useful_vigilance(partial(settled, sample), points)
-        # More rows reach further out, and may break up the clusters of the sample.
-        if len(sample) < len(encoded) and not holds(found, on_all_rows):
-            found = useful_vigilance(on_all_rows, points)
-        return found.vigilance
+            return vigilance_for(self.n_clusters, cluster, self._variant.points(sample))
+        return useful_vigilance(cluster, self._variant.points(sample))
 
     def _summarize(self, X: Table, encoded: Readable, labels: Array) -> None:
         self._totals, spheres = self._variant.summarize(

@@ -238,9 +238,13 @@ class MaxEntropyClusterer(Clusterer):
         sizes = np.ones(self.n_clusters)
         if self.sizes is not None:
             sizes = check_array(
-                self.sizes, ensure_2d=False, dtype=float, input_name="sizes"
+                self.sizes,
+                ensure_2d=False,
+                dtype=float,
+                ensure_min_samples=0,
+                input_name="sizes",
             )
-            if sizes.ndim > 1 or sizes.min() <= 0:
+            if sizes.ndim > 1 or not sizes.size or sizes.min() <= 0:
                 raise ValueError(
                     f"sizes must be a list of positive numbers: {self.sizes}."
                 )

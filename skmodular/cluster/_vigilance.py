@@ -19,7 +19,7 @@ _MOST_BY_DEFAULT = 20
 Clustering = Callable[[float, int], tuple[int, Array]]
 
 
-class Trial(NamedTuple):
+class _Trial(NamedTuple):
     vigilance: float
     n_clusters: int
     log_likelihood: float
@@ -33,7 +33,7 @@ def vigilance_for(n_clusters: int, cluster: Clustering, X: Array) -> float:
     return first_best(fullest, lambda trial: trial.log_likelihood).vigilance
 
 
-def useful_vigilance(cluster: Clustering, X: Array) -> Trial:
+def useful_vigilance(cluster: Clustering, X: Array) -> float:
     """The vigilance whose clusters, two or more if it can, have the best BIC."""
     most = int(np.clip(np.sqrt(len(X) / 2), 2, _MOST_BY_DEFAULT))
     trials = list(_trials(most, cluster, X))
@@ -41,34 +41,22 @@ def useful_vigilance(cluster: Clustering, X: Array) -> Trial:
     return first_best(
         [trial for trial in trials if trial.n_clusters > 1] or trials,
         lambda trial: trial.log_likelihood - price * trial.n_clusters,
-    )
+    ).vigilance
 
 
-def holds(trial: Trial, cluster: Clustering) -> bool:
-    """Whether the trial's vigilance gives no more clusters on other rows."""
-    try:
-        return cluster(trial.vigilance, _room(trial.n_clusters))[0] <= trial.n_clusters
-    except TooManyCategories:
-        return False
-
-
-def _room(n_clusters: int) -> int:
-    # Categories that end up empty are dropped, so a pass may need more.
-    return 2 * n_clusters + 10
-
-
-def _trials(most: int, cluster: Clustering, X: Array) -> Iterator[Trial]:
+def _trials(most: int, cluster: Clustering, X: Array) -> Iterator[_Trial]:
     """Vigilances that give up to `most` clusters."""
     # Along a constant column, ever tighter clusters would seem to fit ever better.
     is_varying = np.ptp(X, axis=0) > 0
     X = np.ascontiguousarray(X[:, is_varying]) if is_varying.any() else X
 
-    def attempt(vigilance: float) -> list[Trial]:
+    def attempt(vigilance: float) -> list[_Trial]:
         try:
-            count, labels = cluster(vigilance, _room(most))
+            # Categories that end up empty are dropped, so a pass may need more.
+            count, labels = cluster(vigilance, 2 * most + 10)
         except TooManyCategories:
             return []
-        return [Trial(vigilance, count, _fit(X, labels))] if count <= most else []
+        return [_Trial(vigilance, count, _fit(X, labels))] if count <= most else []
 
     low, high, counts = 0.0, 1.0, set()
     for _ in range(_N_HALVINGS):
@@ -83,7 +71,7 @@ def _trials(most: int, cluster: Clustering, X: Array) -> Iterator[Trial]:
     for vigilance in np.linspace(low - reach, low + reach / 4, n_probes):
         yield from attempt(float(vigilance))
     if not counts:
-        yield Trial(0.0, 0, -np.inf)
+        yield _Trial(0.0, 0, -np.inf)
 
 
 def _fit(X: Array, labels: Array) -> float:

@@ -181,6 +181,10 @@ class Mixture(NetworkEstimator):
         return self.expert is not None
 
     def _solve(self, job: Job) -> Graph:
+        if self.n_experts is not None and not counts_in(self.n_experts, "n_experts"):
+            raise ValueError(
+                "n_experts is empty. Give a number, or one for each level."
+            )
         for stale in "objective_curve_", "revivals_":
             self.__dict__.pop(stale, None)
         if self.solver == "em" or self.expert is not None:

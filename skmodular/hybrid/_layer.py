@@ -26,6 +26,8 @@ def fitted_centers(layer: Any, rows: Rows, rng: Rng) -> Array:
     layer = seeded_clone(layer, rng)
     if isinstance(layer, KohonenMap):
         layer.set_params(standardize=False)  # or it would undo the target's weight
+    if get_tags(layer).target_tags.required:
+        raise ValueError(f"layer={layer!r} needs a target. Use a clusterer.")
     if not get_tags(layer).input_tags.allow_nan:
         X = np.nan_to_num(X)
     if has_fit_parameter(layer, "sample_weight"):

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._core.params import COUNT, Constraints
 from .._core.prototypes import squared_distances
-from .._core.softmax import softmax, softmax_backward
+from .._core.softmax import exp_in_place, softmax, softmax_backward
 from .._core.types import Array
 from ._base import Module, Start, Weights, require_shape
 from ._distance import start_centers
@@ -51,13 +51,17 @@ class GaussianBasis(Module):
     def forward(self, weights: Weights, x: Array) -> Array:
         centers, precisions = weights["centers"], _precisions(weights)
         pull = centers * precisions
-        # Expanding the square turns the distances into two matrix products.
-        distances = np.dot(x * x, precisions.T)
-        distances -= np.dot(x, 2 * pull.T)
-        distances += np.einsum("kd,kd->k", pull, centers)
+        # Expanding the square turns the distances into one matrix product.
+        terms = np.concatenate(
+            [-0.5 * x * x, x, np.full((len(x), 1), -0.5, x.dtype)], axis=1
+        )
+        coef = np.concatenate(
+            [precisions, pull, np.vecdot(pull, centers)[:, None]], axis=1
+        )
+        exponents = np.dot(terms, coef.T)
         if self.normalize:
-            return softmax(distances, -0.5)
-        return np.exp(-0.5 * np.clip(distances, 0, 80 if x.itemsize == 4 else 1400))
+            return softmax(exponents)
+        return exp_in_place(np.minimum(exponents, 0, out=exponents))
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         at_exponents, precisions = (
@@ -96,7 +100,8 @@ def widths_of(weights: Weights) -> Array:
 
 def _precisions(weights: Weights) -> Array:
     log_widths = weights["log_widths"] + weights["log_scales"]
-    return np.exp(-2 * np.minimum(np.maximum(log_widths, _NARROWEST), _WIDEST))
+    exponents = -2 * np.minimum(np.maximum(log_widths, _NARROWEST), _WIDEST)
+    return exp_in_place(np.ascontiguousarray(exponents))
 
 
 def neighbor_widths(centers: Array) -> Array:

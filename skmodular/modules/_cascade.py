@@ -11,6 +11,7 @@ from ._base import Module, Start, Weights, require_shape
 
 ACTIVATIONS = ("tanh", "sigmoid", "gaussian")
 _SIGMOID, _GAUSSIAN = 1, 2
+_GROUP = 16
 
 
 class Cascade(Module):
@@ -50,10 +51,20 @@ class Cascade(Module):
 
     def forward(self, weights: Weights, x: Array) -> Array:
         coef, n_inputs = weights["coef"], x.shape[1]
-        units = np.dot(coef[:, :n_inputs], x.T)
-        units += weights["intercept"][:, None]
-        _cascade(units, coef[:, n_inputs:].copy(), activation_codes(self.activations))
-        return np.concatenate([x, units.T], axis=1)
+        codes = activation_codes(self.activations)
+        outputs = np.empty((coef.shape[1], len(x)), x.dtype)
+        outputs[:n_inputs] = x.T
+        # All but the links within a group of units are one matrix product.
+        for first in range(0, len(coef), _GROUP):
+            group, start = slice(first, first + _GROUP), n_inputs + first
+            own = slice(start, start + _GROUP)
+            np.matmul(coef[group, :start], outputs[:start], out=outputs[own])
+            lateral, offsets = (
+                coef[group, own].copy(),
+                weights["intercept"][group].copy(),
+            )
+            _cascade(outputs[own], lateral, offsets, codes[group])
+        return outputs.T
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         n_inputs = x.shape[1]
@@ -92,11 +103,13 @@ def activate(net: Array, codes: Array, slopes: Array) -> None:
 
 
 @kernel
-def _cascade(units: Array, lateral: Array, codes: Array) -> None:
-    """Turn the inputs' share of each unit's net input into the unit's output."""
+def _cascade(units: Array, lateral: Array, offsets: Array, codes: Array) -> None:
+    """Turn what each unit gets from outside its group into the unit's output."""
     slopes = np.empty(units.shape[1], units.dtype)
     for i in range(len(units)):
         unit = units[i]
+        for row in range(len(unit)):
+            unit[row] += offsets[i]
         for j in range(i):
             earlier, weight = units[j], lateral[i, j]
             for row in range(len(unit)):

@@ -225,7 +225,12 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
 
     def _read(self, X: Table, y: Table, sample_weight: Table, reset: bool) -> Rows:
         X, y = self._validated(X, reset, y=y, multi_output=True)
-        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        try:
+            y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        except ValueError as error:
+            raise ValueError(
+                f"y must hold finite numbers ({error}). For labels, use a classifier."
+            ) from None
         columns = y.reshape(len(y), -1)
         if reset:
             self._y_is_flat, self.n_outputs_ = y.ndim == 1, columns.shape[1]

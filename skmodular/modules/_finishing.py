@@ -18,8 +18,8 @@ from ._objective import Objective
 from ._solvers import lbfgs
 
 N_PASSES = 20
-# Passes end when three in a row gain less than this share of the cost.
-_TOLERANCE = 1e-5
+# Passes end when two in a row gain less than this share of the cost between them.
+_TOLERANCE = 1e-4
 _N_PROBES, _PROBE_ROWS = 128, 32
 _BLOCKS_PER_SUM = 8
 
@@ -49,7 +49,7 @@ def finish(
     def should_stop(moves: Array, cost: float) -> bool:
         objective.point[:] = start + steps * moves
         costs.append(cost)
-        return len(costs) > 3 and costs[-4] - cost < _TOLERANCE * abs(cost)
+        return len(costs) > 2 and costs[-3] - cost < _TOLERANCE * abs(cost)
 
     # A step on which the cost overflows is simply not taken.
     with np.errstate(all="ignore"):

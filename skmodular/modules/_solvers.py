@@ -130,7 +130,7 @@ class Solver:
         total = 0.0
         for i, batch in enumerate(_cut(self._data, order, edges.tolist())):
             for name, spread in self._descent.jitter.items():
-                batch[name] += spread * self._noise_like(batch[name])
+                batch[name] += float(spread) * self._noise_like(batch[name])
             total += self._objective.backpropagate(batch, 1 / len(batch[ROW_WEIGHT]))
             self._step(epoch + i / n_batches)
         return total / n_rows

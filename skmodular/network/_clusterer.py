@@ -208,7 +208,9 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         graph = to_graph(self.network_)
         best = np.argmax if self._highest_wins else np.argmin
         return map_blocks(
-            lambda X: best(graph.evaluate(graph.output, X)[:, self._columns], axis=1),
+            lambda X: best(
+                graph.evaluate(graph.output, X).take(self._columns, 1), axis=1
+            ),
             X,
             width=graph.width,
         )

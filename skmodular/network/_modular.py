@@ -58,7 +58,10 @@ class ModularNetwork(GraphEstimator):
         raise NotImplementedError
 
     def _feature_node(self, graph: Graph) -> str:
-        step = graph[self.transform_node or graph.output]
+        try:
+            step = graph[self.transform_node or graph.output]
+        except ValueError as error:
+            raise ValueError(f"In the 'transform_node' parameter: {error}") from None
         if TARGET in {name for s in graph.upstream([step.name]) for name in s.inputs}:
             raise ValueError(
                 f"Node {step} reads the target, which new rows do not have."

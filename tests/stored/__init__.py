@@ -1,0 +1,1 @@
+"""Small fitted models, stored once for each format, with what they then gave."""

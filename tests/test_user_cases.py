@@ -11,6 +11,7 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import adjusted_rand_score, roc_auc_score
 from sklearn.model_selection import cross_val_score
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.utils import get_tags
 
 import skmodular
@@ -296,3 +297,12 @@ def test_heavy_tails_in_the_columns(estimator, rng):
     y = y > 0 if is_classifier(estimator) else y
     score = estimator.fit(X[:1500], y[:1500]).score(X[1500:], y[1500:])
     assert score > (0.6 if "Counterprop" in type(estimator).__name__ else 0.8)
+
+
+@each(DEFAULTS, when=lambda e: is_regressor(e) and "Counterprop" not in repr(e))
+def test_hundreds_of_one_hot_columns(estimator, rng):
+    levels = rng.integers(200, size=(3500, 3))
+    X, y = OneHotEncoder().fit_transform(levels), np.sin(levels).sum(axis=1)
+    if hasattr(estimator, "max_hidden_units"):
+        estimator.set_params(max_hidden_units=2)
+    assert estimator.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.7

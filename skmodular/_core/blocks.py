@@ -17,7 +17,7 @@ from .types import Array
 # A block's temporaries then stay in the processor's cache.
 _CELLS_PER_BLOCK = 2**16
 _MIN_ROWS_PER_BLOCK = 128
-_BLOCKS_PER_TASK = 32
+_BLOCKS_PER_TASK, _FEW_TASKS = 32, 16
 
 Sums = tuple[Any, ...]
 
@@ -71,5 +71,5 @@ def _blocks_of(table: Any, width: int) -> list[slice]:
 
 
 def _tasks(blocks: list[slice]) -> list[list[slice]]:
-    starts = range(0, len(blocks), _BLOCKS_PER_TASK)
-    return [blocks[start : start + _BLOCKS_PER_TASK] for start in starts]
+    size = min(_BLOCKS_PER_TASK, 1 + len(blocks) // _FEW_TASKS)
+    return [blocks[start : start + size] for start in range(0, len(blocks), size)]

@@ -1,6 +1,7 @@
 """Weighted softmax regression, by Newton's method with conjugate gradients."""
 
 import numpy as np
+from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
 from .ridge import solve_ridge
@@ -8,6 +9,8 @@ from .softmax import softmax, softmax_backward
 from .types import Array
 
 _MAX_HALVINGS = 20
+# Beyond this many columns, the Gram matrix costs more than the steps that it saves.
+_MAX_GRAM = 800
 
 
 def fit_softmax(
@@ -73,13 +76,20 @@ def _newton_step(
     n_inner: int,
 ) -> Array:
     shape, dtype = gradient.shape, gradient.dtype
-    # One Gram matrix for all classes preconditions; with two classes it is exact.
     weighted = design * np.sqrt(weight * curvature(probabilities)[:, None])
-    gram = (weighted.T @ weighted).astype(np.float64)
-    damping = penalty[:, 0] + 100 * np.finfo(dtype).eps * gram.diagonal()
-    inverse = solve_ridge(gram, np.eye(len(gram)), damping).astype(dtype)
-    if shape[1] == 2:
-        return inverse @ gradient
+    squares = np.einsum("nd,nd->d", weighted, weighted).astype(np.float64)
+    damping = penalty[:, 0] + 100 * np.finfo(dtype).eps * squares
+    if design.shape[1] > _MAX_GRAM:
+        inverse, n_inner = (
+            diags_array(1 / (squares + damping), dtype=dtype),
+            4 * n_inner,
+        )
+    else:
+        # One Gram matrix for all classes preconditions; with two classes it is exact.
+        gram = (weighted.T @ weighted).astype(np.float64)
+        inverse = solve_ridge(gram, np.eye(len(gram)), damping).astype(dtype)
+        if shape[1] == 2:
+            return inverse @ gradient
 
     def hessian_times(vector: Array) -> Array:
         direction = vector.reshape(shape)

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .blocks import row_blocks, sum_blocks
+from .blocks import sum_blocks
 from .jit import exact_kernel
 from .types import Array
 from .views import Readable
@@ -108,12 +108,10 @@ def _standardize(X: Array, mean: Array, divisor: Array) -> int:
 
 def column_bounds(X: Readable) -> Array:
     """The least and the greatest value of each column, missing cells aside."""
-    bounds = np.full((2, X.shape[1]), np.nan)
-    for block in row_blocks(*X.shape):
-        cells = X[block]
-        np.fmin(bounds[0], np.fmin.reduce(cells), out=bounds[0])
-        np.fmax(bounds[1], np.fmax.reduce(cells), out=bounds[1])
-    return bounds
+    lowest, highest = sum_blocks(
+        lambda X: ([np.fmin.reduce(X)], [np.fmax.reduce(X)]), X
+    )
+    return np.array([np.fmin.reduce(lowest), np.fmax.reduce(highest)])
 
 
 def column_mass(X: Readable, weight: Array) -> Array:

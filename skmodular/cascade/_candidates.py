@@ -9,6 +9,9 @@ from .._core.ridge import normal_equations, solve_ridge
 from .._core.types import Array
 from ..modules._cascade import activate
 
+# More inputs than this could mimic any candidate on a window of rows, by chance.
+_MAX_PROJECTED = 500
+
 
 class Residual(NamedTuple):
     """What the network leaves unexplained, on the rows that train the pool.
@@ -21,6 +24,7 @@ class Residual(NamedTuple):
     design: Array
     errors: Array
     curvature: Array
+    n_inputs: int = 0
 
 
 class Covariance:
@@ -48,7 +52,10 @@ class Projection:
     """
 
     def __init__(self, residual: Residual, penalty: Array) -> None:
-        design, errors, self._curvature = residual
+        design, errors, self._curvature, n_inputs = residual
+        if n_inputs > _MAX_PROJECTED:
+            inputs = slice(1, 1 + n_inputs)
+            design, penalty = np.delete(design, inputs, 0), np.delete(penalty, inputs)
         gram, _ = normal_equations(design.T, errors, self._curvature)
         # Single precision cannot tell apart directions weaker than this.
         damping = penalty[:-1] + 1e-5 * gram.diagonal()

@@ -131,7 +131,8 @@ class Growth:
         start = rng.integers(self._n_training - size + 1)
         window = slice(start, start + size)
         parts = self._design[:, window], *self.output.derivatives(window)
-        return Residual(*(part.astype(np.float32) for part in parts))
+        design, errors, curvature = (part.astype(np.float32) for part in parts)
+        return Residual(design, errors, curvature, n_inputs=self._n_fixed - 1)
 
     def _input_relevance(self) -> Array:
         """How much the network leans on each input, with a mean of one."""

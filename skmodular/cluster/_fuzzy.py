@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.blocks import with_room
-from .._core.jit import kernel
+from .._core.jit import finite_kernel, kernel
 from .._core.types import Array
 
 _LEVELS = 63  # four such differences add up within a byte
@@ -106,8 +106,15 @@ class FuzzyCategories:
 
     def matches(self, X: Array) -> Array:
         """``|I ^ w| / |I|`` for each row and category."""
-        matches = np.zeros((len(X), self.count))
-        _overlaps(np.hstack([X, 1 - X]), self.templates.T.copy(), matches)
+        matches = np.empty((len(X), self.count))
+        coded = np.hstack([X, 1 - X])
+        # A few categories at a time, so that their weights stay in the cache.
+        size = _LANES * max(2, 512 // X.shape[1])
+        for start in range(0, self.count, size):
+            weights = self.templates[start : start + size].T.copy()
+            overlaps = np.zeros((len(X), weights.shape[1]))
+            _overlaps(coded, weights, overlaps)
+            matches[:, start : start + size] = overlaps
         matches /= X.shape[1]
         return matches
 
@@ -271,9 +278,12 @@ def _refresh(memory: _Memory, start: int, stop: int) -> None:
         slack[k] = int(min(max((sizes[k] - threshold) * _LEVELS + 1, 0.0), 32767))
 
 
-@kernel
+@finite_kernel
 def _overlaps(coded: Array, weights: Array, overlaps: Array) -> None:
     for i in range(len(coded)):
-        for j in range(len(weights)):
+        # There are two weights for each column.
+        for j in range(0, len(weights), 2):
+            a, b = coded[i, j], coded[i, j + 1]
             for k in range(weights.shape[1]):
-                overlaps[i, k] += min(coded[i, j], weights[j, k])
+                wa, wb = weights[j, k], weights[j + 1, k]
+                overlaps[i, k] += (a if a < wa else wa) + (b if b < wb else wb)

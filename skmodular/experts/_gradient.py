@@ -56,7 +56,8 @@ def fit_regression(
     )
     descent = Descent(
         max_iter or epochs_for(1100, rows),
-        learning_rate=0.04,
+        # Adam moves every weight alike, so a sum of many would overshoot.
+        learning_rate=0.04 * min(1, 50 / rows.X.shape[1]),
         penalty={
             _GATE: 0.5 * alpha / rows.n_observations,
             _EXPERTS: 3 * alpha / rows.n_observations,

@@ -1,6 +1,5 @@
 """Training the two-class modules of a pairwise network."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -11,7 +10,7 @@ from .._core.base import seeded_clone
 from .._core.logistic import fit_softmax
 from .._core.ridge import slopes_only, with_ones
 from .._core.rows import Rows, sample_size
-from .._core.threads import in_processes
+from .._core.threads import in_processes, in_threads
 from .._core.types import Array
 from .._core.views import picked
 from ..modules._activations import Sigmoid
@@ -26,12 +25,13 @@ def logistic_modules(
     job: Job, pairs: list[list[int]], source: str, alpha: float
 ) -> Graph:
     """One logistic unit for each pair, as the columns of one matrix product."""
-    size = sample_size(job.rows.X.shape[1])
-    tasks = (
-        partial(_fit_logistic, rows.sample(size, job.rng), alpha)
-        for rows in _rows_of(pairs, job.rows)
-    )
-    coef = np.column_stack(_run(tasks, len(pairs), job))
+    size, rngs = sample_size(job.rows.X.shape[1]), job.rng.spawn(len(pairs))
+
+    def fit(i: int) -> Array:
+        return _fit_logistic(_rows_of(pairs[i], job.rows).sample(size, rngs[i]), alpha)
+
+    fits = in_threads(fit, list(range(len(pairs))))
+    coef = np.column_stack(job.progress.collect("pairs", fits, len(pairs)))
     scores, units = f"scores of {source}", f"pairs of {source}"
     steps = [
         plain_step(scores, Linear(len(pairs)), source),
@@ -50,11 +50,12 @@ def supplied_modules(
             seeded_clone(estimator, job.rng),
             rows.whole("Your own estimator"),
         )
-        for rows in _rows_of(pairs, job.rows)
+        for rows in (_rows_of(pair, job.rows) for pair in pairs)
     )
+    modules = job.progress.collect("pairs", in_processes(tasks), len(pairs))
     chains = [
         _as_probability(fitted, f"pair {i} of {source}", source)
-        for i, fitted in enumerate(_run(tasks, len(pairs), job))
+        for i, fitted in enumerate(modules)
     ]
     joined = plain_step(
         f"pairs of {source}", Concatenate(), *(chain[-1].name for chain in chains)
@@ -64,17 +65,11 @@ def supplied_modules(
     )
 
 
-def _rows_of(pairs: list[list[int]], rows: Rows) -> Iterator[Rows]:
-    """Each pair's rows, with its two classes alone."""
-    members = [np.flatnonzero(rows.labels == k) for k in range(rows.y.shape[1])]
-    for first, second in pairs:
-        index = np.sort(np.concatenate([members[first], members[second]]))
-        y = np.eye(2)[(rows.labels[index] == second).astype(np.intp)]
-        yield Rows(picked(rows.X, index), y, rows.weight[index], has_classes=True)
-
-
-def _run(tasks: Iterator[Callable[[], Any]], n_tasks: int, job: Job) -> list[Any]:
-    return job.progress.collect("pairs", in_processes(tasks), n_tasks)
+def _rows_of(pair: list[int], rows: Rows) -> Rows:
+    """The pair's rows, with its two classes alone."""
+    index = np.flatnonzero((rows.labels == pair[0]) | (rows.labels == pair[1]))
+    y = np.eye(2)[(rows.labels[index] == pair[1]).astype(np.intp)]
+    return Rows(picked(rows.X, index), y, rows.weight[index], has_classes=True)
 
 
 def _fit_logistic(rows: Rows, alpha: float) -> Array:

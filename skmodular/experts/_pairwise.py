@@ -51,7 +51,7 @@ class PairwiseModuleClassifier(NetworkClassifier):
         The weight decay of the logistic units, per 16 columns, and how strongly the
         output layer is held to plain voting.
     n_jobs : int, default=None
-        The processes that train the modules.
+        The threads that train the modules, or for your own ``estimator`` the processes.
     class_weight : dict or "balanced", default=None
         A factor for the weight of each class's rows.
     standardize : bool, default=True
@@ -202,7 +202,8 @@ def _with_output_layer(
     design = map_blocks(
         lambda X: with_ones(graph.evaluate(graph.output, X).astype(np.float32)),
         rows.X,
-        width=graph.width,
+        # Enough blocks to share out, since the user's modules may be slow to predict.
+        width=max(graph.width, 2**20 // len(rows)),
     )
     n_pairs, n_classes = len(pairs), rows.y.shape[1]
     design[:, :n_pairs] -= 0.5

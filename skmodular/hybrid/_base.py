@@ -99,18 +99,21 @@ class HybridNetwork(Streaming):
         graph, y_scaling = to_graph(self.network_), self._scalings()[1]
         targets = y_scaling.apply(rows.y) if y_scaling else rows.y
         readout = graph.weights["readout"]
-        coef, has_softmax = readout["coef"].copy(), graph.output == "probabilities"
+        coef = readout["coef"].reshape(-1, targets.shape[1]).T.copy()
+        has_softmax = graph.output == "probabilities"
         offset = np.array(readout.get("intercept", np.zeros(targets.shape[1])))
-        for block in row_blocks(len(rows), coef.size):
+        for block in row_blocks(len(rows), coef.shape[1]):
             _delta_rule(
                 self._readout_inputs(graph, rows.X[block]),
-                targets[block],
+                np.array(targets[block], order="C"),
                 self.delta_rate * rows.weight[block],
-                coef.reshape(-1, targets.shape[1]),
+                coef,
                 offset,
                 has_softmax,
             )
-        learned = {"coef": coef, "intercept": offset} if has_softmax else {"coef": coef}
+        learned = {"coef": coef.T.copy().reshape(readout["coef"].shape)}
+        if has_softmax:
+            learned["intercept"] = offset
         return graph.extended(readout=readout | learned)
 
 
@@ -126,24 +129,22 @@ def _delta_rule(
     """``z += rate * g * (y - output)`` for each row, over ``|g| ** 2`` above 1."""
     outputs = np.empty(len(offset))
     for i in range(len(inputs)):
-        energy, top, total = 0.0, -np.inf, 0.0
+        g, energy, top, total = inputs[i], 0.0, -np.inf, 0.0
+        for k in range(len(g)):
+            energy += g[k] * g[k]
         for m in range(len(outputs)):
-            outputs[m] = offset[m]
-        for k in range(len(coef)):
-            energy += inputs[i, k] ** 2
-            for m in range(len(outputs)):
-                outputs[m] += inputs[i, k] * coef[k, m]
+            output = offset[m]
+            for k in range(len(g)):
+                output += g[k] * coef[m, k]
+            outputs[m], top = output, max(top, output)
         if has_softmax:
-            for m in range(len(outputs)):
-                top = max(top, outputs[m])
             for m in range(len(outputs)):
                 total += np.exp(outputs[m] - top)
             for m in range(len(outputs)):
                 outputs[m] = np.exp(outputs[m] - top) / total
-        rate = min(rates[i], 1.0) / max(1.0, energy)
-        # A softmax's offsets learn too, for a class that the first batch lacked.
-        for m in range(len(outputs) * has_softmax):
-            offset[m] += rate * (targets[i, m] - outputs[m])
-        for k in range(len(coef)):
-            for m in range(len(outputs)):
-                coef[k, m] += rate * inputs[i, k] * (targets[i, m] - outputs[m])
+        for m in range(len(outputs)):
+            step = min(rates[i], 1.0) / max(1.0, energy) * (targets[i, m] - outputs[m])
+            # A softmax's offsets learn too, for a class that the first batch lacked.
+            offset[m] += step * has_softmax
+            for k in range(len(g)):
+                coef[m, k] += step * g[k]

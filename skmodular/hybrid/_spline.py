@@ -219,13 +219,15 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
         graph = self._graph(tiles, np.zeros((1, 1)))
 
         def statistics(X: Array, y: Array, weight: Array) -> tuple[Array, ...]:
-            terms, shares = graph.evaluate("terms", X), graph.evaluate("tiles", X).T
-            parts = (
-                normal_equations(
-                    terms[s > 1e-12], y[s > 1e-12], (weight * s)[s > 1e-12]
+            terms, shares = graph.evaluate("terms", X), graph.evaluate("tiles", X)
+            parts = []
+            for share in (shares * weight[:, None]).T.copy():
+                own = np.flatnonzero(share > 1e-12 * weight)
+                parts.append(
+                    normal_equations(
+                        terms.take(own, 0), y.take(own, 0), share.take(own)
+                    )
                 )
-                for s in shares
-            )
             return tuple(map(np.array, zip(*parts, strict=True)))
 
         grams, moments = rows.sum(statistics, graph.width)

@@ -26,7 +26,7 @@ SETTINGS: list[tuple[str, dict[str, Any]]] = [
     ("MixtureOfExperts", {"solver": "em", "n_experts": 4}),
     ("MixtureOfExpertsClassifier", {"solver": "em", "n_experts": 4}),
 ]
-_TICK, _WATCHED_SECONDS = 0.01, 12
+_TICK, _WATCHED_SECONDS = 0.01, 6
 
 
 def first_fit(name: str, params: dict[str, Any]) -> float:

@@ -299,6 +299,13 @@ def test_heavy_tails_in_the_columns(estimator, rng):
     assert score > (0.6 if "Counterprop" in type(estimator).__name__ else 0.8)
 
 
+def test_rbf_classes_that_depend_on_hundreds_of_columns(rng):
+    X = rng.normal(size=(4000, 600))
+    y = X.sum(axis=1) > 0
+    model = skmodular.RBFNetClassifier(random_state=0).fit(X[:3500], y[:3500])
+    assert model.score(X[3500:], y[3500:]) > 0.75
+
+
 @each(DEFAULTS, when=lambda e: is_regressor(e) and "Counterprop" not in repr(e))
 def test_hundreds_of_one_hot_columns(estimator, rng):
     levels = rng.integers(200, size=(3500, 3))

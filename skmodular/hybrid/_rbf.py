@@ -28,6 +28,7 @@ from ._refinement import broad_units, holding, refine, with_cost
 
 # Narrow units can memorise any label. At these odds of noise, no decay will do alone.
 _NOISY = 0.5
+_MANY_COLUMNS = 100
 
 
 class _RBFNet(HybridNetwork):
@@ -346,6 +347,10 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
 
     def _refined(self, job: Job, basis: Weights) -> Graph:
         rows, n_rows = job.rows, job.rows.n_observations
+        # Broad units in many columns all give the same, and leave nothing to learn
+        # from.
+        narrowing = 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))
+        basis = basis | {"log_scales": basis["log_scales"] + narrowing}
         start = self._with_readout(
             basis, rows.hold_out(EarlyStopping.fraction)[0].first(1000), 0.1, n_steps=1
         )

@@ -9,6 +9,7 @@ from ._core.types import Array, Seed
 
 __all__ = [
     "make_circle_in_square",
+    "make_encoder",
     "make_mackey_glass",
     "make_parity",
     "make_two_spirals",
@@ -66,6 +67,30 @@ def make_parity(n_bits: int) -> tuple[Array, Array]:
     check_scalar(n_bits, "n_bits", (int, np.integer), min_val=1, max_val=20)
     X = np.arange(2**n_bits)[:, None] >> np.arange(n_bits)[::-1] & 1
     return X, X.sum(axis=1) % 2
+
+
+def make_encoder(n_patterns: int = 8) -> tuple[Array, Array]:
+    """The encoder problem: rows with a single one, each of which is its own target.
+
+    It is a test only for a network whose hidden layer is narrower than its input.
+
+    Parameters
+    ----------
+    n_patterns : int, default=8
+
+    Returns
+    -------
+    X, Y : ndarray of shape (n_patterns, n_patterns)
+
+    Examples
+    --------
+    >>> from skmodular.datasets import make_encoder
+    >>> make_encoder(2)[1]
+    array([[1., 0.],
+           [0., 1.]])
+    """
+    check_scalar(n_patterns, "n_patterns", (int, np.integer), min_val=2)
+    return np.eye(n_patterns), np.eye(n_patterns)
 
 
 def make_circle_in_square(

@@ -11,6 +11,7 @@ BELOW = {
     "_core": set(),
     "modules": {"_core"},
     "hybrid": {"_core", "modules", "cluster"},
+    "plot": {"_core", "modules", "cascade", "cluster", "experts", "hybrid", "network"},
 }
 
 
@@ -33,6 +34,16 @@ def test_imports_run_one_way(package):
     ]
     used = {name.split(".")[1] for name in names if name.startswith("skmodular.")}
     assert used <= {package} | BELOW.get(package, {"_core", "modules"})
+
+
+def test_only_the_displays_import_matplotlib():
+    users = {
+        path.parent.name
+        for path in ROOT.rglob("*.py")
+        for name in imported_names(path)
+        if name.startswith("matplotlib")
+    }
+    assert users == {"plot"}
 
 
 def test_one_file_uses_private_scikit_learn_modules():

@@ -15,8 +15,8 @@ from .inputs import (
     Method,
     check_table,
     chunk_by_chunk,
-    for_chunks,
     is_clean,
+    nameless,
     placeholder,
 )
 from .params import check_params
@@ -107,7 +107,7 @@ class Estimator(
         outline = None if y is None else self._outline(y)
         n_rows = 1 if outline is None else len(outline)
         self._read(placeholder(X, n_rows), outline, None, reset)
-        twin = for_chunks(self)
+        twin = nameless(self)
         return Chunks.of(
             lambda X, y: twin._read(X, y, None, False), X_chunks, y, sample_weight
         )

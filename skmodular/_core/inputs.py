@@ -74,8 +74,8 @@ def placeholder(X: Table, n_rows: int = 1) -> Table:
     return with_columns_of(X, np.zeros((n_rows, X.shape[1])))
 
 
-def for_chunks(estimator: Any) -> Any:
-    """A copy to send to the workers. Chunks come without their columns' names."""
+def nameless(estimator: Any) -> Any:
+    """A copy for rows that have been checked, and have lost their columns' names."""
     twin = copy(estimator)
     vars(twin).pop("feature_names_in_", None)
     return twin
@@ -101,7 +101,7 @@ def _lazily(estimator: Any, name: str, X: Table, args: Any, kwargs: Any) -> Any:
             "set_output(transform='default')."
         )
     example = getattr(estimator, name)(placeholder(X), *args, **kwargs)
-    twin, X = for_chunks(estimator), row_chunked(X)
+    twin, X = nameless(estimator), row_chunked(X)
 
     def lazy(example: Any, pick: Callable[[Any], Any]) -> Any:
         def of_chunk(X: Table) -> Any:

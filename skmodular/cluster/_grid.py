@@ -57,6 +57,13 @@ class Grid:
         tree = KDTree(self.positions, boxsize=self.extent if self.is_toroidal else None)
         return tree.query_pairs(1.01, output_type="ndarray")
 
+    def neighbor_distances(self, centers: Array) -> Array:
+        """Each centre's mean distance from those of its neighbours: the U-matrix."""
+        ends = self.edges()
+        lengths = np.linalg.norm(centers[ends[:, 0]] - centers[ends[:, 1]], axis=1)
+        totals = np.bincount(ends.ravel(), lengths.repeat(2), len(self))
+        return totals / np.maximum(np.bincount(ends.ravel(), minlength=len(self)), 1)
+
     @property
     def _pitch(self) -> Array:
         return np.array([0.5, np.sqrt(0.75)] if self.is_hexagonal else [1.0, 1.0])

@@ -253,18 +253,12 @@ class KohonenMap(Quantizer):
 
     @property
     def umatrix_(self) -> Array:
-        edges, n_units = self._grid.edges(), len(self._centers)
-        lengths = (
-            np.linalg.norm(np.subtract(*self._centers[edges.T]), axis=1) * self._unit
-        )
-        totals = np.bincount(edges.ravel(), lengths.repeat(2), n_units)
-        return (
-            totals / np.maximum(np.bincount(edges.ravel(), minlength=n_units), 1)
-        ).reshape(self.shape_)
+        distances = self._unit * self._grid.neighbor_distances(self._centers)
+        return distances.reshape(self.shape_)
 
     @property
     def _grid(self) -> Grid:
-        return Grid(*self.shape_, *self._kind)
+        return Grid(*self._lattice)
 
     @property
     def _scaling(self) -> Scaling:
@@ -287,11 +281,12 @@ class KohonenMap(Quantizer):
                 f"shape must be one or two positive integers. Got {self.shape}."
             )
         self.shape_ = (1, shape[0]) if len(shape) == 1 else (shape[0], shape[1])
-        self._kind = (
+        self._lattice = (
+            *self.shape_,
             self.topology == "hexagonal" and self.shape_[0] > 1,
             bool(self.toroidal),
         )
-        if all(self._kind) and self.shape_[0] % 2:
+        if all(self._lattice) and self.shape_[0] % 2:
             raise ValueError(
                 f"A hexagonal torus needs an even number of rows: {self.shape}."
             )

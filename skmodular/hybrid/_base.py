@@ -18,7 +18,7 @@ from ..modules._graph import Graph
 from ..modules._job import Job
 from ..modules._network import from_graph, to_graph
 from ..modules._stream import Streaming
-from ._layer import fitted_centers, frozen_centers
+from ._layer import centers_of, fitted_layer, frozen_centers
 
 # The default layer's k-means sees this many rows for each unit.
 _ROWS_PER_UNIT = 100
@@ -64,7 +64,7 @@ class HybridNetwork(Streaming):
         if self._layer_is_frozen:
             return frozen_centers(self.layer, job)
         if self.layer is not None:
-            return fitted_centers(self.layer, rows, job.rng)
+            return centers_of(fitted_layer(self.layer, rows, job.rng))
         n_units = self.n_units or self._suitable_size(job.rows)
         rows = rows.first(max(2000, _ROWS_PER_UNIT * n_units))
         return kmeans(rows.X, rows.weight, n_units, job.rng, n_iter)

@@ -31,7 +31,7 @@ from ..modules._linear import Linear
 from ..modules._solvers import Descent
 from ..modules._training import epochs_for
 from ._base import HybridNetwork
-from ._layer import adaptive_centers, fitted_centers
+from ._layer import adaptive_centers, centers_of, fitted_layer
 from ._refinement import holding, refine, tile_units
 
 # The classes' frequencies count as one of these many rows of each tile.
@@ -140,6 +140,7 @@ class CompetitiveNetwork(HybridNetwork):
 
     def _place(self, job: Job, rows: Rows, n_iter: int = 20) -> Array:
         if not (self.layer is None or isinstance(self.layer, KohonenMap)):
+            self._lattice = getattr(self.layer, "_lattice", None)  # a frozen map's
             return super()._place(job, rows)
         n_units = self.n_units or self._suitable_size(job.rows)
         side = max(n for n in range(1, isqrt(n_units) + 1) if n_units % n == 0)
@@ -149,7 +150,8 @@ class CompetitiveNetwork(HybridNetwork):
             final_radius=layer.final_radius or 0.05, n_jobs=layer.n_jobs or self.n_jobs
         )
         rows = rows[:_MAP_ROWS]
-        centers = fitted_centers(layer, rows, job.rng)
+        layer = fitted_layer(layer, rows, job.rng)
+        centers, self._lattice = centers_of(layer), layer._lattice
         return _employed(rows, centers) if layer.final_radius < 0.3 else centers
 
 

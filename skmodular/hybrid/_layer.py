@@ -19,8 +19,8 @@ from ..modules._job import Job
 _ADAPTIVE_ROUNDS = 4
 
 
-def fitted_centers(layer: Any, rows: Rows, rng: Rng) -> Array:
-    """The centres that a clone of `layer` finds on scaled columns."""
+def fitted_layer(layer: Any, rows: Rows, rng: Rng) -> Any:
+    """A clone of `layer`, fitted on scaled columns."""
     rows = rows.sample(sample_size(rows.X.shape[1]), rng)
     X, weight = rows.X, rows.weight
     layer = seeded_clone(layer, rng)
@@ -31,15 +31,15 @@ def fitted_centers(layer: Any, rows: Rows, rng: Rng) -> Array:
     if not get_tags(layer).input_tags.allow_nan:
         X = np.nan_to_num(X)
     if has_fit_parameter(layer, "sample_weight"):
-        return _centers_of(layer.fit(X, sample_weight=weight))
+        return layer.fit(X, sample_weight=weight)
     if weight.max() > 10 * np.median(weight):
         X = X[rng.choice(len(X), len(X), p=weight / weight.sum())]
-    return _centers_of(layer.fit(X))
+    return layer.fit(X)
 
 
 def frozen_centers(layer: FrozenEstimator, job: Job) -> Array:
     """A frozen layer's centres, taken from the user's units to the scaled columns."""
-    centers = _centers_of(layer)
+    centers = centers_of(layer)
     if centers.shape[1] != job.rows.X.shape[1]:
         raise ValueError(
             f"The frozen layer has {centers.shape[1]} columns, but X has "
@@ -80,7 +80,7 @@ def adaptive_centers(
     return centers
 
 
-def _centers_of(layer: Any) -> Array:
+def centers_of(layer: Any) -> Array:
     if not hasattr(layer, "cluster_centers_"):
         raise ValueError(
             f"layer={layer!r} has no cluster_centers_ once fitted. Use a clusterer "

@@ -9,7 +9,7 @@ from .._core.base import fit_method
 from .._core.blocks import map_blocks
 from .._core.chunks import AllRows
 from .._core.clustering import Clusterer
-from .._core.inputs import for_chunks, row_by_row
+from .._core.inputs import nameless, row_by_row
 from .._core.moments import add_moments, spheres_from
 from .._core.params import COUNT, Constraints
 from .._core.progress import Progress
@@ -243,7 +243,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         if is_first:
             self._frame = tuple(rows.scaling(lambda rows: rows.X).open_ended())
             self._moments = np.zeros((len(self._columns), 3, self.n_features_in_))
-        moments, labels = rows.total(for_chunks(self)._labelled_moments)
+        moments, labels = rows.total(nameless(self)._labelled_moments)
         self._moments, self.labels_ = self._moments + moments, np.concatenate(labels)
         spheres = spheres_from(self._moments, Scaling(*self._frame))
         self.cluster_centers_, self.cluster_shares_, self.cluster_radii_ = spheres

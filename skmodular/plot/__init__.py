@@ -1,0 +1,24 @@
+"""Pictures of fitted models. They need the ``plot`` extra."""
+
+from ._art import ARTBoxDisplay, ARTTemplateDisplay
+from ._cascade import CascadeGrowthDisplay, CascadeWiringDisplay
+from ._maps import ClassMapDisplay, ComponentPlanesDisplay, UMatrixDisplay
+from ._mixture import ExpertDisplay, GateDisplay
+from ._network import NetworkDisplay
+from ._relevance import RelevanceDisplay
+from ._units import UnitDisplay
+
+__all__ = [
+    "ARTBoxDisplay",
+    "ARTTemplateDisplay",
+    "CascadeGrowthDisplay",
+    "CascadeWiringDisplay",
+    "ClassMapDisplay",
+    "ComponentPlanesDisplay",
+    "ExpertDisplay",
+    "GateDisplay",
+    "NetworkDisplay",
+    "RelevanceDisplay",
+    "UMatrixDisplay",
+    "UnitDisplay",
+]

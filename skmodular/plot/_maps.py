@@ -1,0 +1,296 @@
+"""A Kohonen or counterpropagation map, drawn cell by cell on its grid."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.patches import Patch
+from sklearn.base import is_classifier
+
+from .._core.types import Array, Table
+from ..cluster import KohonenMap
+from ..cluster._grid import Grid
+from ..hybrid import CounterpropagationClassifier, CounterpropagationRegressor
+from ._base import (
+    Display,
+    chosen_columns,
+    colors,
+    column_names,
+    legend,
+    picture,
+    require,
+)
+
+_MAX_PLANES = 36
+_MAX_LETTERED = 900
+
+
+@picture
+class UMatrixDisplay(Display):
+    """Each unit's mean distance from its neighbours. Dark ridges part the clusters.
+
+    Parameters
+    ----------
+    cells : ndarray of shape (n_units, n_corners, 2)
+    distances : ndarray of shape (n_units,)
+        On the scaled columns.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skmodular import KohonenMap
+    >>> from skmodular.plot import UMatrixDisplay
+    >>> som = KohonenMap((6, 9), topology="hexagonal").fit(load_iris().data)
+    >>> UMatrixDisplay.from_estimator(som).cells.shape
+    (54, 6, 2)
+    """
+
+    cells: Array
+    distances: Array
+
+    @classmethod
+    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
+        """Draw a fitted map's U-matrix.
+
+        Parameters
+        ----------
+        estimator : KohonenMap, or a counterpropagation network on one
+        ax : matplotlib Axes, default=None
+
+        Returns
+        -------
+        UMatrixDisplay
+        """
+        grid = _grid_of(estimator)
+        if isinstance(estimator, KohonenMap):
+            distances = estimator.umatrix_.ravel()
+        else:
+            distances = grid.neighbor_distances(estimator._weights["winner"]["centers"])
+        return cls(cells=_cells(grid), distances=distances).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        _shade(ax, self.cells, self.distances, "cividis_r", "distance to neighbours")
+
+
+@picture
+class ComponentPlanesDisplay(Display):
+    """The map once for each column, shaded by the prototypes' values in it.
+
+    Parameters
+    ----------
+    cells : ndarray of shape (n_units, n_corners, 2)
+    values : ndarray of shape (n_units, n_planes)
+        In the units of ``X``.
+    feature_names : list of str
+
+    Attributes
+    ----------
+    axes_ : list of matplotlib Axes
+        One for each plane. They share out the space of ``ax_``.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skmodular import KohonenMap
+    >>> from skmodular.plot import ComponentPlanesDisplay
+    >>> iris = load_iris()
+    >>> som = KohonenMap((6, 9)).fit(iris.data)
+    >>> planes = ComponentPlanesDisplay.from_estimator(
+    ...     som, feature_names=iris.feature_names
+    ... )
+    >>> planes.axes_[0].get_title()
+    'sepal length (cm)'
+    """
+
+    cells: Array
+    values: Array
+    feature_names: list[str]
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        features: Any = None,
+        feature_names: Sequence[str] | None = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a fitted map's component planes.
+
+        Parameters
+        ----------
+        estimator : KohonenMap, or a counterpropagation network on one
+        features : list of int or str, default=None
+            The columns to draw, up to 36. None means all, or 36 evenly spaced.
+        feature_names : list of str, default=None
+            None means those that the estimator was fitted with.
+        ax : matplotlib Axes, default=None
+            Its space is divided among the planes.
+
+        Returns
+        -------
+        ComponentPlanesDisplay
+        """
+        grid, names = _grid_of(estimator), column_names(estimator, feature_names)
+        if features is None:
+            features = np.linspace(0, len(names) - 1, min(len(names), _MAX_PLANES))
+            features = features.round().astype(int)
+        columns = chosen_columns(features, names, "features")
+        if not 0 < len(columns) <= _MAX_PLANES:
+            raise ValueError(f"features must name from 1 to {_MAX_PLANES} columns.")
+        is_map = isinstance(estimator, KohonenMap)
+        centers = estimator.cluster_centers_ if is_map else estimator.centers_
+        return cls(
+            cells=_cells(grid),
+            values=centers[:, columns],
+            feature_names=[names[j] for j in columns],
+        ).plot(ax)
+
+    @property
+    def _layout(self) -> tuple[int, int]:
+        n_columns = int(np.ceil(np.sqrt(len(self.feature_names))))
+        return -(-len(self.feature_names) // n_columns), n_columns
+
+    def _size(self) -> tuple[float, float]:
+        return 0.6 + 2.6 * self._layout[1], 0.4 + 1.9 * self._layout[0]
+
+    def _draw(self, ax: Any) -> None:
+        self.axes_ = [ax]
+        if len(self.feature_names) > 1:
+            ax.set_axis_off()
+            places = ax.get_subplotspec().subgridspec(*self._layout)
+            self.axes_ = [
+                ax.figure.add_subplot(places[i]) for i in range(len(self.feature_names))
+            ]
+        for plane, values, name in zip(
+            self.axes_, self.values.T, self.feature_names, strict=True
+        ):
+            _shade(plane, self.cells, values, "viridis", "")
+            plane.set_title(name, size="medium")
+
+
+@picture
+class ClassMapDisplay(Display):
+    """Each unit's class, paler where it is less sure; for a regressor, its output.
+
+    A unit of a Kohonen map that wins none of the given rows is left blank.
+
+    Parameters
+    ----------
+    cells : ndarray of shape (n_units, n_corners, 2)
+    outputs : ndarray of shape (n_units, n_classes) or (n_units,)
+        Each class's share of the unit, or its predicted value.
+    names : list of str or None
+        The classes.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from skmodular import CounterpropagationClassifier
+    >>> from skmodular.plot import ClassMapDisplay
+    >>> model = CounterpropagationClassifier(36).fit(*load_wine(return_X_y=True))
+    >>> ClassMapDisplay.from_estimator(model).outputs.shape
+    (36, 3)
+    """
+
+    cells: Array
+    outputs: Array
+    names: list[str] | None
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Table = None,
+        y: Table = None,
+        *,
+        output: int = 0,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw what a fitted map's units stand for.
+
+        Parameters
+        ----------
+        estimator : KohonenMap, or a counterpropagation network on one
+        X : array-like of shape (n_samples, n_features), default=None
+        y : array-like of shape (n_samples,), default=None
+            For a Kohonen map, rows and their classes, to label the units with.
+        output : int, default=0
+            For a regressor with several targets, the one to draw.
+        ax : matplotlib Axes, default=None
+
+        Returns
+        -------
+        ClassMapDisplay
+        """
+        grid, classes = _grid_of(estimator), None
+        if isinstance(estimator, KohonenMap):
+            if X is None or y is None:
+                raise ValueError("A Kohonen map knows no classes. Give X and y.")
+            classes, places = np.unique(y, return_inverse=True)
+            outputs = np.zeros((len(grid), len(classes)))
+            np.add.at(outputs, (estimator.predict(X), places), 1)
+            outputs /= np.maximum(outputs.sum(axis=1, keepdims=True), 1)
+        elif is_classifier(estimator):
+            classes, outputs = estimator.classes_, estimator.outputs_
+        else:
+            outputs = estimator.outputs_.reshape(len(grid), -1)[:, output]
+        names = None if classes is None else list(map(str, classes))
+        return cls(cells=_cells(grid), outputs=outputs, names=names).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        if self.names is None:
+            _shade(ax, self.cells, self.outputs, "viridis", "predicted target")
+            return
+        winners, shares = self.outputs.argmax(axis=1), self.outputs.max(axis=1)
+        fill = colors(winners)
+        fill[:, 3] = 0.75 * shares
+        _tile(ax, self.cells, facecolors=fill, edgecolors="0.85")
+        palette = colors(range(len(self.names)))
+        if len(np.unique(palette, axis=0)) == len(palette):
+            patches = zip(palette, self.names, strict=True)
+            legend(ax, handles=[Patch(color=c, label=name) for c, name in patches])
+        elif len(self.cells) <= _MAX_LETTERED:
+            # The colours repeat, so each cell says its class.
+            size = min(10, 130 / np.sqrt(len(self.cells)))
+            for cell, winner in zip(
+                self.cells[shares > 0], winners[shares > 0], strict=True
+            ):
+                x, y = cell.mean(axis=0)
+                ax.text(
+                    x, y, self.names[winner][:3], ha="center", va="center", size=size
+                )
+
+
+def _grid_of(estimator: Any) -> Grid:
+    require(
+        estimator, KohonenMap, CounterpropagationClassifier, CounterpropagationRegressor
+    )
+    if estimator._lattice is None:
+        raise ValueError(
+            "The network's layer is not a KohonenMap, so its units have no grid. Use "
+            "UnitDisplay."
+        )
+    return Grid(*estimator._lattice)
+
+
+def _cells(grid: Grid) -> Array:
+    n_corners, radius = (6, 3**-0.5) if grid.is_hexagonal else (4, 2**-0.5)
+    angles = np.pi / n_corners * np.arange(1, 2 * n_corners, 2)
+    return grid.positions[:, None] + radius * np.c_[np.cos(angles), np.sin(angles)]
+
+
+def _tile(ax: Axes, cells: Array, **style: Any) -> PolyCollection:
+    tiles = PolyCollection(list(cells), linewidths=0.5, **style)
+    ax.add_collection(tiles)
+    (left, top), (right, bottom) = cells.min(axis=(0, 1)), cells.max(axis=(0, 1))
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    ax.set_axis_off()
+    return tiles
+
+
+def _shade(ax: Axes, cells: Array, values: Array, colormap: str, label: str) -> None:
+    tiles = _tile(ax, cells, array=values, cmap=colormap, edgecolors="face")
+    ax.figure.colorbar(tiles, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label=label)

@@ -1,0 +1,88 @@
+"""The metric that LVQ has learned."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from .._core.types import Array
+from ..network import LVQClassifier
+from ._base import BLUE, GRAY, Display, column_names, picture, require
+
+_MAX_BARS = 30
+
+
+@picture
+class RelevanceDisplay(Display):
+    """Each standardised column's share of LVQ's metric.
+
+    Up to 30 columns are bars, in order of size. More, as of a spectrum, are a curve.
+
+    Parameters
+    ----------
+    relevances : ndarray of shape (n_features,)
+    feature_names : list of str
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skmodular import LVQClassifier
+    >>> from skmodular.plot import RelevanceDisplay
+    >>> model = LVQClassifier(metric="relevance").fit(*load_iris(return_X_y=True))
+    >>> RelevanceDisplay.from_estimator(model).relevances.shape
+    (4,)
+    """
+
+    relevances: Array
+    feature_names: list[str]
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: LVQClassifier,
+        *,
+        feature_names: Sequence[str] | None = None,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Draw a fitted model's relevances.
+
+        Parameters
+        ----------
+        estimator : LVQClassifier
+            With a learned ``metric``, and no hidden layers.
+        feature_names : list of str, default=None
+            None means those that the estimator was fitted with.
+        ax : matplotlib Axes, default=None
+
+        Returns
+        -------
+        RelevanceDisplay
+        """
+        require(estimator, LVQClassifier)
+        weights = estimator._weights
+        if "metric" not in weights["distances"] or "hidden 1" in weights:
+            raise ValueError(
+                "This model has learned no relevance of its columns. Fit it with "
+                "metric='relevance' or 'matrix', and no hidden layers."
+            )
+        names = column_names(estimator, feature_names)
+        return cls(relevances=estimator.relevances_, feature_names=names).plot(ax)
+
+    def _draw(self, ax: Axes) -> None:
+        shares: Any
+        names, places = np.array(self.feature_names), np.arange(len(self.relevances))
+        level: Any = {"color": GRAY, "linestyle": ":", "label": "all columns alike"}
+        if len(names) <= _MAX_BARS:
+            order, shares = np.argsort(self.relevances), ax.xaxis
+            ax.barh(places, self.relevances[order], color=BLUE, tick_label=names[order])
+            ax.axvline(1 / len(names), **level)
+        else:
+            ticks, shares = places[:: len(names) // 10], ax.yaxis
+            ax.fill_between(places, self.relevances, color=BLUE, step="mid")
+            ax.axhline(1 / len(names), **level)
+            ax.set_xticks(ticks, names[ticks], rotation=90)
+        shares.set_label_text("relevance")
+        shares.set_major_formatter(PercentFormatter(1))
+        ax.legend(frameon=False, fontsize="small")

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint doc package bench
 
 demo: .venv/has-plot
 	$(BIN)/python examples/demo.py
@@ -13,6 +13,16 @@ lint: .venv/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+doc: .venv/has-doc
+	$(BIN)/python -m sphinx --quiet --fail-on-warning doc doc/_build
+
+package: .venv/has-test
+	rm -rf dist build
+	$(BIN)/python -m build --quiet
+	$(PYTHON) -m venv build/fresh
+	build/fresh/bin/python -m pip install --quiet dist/*.whl
+	build/fresh/bin/python -I tests/installed.py
 
 bench: .venv/has-bench
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -39,6 +39,7 @@ def together(width):
     return LVQClassifier(1, hidden_layer_sizes=(width,), random_state=0)
 
 
+plt.style.use("tableau-colorblind10")
 _, ax = plt.subplots(layout="constrained")
 for label, build in {
     "PCA, then LVQ": pca_then_lvq,

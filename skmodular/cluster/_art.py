@@ -89,17 +89,17 @@ class ARTClusterer(Clusterer):
         the winners of the last batch as its rows arrived.
     vigilance_ : float
     n_clusters_ : int
-    boxes_ : ndarray of shape (n_clusters_, 2, n_features)
+    boxes_ : ndarray of shape (n_clusters, 2, n_features)
         For fuzzy ART, the lower and upper corner of each category, in the units of
         ``X``.
-    templates_ : ndarray of shape (n_clusters_, n_features)
+    templates_ : ndarray of shape (n_clusters, n_features)
         For ART-1, the bits that a category's rows share. For ART 2 and 3, a row in the
         category's direction, in the units of ``X``.
     bounds_ : ndarray of shape (2, n_features)
         For all but ART-1.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The mean of each category's rows.
-    cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters_,)
+    cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters,)
         Each category's share of the rows, and their root mean square distance from its
         centre.
     n_iter_ : int
@@ -233,7 +233,7 @@ class ARTClusterer(Clusterer):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_clusters_)
+        ndarray of shape (n_samples, n_clusters)
         """
         return self._per_row(X, lambda categories, rows: categories.matches(rows))
 

@@ -70,10 +70,10 @@ class MaxEntropyClusterer(Clusterer):
     labels_ : ndarray of shape (n_samples,)
         The cluster of each training row. Without resampling these are balanced, and
         may differ from `predict`, which gives each row its nearest centre.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
-    cluster_shares_ : ndarray of shape (n_clusters_,)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    cluster_shares_ : ndarray of shape (n_clusters,)
         Each cluster's share of the training rows.
-    cluster_radii_ : ndarray of shape (n_clusters_,)
+    cluster_radii_ : ndarray of shape (n_clusters,)
         The root mean square distance of each cluster's rows from its centre.
     n_clusters_ : int
         The number of clusters; less than asked for if there are too few distinct rows.
@@ -196,7 +196,7 @@ class MaxEntropyClusterer(Clusterer):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_clusters_)
+        ndarray of shape (n_samples, n_clusters)
         """
         distances = self._per_row(X, cdist)
         distances *= self._spheres.frame.scale[0]
@@ -215,7 +215,7 @@ class MaxEntropyClusterer(Clusterer):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_clusters_)
+        ndarray of shape (n_samples, n_clusters)
         """
         distances = self._per_row(X, squared_distances)
         spheres = self._spheres

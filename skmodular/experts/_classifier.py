@@ -59,8 +59,8 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
     ----------
     classes_ : ndarray of shape (n_classes,)
     n_experts_ : int
-    coef_ : ndarray of shape (n_experts_, n_classes, n_expert_features)
-    intercept_ : ndarray of shape (n_experts_, n_classes)
+    coef_ : ndarray of shape (n_experts, n_classes, n_expert_features)
+    intercept_ : ndarray of shape (n_experts, n_classes)
         Each built-in expert's scores of the classes, in the units of ``X``.
     experts_ : list of estimator
         The fitted clones of ``expert``.
@@ -71,7 +71,7 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
         The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
         ``coef_``.
     n_iter_ : int
-    objective_curve_ : ndarray of shape (n_iter_,)
+    objective_curve_ : ndarray of shape (n_iter,)
         For EM, the penalised log-likelihood per row.
     revivals_ : list of int
         For EM, the iterations at which a dead expert was restarted. With the built-in

@@ -119,7 +119,7 @@ class Mixture(NetworkEstimator):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_experts_)
+        ndarray of shape (n_samples, n_experts)
         """
         rows = self._labelled(X, y)
         return responsibilities_of(to_graph(self.network_), rows)

@@ -69,8 +69,8 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     Attributes
     ----------
     n_experts_ : int
-    coef_ : ndarray of shape (n_experts_, n_expert_features)
-    intercept_, noise_std_ : ndarray of shape (n_experts_,)
+    coef_ : ndarray of shape (n_experts, n_expert_features)
+    intercept_, noise_std_ : ndarray of shape (n_experts,)
         Each expert's regression and noise, in the units of ``X`` and ``y``. With
         several targets, these three have an axis of outputs after that of experts.
     experts_ : list of estimator
@@ -83,7 +83,7 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
         The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
         ``coef_``.
     n_iter_ : int
-    objective_curve_ : ndarray of shape (n_iter_,)
+    objective_curve_ : ndarray of shape (n_iter,)
         For EM, the penalised log-likelihood per row of the standardised target.
     revivals_ : list of int
         For EM, the iterations at which a dead expert was restarted. With the built-in

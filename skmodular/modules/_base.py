@@ -26,6 +26,14 @@ class Start:
         The number of targets, classes or clusters.
     has_classes : bool
         Whether ``y`` holds classes.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Linear, Start
+    >>> start = Start(np.random.default_rng(0), np.eye(3), np.ones(3), 3, True)
+    >>> Linear().initialize(start, np.ones((3, 5)))["coef"].shape
+    (5, 3)
     """
 
     rng: Rng

@@ -78,9 +78,9 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         The cluster of each row of `fit`, or of the last batch.
     n_clusters_ : int
         `fit` drops the columns that win no row.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         The mean of each cluster's rows, in the units of ``X``.
-    cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters_,)
+    cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters,)
         Each cluster's share of the rows, and their root mean square distance from its
         centre.
     network_ : Network

@@ -14,6 +14,7 @@ def record(estimator):
     return estimator, X[:5], estimator.predict(X[:5]), estimator.transform(X[:5])
 
 
-# Mode "x": the models of a format that has been released are never replaced.
-with lzma.open(Path(__file__).parent / f"format_{FORMAT}.pickle.xz", "x") as file:
-    pickle.dump(list(map(record, filter(is_all_ours, ESTIMATORS))), file)
+if __name__ == "__main__":
+    # Mode "x": the models of a format that has been released are never replaced.
+    with lzma.open(Path(__file__).parent / f"format_{FORMAT}.pickle.xz", "x") as file:
+        pickle.dump(list(map(record, filter(is_all_ours, ESTIMATORS))), file)

@@ -231,3 +231,37 @@ def test_bad_chunks_get_the_usual_errors(change, message):
     X, y = map(chunked, data_for(Ridge()))
     with pytest.raises(ValueError, match=message):
         skmodular.RBFNetRegressor().fit(*change(X, y))
+
+
+@pytest.mark.parametrize(
+    "labels", [["ash", "elm", "oak"], [True, False, True], [2**60, 2**60 + 1, 0]]
+)
+@pytest.mark.parametrize("dtype", [None, "category"])
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_labels_in_a_dask_frame_keep_their_type(labels, dtype):
+    model = skmodular.RBFNetClassifier(refine=False, random_state=0)
+    X, y = data_for(model)
+    labels = pd.Series(np.array(labels)[y], dtype=dtype)
+    frame = dd.from_pandas(pd.DataFrame(X, columns=list("abcd")).assign(y=labels), 3)
+    X = frame[list("abcd")]
+    assert model.fit(X, frame.y).score(X, frame.y) > 0.95
+    assert list(map(repr, model.classes_.tolist())) == list(
+        map(repr, sorted(set(labels)))
+    )
+
+
+def test_text_in_a_dask_frame_is_named():
+    frame = dd.from_pandas(pd.DataFrame({"size": [1, 2], "colour": ["red", "blue"]}), 1)
+    with pytest.raises(ValueError, match=r"\['colour'\] hold text"):
+        skmodular.KohonenMap().fit(frame)
+
+
+def test_weightless_rows_count_for_nothing(small_samples):
+    X, y = data_for(Ridge(), 2000)
+    weight = np.arange(2000) < 300
+    model = skmodular.RBFNetRegressor(refine=False, random_state=0)
+    expected = clone(model).fit(X[:300], y[:300]).predict(X)
+    assert_allclose(model.fit(chunked(X, 500), y, weight).predict(X), expected)
+    expected = clone(model).partial_fit(X[:300], y[:300]).predict(X)
+    streamed = clone(model).partial_fit(chunked(X, 500), y, weight)
+    assert_allclose(streamed.predict(X), expected)

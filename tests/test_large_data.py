@@ -130,3 +130,16 @@ def test_what_needs_a_dense_copy_has_a_limit(model, setting, monkeypatch):
     monkeypatch.setattr(views, "_MAX_DENSE_CELLS", 200)
     with pytest.raises(ValueError, match=f"{setting}.* needs a dense copy"):
         model.fit(*data_for(model))
+
+
+def test_a_few_very_heavy_rows_leave_room_for_others(rng):
+    weight = np.r_[np.full(10, 1e9), np.ones(20_000)]
+    table = rows.Rows(weight[:, None], np.empty((len(weight), 0)), weight)
+    assert 450 < len(table.sample(1000, rng)) <= 1000
+
+
+def test_copies_of_one_row_do_not_drown_the_others(rng):
+    X = np.vstack([rng.uniform(-2, 2, (600, 2)), np.zeros((100_000, 2))])
+    y = np.sin(2 * X[:, 0]) * X[:, 1]
+    model = skmodular.RBFNetRegressor(30, refine=False, random_state=0).fit(X, y)
+    assert model.score(X[:600], y[:600]) > 0.9

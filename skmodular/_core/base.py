@@ -106,10 +106,14 @@ class Estimator(
         X_chunks, y, sample_weight = aligned(X, y, sample_weight)
         outline = None if y is None else self._outline(y)
         n_rows = 1 if outline is None else len(outline)
-        self._read(placeholder(X, n_rows), outline, None, reset)
-        twin = nameless(self)
+        first = self._read(placeholder(X, n_rows), outline, None, reset)
+        twin, width = nameless(self), first.X.shape[1] + first.y.shape[1]
         return Chunks.of(
-            lambda X, y: twin._read(X, y, None, False), X_chunks, y, sample_weight
+            lambda X, y: twin._read(X, y, None, False),
+            X_chunks,
+            y,
+            sample_weight,
+            width,
         )
 
     def _outline(self, y: Any) -> Array:

@@ -1,8 +1,10 @@
 """Dask arrays, whose chunks stay on the workers. Dask is imported once one is seen."""
 
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import repeat, starmap
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from sklearn.utils import gen_batches
 from sklearn.utils.multiclass import check_classification_targets
 
 from .blocks import Sums, add_up
-from .rows import Rows, chances, sample_size
+from .rows import Chance, Rows, sample_size
 from .scaling import Scaling, column_mass
 from .threads import serially
 from .types import Array, Rng, Table
@@ -24,14 +26,40 @@ def is_dask(table: Table) -> bool:
     return hasattr(table, "__dask_graph__")
 
 
+def _is_frame(table: Table) -> bool:
+    return hasattr(table, "map_partitions")
+
+
 def row_chunked(table: Table) -> Any:
     """Any table as a new Dask array whose chunks are whole rows."""
     import dask.array as da
 
     if not is_dask(table):
         return da.from_array(np.asarray(table), chunks=-1, name=False)
-    array = da.asarray(table.astype(float) if hasattr(table, "columns") else table)
+    if _is_frame(table):
+        if table.ndim == 2:
+            refuse_text(list(table.select_dtypes(["object", "string"]).columns))
+            table = table.astype(float)
+        table = table.map_partitions(np.asarray)
+    array = da.asarray(table)
     return array.rechunk(dict.fromkeys(range(1, array.ndim), -1)).copy()
+
+
+def refuse_text(columns: list[str]) -> None:
+    if columns:
+        raise ValueError(
+            f"The columns {columns} hold text, but X must hold numbers. Encode them "
+            "first, for instance with OneHotEncoder."
+        )
+
+
+def computed(*tables: Table) -> tuple[Table, ...]:
+    """The tables in memory, in one pass over whatever Dask makes them from."""
+    if not any(map(is_dask, tables)):
+        return tables
+    import dask
+
+    return dask.compute(*(row_chunked(t) if _is_frame(t) else t for t in tables))
 
 
 def aligned(*tables: Table) -> list[Any]:
@@ -58,10 +86,8 @@ def has_rows(table: Table) -> bool:
 
 def in_turn(X: Table, *others: Table) -> Iterator[list[Table]]:
     """Bring each chunk of the tables to the client, one after another."""
-    import dask
-
-    for parts in zip(*map(_parts_of, aligned(X, *others)), strict=True):
-        first, *rest = dask.compute(*parts)
+    for parts in _zipped_parts(*aligned(X, *others)):
+        first, *rest = computed(*parts)
         yield [with_columns_of(X, first), *rest]
 
 
@@ -86,6 +112,11 @@ def distinct_labels(y: Any) -> Array:
     return np.unique(np.concatenate(parts))
 
 
+def _zipped_parts(X: Any, *others: Any) -> Iterator[tuple[Any, ...]]:
+    rest = (_parts_of(t) if has_rows(t) else repeat(t) for t in others)
+    return zip(_parts_of(X), *rest, strict=False)
+
+
 def _parts_of(array: Any) -> list[Any]:
     # Unfused, a chunk that X and y both come from is computed only once.
     return list(array.to_delayed(optimize_graph=False).flat)
@@ -100,33 +131,53 @@ class Chunks:
 
     parts: list[Any]
     n_rows: int
-    width: int
+    width: int  # of X and y together
 
     @classmethod
     def of(
-        cls, read: Callable[[Table, Table], Rows], X: Any, y: Any, sample_weight: Any
+        cls,
+        read: Callable[[Table, Table], Rows],
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        width: int,
     ) -> Self:
         """From aligned arrays. `read` checks one chunk of `X` and `y`."""
         from dask import delayed
 
         def part(X: Table, y: Table, sample_weight: Table) -> Rows:
-            rows = read(X, y)
+            try:
+                rows = read(X, y)
+            except ValueError as error:
+                error.add_note("This is in one chunk, where rows count from 0 again.")
+                raise
             return replace(rows, weight=as_weights(sample_weight, len(rows)))
 
-        columns = (
-            _parts_of(t) if has_rows(t) else [t] * X.numblocks[0]
-            for t in (X, y, sample_weight)
-        )
-        return cls(list(map(delayed(part), *columns)), *X.shape)
+        parts = starmap(delayed(part), _zipped_parts(X, y, sample_weight))
+        return cls(list(parts), len(X), width)
 
     def __len__(self) -> int:
         return self.n_rows
 
     @cached_property
+    def _census(self) -> Sums:
+        mass, n_weighty = self.total(lambda rows: (rows.class_mass, rows.n_weighty))
+        require_weight(n_weighty)
+        return mass, n_weighty
+
+    @property
     def class_mass(self) -> Array:
-        (mass,) = self.total(lambda rows: (rows.class_mass,))
-        require_weight(mass.max())
-        return mass
+        return self._census[0]
+
+    @property
+    def n_weighty(self) -> int:
+        return self._census[1]
+
+    def reweighed(self, factors: Array) -> Self:
+        """As for `Rows`, and then scaled to a mean weight of one."""
+        factors = factors * self.n_weighty / (factors @ self.class_mass)
+        changed = self.map(partial(Rows.reweighed, factors=factors))
+        return replace(changed, n_rows=self.n_weighty)
 
     def map(self, change: Callable[[Rows], Rows]) -> Self:
         return replace(self, parts=self._each(change))
@@ -156,14 +207,12 @@ class Chunks:
 
     def gathered(self, rng: Rng) -> Rows:
         """A bounded sample from all chunks, which for few rows is all of them."""
-        if len(self) <= (size := sample_size(self.width)):
-            (parts,) = self.total(lambda rows: ([rows[:]],))
-        else:
-            chance = chances(self.class_mass, size)
-            (parts,) = self.total(
-                lambda rows, seed: ([rows.drawn(chance, np.random.default_rng(seed))],),
-                rng.integers(2**63, size=len(self.parts)),
-            )
+        chance = Chance.of(self.class_mass, self.n_weighty, sample_size(self.width))
+        # The generator is left where it was, as it would be in memory.
+        (parts,) = self.total(
+            lambda rows, seed: ([rows.drawn(chance, np.random.default_rng(seed))],),
+            deepcopy(rng).integers(2**63, size=len(self.parts)),
+        )
         X, y, weight = map(
             np.concatenate, zip(*((p.X, p.y, p.weight) for p in parts), strict=True)
         )

@@ -10,10 +10,18 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from .chunks import has_rows, in_turn, is_dask, row_chunked, with_columns_of
+from .chunks import (
+    has_rows,
+    in_turn,
+    is_dask,
+    refuse_text,
+    row_chunked,
+    with_columns_of,
+)
 from .params import output_container
 from .threads import jobs_of
 from .types import Table
+from .weights import require_weight
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -24,22 +32,16 @@ _FEW_CELLS = 2**16
 
 def check_table(estimator: Any, X: Table, reset: bool, **options: Any) -> Any:
     """`X` as an array or a sparse matrix of numbers, and with a `y` the pair."""
-    if is_dask(X):
-        raise TypeError(
-            f"This method of {type(estimator).__name__} needs all rows at once, and "
-            "will not gather a Dask collection by itself. Pass X.compute(), or a "
-            "sample of it."
-        )
+    refuse_dask(estimator, X)
     try:
         return validate_data(
             estimator, X, reset=reset, dtype=_DTYPES, accept_sparse="csr", **options
         )
     except ValueError as error:
         if "convert string" in str(error):
-            raise ValueError(
-                f"{_text_columns(X)} text ({error}), but {type(estimator).__name__} "
-                "takes numbers. Encode it first, for instance with OneHotEncoder."
-            ) from None
+            names = getattr(X, "columns", [])
+            refuse_text([n for n in names if any(isinstance(v, str) for v in X[n])])
+            error.add_note("Encode text first, for instance with OneHotEncoder.")
         if "same order" in str(error):
             names = estimator.feature_names_in_.tolist()
             raise ValueError(f"{error}Pass the columns as {names}.") from None
@@ -58,13 +60,13 @@ def is_clean(fitted: Any, X: Table) -> bool:
     )
 
 
-def _text_columns(X: Table) -> str:
-    names = [
-        name
-        for name in getattr(X, "columns", [])
-        if any(isinstance(value, str) for value in X[name])
-    ]
-    return f"The columns {names} hold" if names else "X holds"
+def refuse_dask(estimator: Any, table: Table) -> None:
+    if is_dask(table):
+        raise TypeError(
+            f"This method of {type(estimator).__name__} needs all rows at once, and "
+            "will not gather a Dask collection by itself. Pass its compute(), or a "
+            "sample of it."
+        )
 
 
 def placeholder(X: Table, n_rows: int = 1) -> Table:
@@ -132,8 +134,13 @@ def chunk_by_chunk(method: Method) -> Method:
         given = signature(method).bind(estimator, X, *args, **kwargs).arguments
         del given["self"]
         names = [n for n in ("X", "y", "sample_weight") if has_rows(given.get(n))]
-        for batch in in_turn(*(given[name] for name in names)):
-            method(estimator, **given | dict(zip(names, batch, strict=True)))
+        n_batches = 0
+        for tables in in_turn(*(given[name] for name in names)):
+            batch = given | dict(zip(names, tables, strict=True))
+            if "sample_weight" not in names or batch["sample_weight"].any():
+                method(estimator, **batch)
+                n_batches += 1
+        require_weight(n_batches)
         return estimator
 
     return cast(Method, streamed)

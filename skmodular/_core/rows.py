@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,23 @@ from .weights import MAX_REPEATED
 _START_CELLS, _FEW_ROWS = 2**23, 500
 # A solver that needs its rows at once takes a sample of at most this size.
 _SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 2**24
+
+
+class Chance(NamedTuple):
+    """A row's chance to be sampled: the floor, plus its weight times its class's rate.
+
+    Half of a sample goes to all rows alike, and half to heavy rows and rare classes.
+    """
+
+    floor: float
+    rates: Array
+
+    @classmethod
+    def of(cls, class_mass: Array, n_rows: int, size: int) -> Self:
+        least = class_mass.sum() / (5 * len(class_mass))
+        boost = np.maximum(least / np.where(class_mass, class_mass, least), 1)
+        floor = 1.0 if n_rows <= size else size / 2 / n_rows
+        return cls(floor, size / 2 * boost / (boost @ class_mass))
 
 
 @dataclass(frozen=True)
@@ -75,6 +92,10 @@ class Rows:
     @property
     def n_observations(self) -> int:
         return max(round(self.weight.sum()), 1)
+
+    @property
+    def n_weighty(self) -> int:
+        return int(np.count_nonzero(self.weight))
 
     @cached_property
     def labels(self) -> Array:
@@ -142,13 +163,13 @@ class Rows:
         """Arrays of all rows, or of about `n_rows` that can stand in for them."""
         if len(self) <= n_rows:
             return self[:]
-        drawn = self.drawn(chances(self.class_mass, n_rows), rng)
+        drawn = self.drawn(Chance.of(self.class_mass, self.n_weighty, n_rows), rng)
         return replace(drawn, weight=drawn.weight / drawn.weight.mean())
 
-    def drawn(self, chance: Array, rng: Rng) -> Self:
-        """Draw rows by weight times their class's `chance`, and undo that bias."""
-        odds = np.minimum(self.weight * self._of_class(chance), 1)
-        index = np.flatnonzero(rng.random(len(self)) < odds)
+    def drawn(self, chance: Chance, rng: Rng) -> Self:
+        """Draw rows by their chances, and weigh them to undo that bias."""
+        odds = np.minimum(chance.floor + self.weight * self._of_class(chance.rates), 1)
+        index = np.flatnonzero((rng.random(len(self)) < odds) & (self.weight > 0))
         return replace(self[index], weight=self.weight[index] / odds[index])
 
     def hold_out(self, fraction: float) -> tuple[Self, Self]:
@@ -178,16 +199,11 @@ class Rows:
         return rank - (np.cumsum(counts) - counts)[self.labels]
 
 
+def mean_weight(rows: Any) -> float:
+    """That of the rows that have one: the unit for a stream's later weights."""
+    return float(rows.class_mass.sum() / rows.n_weighty)
+
+
 def sample_size(width: int, n_rows: int | None = None) -> int:
     """How many rows of `width` cells a sample may have, up to `n_rows`."""
     return min(n_rows or _SAMPLE_ROWS, max(_FEW_ROWS, _SAMPLE_CELLS // width))
-
-
-def chances(class_mass: Array, n_rows: int) -> Array:
-    """The chance, per unit of weight, of a row of each class to be among `n_rows`.
-
-    Rare classes are drawn more often, so that the sample has them all.
-    """
-    least = class_mass.sum() / (10 * len(class_mass))
-    boost = np.maximum(least / np.where(class_mass, class_mass, least), 1)
-    return n_rows * boost / (boost @ class_mass)

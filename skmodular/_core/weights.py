@@ -43,7 +43,7 @@ def as_weights(sample_weight: Table, n_rows: int) -> Array:
     return weight
 
 
-def count_observations(weight: Array, n_distinct: int) -> float:
+def count_observations(weight: Array, merged_weight: Array) -> float:
     """How much evidence rows hold. Whole-number weights count as repeats.
 
     So do whole multiples of the least weight, which makes their common factor
@@ -56,7 +56,9 @@ def count_observations(weight: Array, n_distinct: int) -> float:
         ):
             count = float(np.rint(weight / unit).sum())
             break
-    return max(n_distinct, min(count, MAX_REPEATED))
+    # However often some rows repeat, the typical one still counts as an observation.
+    typical = merged_weight.sum() / np.median(merged_weight)
+    return max(len(merged_weight), min(count, max(MAX_REPEATED, typical)))
 
 
 def relative(weight: Array) -> Array:

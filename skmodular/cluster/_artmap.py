@@ -4,13 +4,12 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from .._core.base import Estimator, fit_method, make_rng
 from .._core.blocks import map_blocks, with_room
 from .._core.chunks import in_turn, is_dask
-from .._core.classes import CLASS_WEIGHT, class_factors
+from .._core.classes import CLASS_WEIGHT, Classifier, class_factors
 from .._core.inputs import row_by_row
 from .._core.params import COUNT, N_JOBS, POSITIVE, RATE, UNIT_INTERVAL, Constraints
 from .._core.progress import Progress
@@ -29,7 +28,7 @@ Voter = tuple[Array, Array, Array]
 _PRIOR_VOTES = 0.1
 
 
-class ARTMAPClassifier(ClassifierMixin, Estimator):
+class ARTMAPClassifier(Classifier, Estimator):
     """Fuzzy ARTMAP: boxes that each stand for a class, learned in one pass.
 
     When the winning box has the wrong class, match tracking raises the vigilance just
@@ -191,21 +190,6 @@ class ARTMAPClassifier(ClassifierMixin, Estimator):
         shares += _PRIOR_VOTES / len(self._voters) * mass / mass.sum()
         shares *= self._factors
         return shares / shares.sum(axis=1, keepdims=True)
-
-    @row_by_row
-    def predict(self, X: Table) -> Array:
-        """Predict the class with most votes.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
 
     @row_by_row
     def transform(self, X: Table) -> Array:

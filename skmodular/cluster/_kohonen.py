@@ -15,7 +15,7 @@ from .._core.inputs import row_by_row
 from .._core.params import COUNT, N_JOBS, POSITIVE, Constraints, counts_in, one_of
 from .._core.progress import Progress
 from .._core.prototypes import completed, distances_to_own, masked_distances, nearest
-from .._core.rows import Rows, sample_size
+from .._core.rows import Rows, mean_weight, sample_size
 from .._core.scaling import Scaling
 from .._core.types import Array, Rng, Seed, Table
 from .._core.weights import relative
@@ -135,11 +135,11 @@ class KohonenMap(Quantizer):
         with Progress(self, X, y, sample_weight) as progress:
             rng = make_rng(self.random_state)
             given = self._read_all(X, None, sample_weight, reset=True)
-            self._mean_weight = float(given.class_mass.sum() / len(given))
+            self._mean_weight = mean_weight(given)
             local = given.gathered(rng)
             rows = local.merged(rng)
             rows = replace(rows, weight=relative(rows.weight))
-            table = rows if len(local) == len(given) else given
+            table = rows if local.n_weighty == given.n_weighty else given
             self._start(rows, table, is_batch=False)
             self._run_epochs(rows, table, rng, progress)
             self._n_seen = max(len(given), 10 * _ROWS_TO_NARROW * len(self._grid))
@@ -169,7 +169,7 @@ class KohonenMap(Quantizer):
             order = make_rng(self.random_state).permutation(len(given))
             if is_first:
                 self._start(given.subset(order), given, is_batch=True)
-                self._mean_weight = float(given.weight.mean())
+                self._mean_weight = mean_weight(given)
                 self._n_seen, self.n_iter_ = 0, 1
             rows, grid = given.scaled(self._scaling), self._grid
             rows = replace(rows, weight=rows.weight / self._mean_weight)

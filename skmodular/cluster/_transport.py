@@ -17,6 +17,12 @@ from .._core.views import Readable, picked
 
 # With more rows than this out of place, a sample finds better prices first.
 _MANY_MOVES = 400
+# A call into the kernel does about this much work, so that Ctrl-C gets through.
+_WORK_PER_CALL = 2**27
+# Of equally cheap paths the shortest must win. Otherwise a sliver of a split row can
+# be passed back and forth, and carry next to nothing each time.
+_HOP = 1e-11
+_BALANCED, _OUT_OF_REACH, _BUSY = range(3)
 
 
 class Plan(NamedTuple):
@@ -58,7 +64,7 @@ def transport(cost: Readable, weight: Array, capacity: Array, prices: Array) -> 
         movable = np.flatnonzero(margins <= reach)
         flow = np.zeros((n_clusters, len(movable)))
         flow[labels[movable], np.arange(len(movable))] = weight[movable]
-        if _balance(cost[movable].T.copy(), flow, excess, prices, reach, tolerance):
+        if _balanced(cost[movable].T.copy(), flow, excess, prices, reach, tolerance):
             break
 
     fixed = np.flatnonzero(margins > reach)
@@ -84,8 +90,7 @@ def _cheapest(cost: Array, prices: Array, labels: Array, margins: Array) -> None
         labels[i], margins[i] = best, second - lowest
 
 
-@exact_kernel
-def _balance(
+def _balanced(
     cost: Array,
     flow: Array,
     excess: Array,
@@ -100,17 +105,39 @@ def _balance(
     movers = np.empty((n_clusters, n_clusters), np.intp)
     for source in range(n_clusters):
         _find_movers(cost, flow, source, gaps, movers)
-    distances, rises = np.empty(n_clusters), np.zeros(n_clusters)
-    previous, path_rows = np.empty(n_clusters, np.intp), np.empty(n_clusters, np.intp)
+    n_paths = 1 + _WORK_PER_CALL // (n_clusters**2 + 10 * flow.shape[1])
+    room, outcome = np.full(n_clusters, reach), _BUSY
+    while outcome == _BUSY:
+        outcome = _move(
+            cost, flow, excess, prices, room, gaps, movers, tolerance, n_paths
+        )
+    return outcome == _BALANCED
 
-    while True:
+
+@exact_kernel
+def _move(
+    cost: Array,
+    flow: Array,
+    excess: Array,
+    prices: Array,
+    room: Array,
+    gaps: Array,
+    movers: Array,
+    tolerance: float,
+    n_paths: int,
+) -> int:
+    """Send flow along up to `n_paths` paths. `room` is how far each price may rise."""
+    n_clusters = len(prices)
+    distances = np.empty(n_clusters)
+    previous, path_rows = np.empty(n_clusters, np.intp), np.empty(n_clusters, np.intp)
+    for _ in range(n_paths):
         sink = _shortest_path(gaps, prices, excess, tolerance, distances, previous)
         if sink < 0:
-            return sink == -1
+            return _BALANCED if sink == -1 else _OUT_OF_REACH
         for j in range(n_clusters):
-            rises[j] += max(distances[sink] - distances[j], 0.0)
-            if rises[j] > reach:
-                return False
+            room[j] -= max(distances[sink] - distances[j], 0.0)
+            if room[j] < 0:
+                return _OUT_OF_REACH
         for j in range(n_clusters):
             prices[j] += max(distances[sink] - distances[j], 0.0)
 
@@ -124,11 +151,15 @@ def _balance(
         excess[sink] += amount
         node = sink
         while previous[node] >= 0:
-            flow[node, path_rows[node]] += amount
-            flow[previous[node], path_rows[node]] -= amount
+            held = flow[previous[node], path_rows[node]]
+            # What only rounding would leave behind goes along.
+            moved = amount if held - amount > 1e-3 * tolerance else held
+            flow[node, path_rows[node]] += moved
+            flow[previous[node], path_rows[node]] -= moved
             _offer(cost, path_rows[node], node, gaps, movers)
             node = previous[node]
             _find_movers(cost, flow, node, gaps, movers)
+    return _BUSY
 
 
 @exact_kernel
@@ -180,6 +211,6 @@ def _shortest_path(
             return node
         is_settled[node] = True
         for j in range(len(prices)):
-            through = lowest + max(gaps[node, j] + prices[j] - prices[node], 0.0)
+            through = lowest + max(gaps[node, j] + prices[j] - prices[node], 0.0) + _HOP
             if through < distances[j]:
                 distances[j], previous[j] = through, node

@@ -94,7 +94,7 @@ class CompetitiveNetwork(HybridNetwork):
         return round(np.sqrt(min(4 * np.sqrt(n_rows), 1 + n_rows / 3, 900))) ** 2
 
     def _train(self, job: Job, refine: bool) -> Graph:
-        job = job.sampled(job.rows.X.shape[1] + job.rows.y.shape[1])
+        job = job.sampled()
         rows = job.rows
         if self.tiling == "adaptive":
             self._refuse_if_frozen("tiling='adaptive'")

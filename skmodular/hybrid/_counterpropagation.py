@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import check_array, column_or_1d
 
 from .._core.classes import CLASS_WEIGHT
+from .._core.inputs import refuse_dask
 from .._core.params import Constraints
 from .._core.prototypes import nearest
 from .._core.types import Array, Seed, Table
@@ -108,6 +109,7 @@ class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
         ndarray of shape (n_samples, n_features)
         """
         self._require_fitted()
+        refuse_dask(self, y)
         y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
         y = y.reshape(len(y), -1)
         if y.shape[1] != self.n_outputs_:
@@ -232,6 +234,7 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
         ndarray of shape (n_samples, n_features)
         """
         self._require_fitted()
+        refuse_dask(self, y)
         typical = np.argmax(self._mass[:, None] * self.outputs_**2, axis=0)
         return self.centers_[typical[self._places(column_or_1d(y))]]
 

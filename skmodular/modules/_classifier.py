@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._core.chunks import distinct_labels
-from .._core.classes import class_factors
+from .._core.classes import Classifier, class_factors
 from .._core.inputs import row_by_row
 from .._core.rows import Rows
 from .._core.types import Array, Table
@@ -16,11 +15,10 @@ from .._core.weights import check_weights
 from ._estimator import NetworkEstimator
 
 
-class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+class NetworkClassifier(Classifier, NetworkEstimator):
     """A network with an output for each class."""
 
     class_weight: Any
-    classes_: Array
 
     @row_by_row
     def predict_proba(self, X: Table) -> Array:
@@ -36,21 +34,6 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
             In the order of ``classes_``.
         """
         return self._evaluate(X)
-
-    @row_by_row
-    def predict(self, X: Table) -> Array:
-        """Predict the most probable class.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        most_probable = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[most_probable]
 
     def _read(
         self,

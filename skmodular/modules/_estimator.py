@@ -7,14 +7,15 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 
 from .._core.base import Estimator, fit_method, make_rng
-from .._core.chunks import AllRows
+from .._core.chunks import AllRows, computed
 from .._core.inputs import row_by_row
 from .._core.params import Constraints
 from .._core.progress import Progress
-from .._core.rows import Rows
+from .._core.rows import Rows, mean_weight
 from .._core.scaling import Scaling
 from .._core.types import Array, Rng, Seed, Table
 from .._core.weights import check_weights, count_observations, relative
@@ -127,17 +128,16 @@ class NetworkEstimator(Estimator):
     ) -> Job:
         rng = make_rng(self.random_state)
         given = self._read_all(X, y, sample_weight, reset=not continues)
-        mass, local = given.class_mass, given.gathered(rng)
+        local = given.gathered(rng)
         rows = local.merged(rng)
         self._total_weight = float(rows.weight.sum())
-        self._mean_weight = float(mass.sum() / len(given))
-        n_observations = count_observations(local.weight, len(rows))
+        self._mean_weight = mean_weight(given)
+        n_observations = count_observations(local.weight, rows.weight)
         repeats, factors = n_observations / len(rows), self._factors(rows.class_mass)
         rows = rows.reweighed(factors)
         rows, larger = replace(rows, weight=relative(rows.weight) * repeats), None
-        if len(local) < len(given):
-            factors = factors * len(given) / (factors @ mass)
-            larger = given.map(partial(Rows.reweighed, factors=factors))
+        if local.n_weighty < given.n_weighty:
+            larger = given.reweighed(factors)
         return self._job_on(rows, rng, progress, continues, larger=larger)
 
     def _job_on(
@@ -218,6 +218,22 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
             Shaped as ``y`` was in `fit`.
         """
         return self._like_y(self._evaluate(X))
+
+    def score(self, X: Table, y: Table, sample_weight: Table = None) -> float:
+        """Return the coefficient of determination, averaged over the outputs.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        float
+        """
+        y, predicted, weight = computed(y, self.predict(X), sample_weight)
+        return float(r2_score(y, predicted, sample_weight=weight))
 
     def _like_y(self, values: Array) -> Array:
         """Drop the axis of outputs, which is the second, if ``y`` had none."""

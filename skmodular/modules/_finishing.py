@@ -18,8 +18,9 @@ from ._objective import Objective
 from ._solvers import lbfgs
 
 N_PASSES = 20
-# Passes end when two in a row gain less than this share of the cost between them.
-_TOLERANCE = 1e-4
+# Passes end when two in a row gain less than this share of the cost for each row of the
+# sample: 0.01% at its largest. A smaller one leaves more to gain, in slower directions.
+_TOLERANCE = 5e-10
 _N_PROBES, _PROBE_ROWS = 128, 32
 _BLOCKS_PER_SUM = 8
 
@@ -35,6 +36,7 @@ def finish(
     """Move the free weights by L-BFGS on `table`. `penalty` is that for the sample."""
     start, costs = objective.point.astype(np.float64), []
     penalty = penalty * (sample.n_observations / len(table))
+    tolerance = _TOLERANCE * len(sample)
     steps = is_free * _standard_errors(objective, sample, penalty)
 
     def cost_and_gradient(moves: Array) -> tuple[float, Array]:
@@ -49,7 +51,7 @@ def finish(
     def should_stop(moves: Array, cost: float) -> bool:
         objective.point[:] = start + steps * moves
         costs.append(cost)
-        return len(costs) > 2 and costs[-3] - cost < _TOLERANCE * abs(cost)
+        return len(costs) > 2 and costs[-3] - cost < tolerance * abs(cost)
 
     # A step on which the cost overflows is simply not taken.
     with np.errstate(all="ignore"):

@@ -48,7 +48,9 @@ class Job:
 
     def sampled(self, width: int = 0, n_rows: int | None = None) -> Self:
         """The job for a solver that needs its rows at once, with `width` cells each."""
-        size = sample_size(max(width, self.rows.X.shape[1]), n_rows)
+        size = sample_size(
+            max(width, self.rows.X.shape[1] + self.rows.y.shape[1]), n_rows
+        )
         larger = self.table if len(self.rows) > size else self.larger
         return replace(self, rows=self.rows.sample(size, self.rng), larger=larger)
 

@@ -7,7 +7,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._core.base import fit_method
 from .._core.progress import Progress
-from .._core.rows import Rows
+from .._core.rows import Rows, mean_weight
 from .._core.types import Table
 from ._classifier import NetworkClassifier
 from ._estimator import NetworkEstimator, NetworkRegressor
@@ -28,7 +28,7 @@ class Streaming(NetworkEstimator):
 
     def _take_batch(self, rows: Rows, is_first: bool, progress: Progress) -> None:
         if is_first:
-            self._mean_weight = float(rows.weight.mean())
+            self._mean_weight = mean_weight(rows)
         factors = self._factors(rows.class_mass) / self._mean_weight
         self._learn_batch(rows.reweighed(factors), is_first, progress)
 

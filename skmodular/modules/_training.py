@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from .._core.chunks import AllRows
 from .._core.rows import Rows
 from .._core.types import Array, Rng
+from .._core.weights import MAX_REPEATED
 from ._finishing import N_PASSES, finish
 from ._graph import Graph
 from ._objective import Batch, Objective
@@ -242,4 +243,6 @@ def warn_if_short(is_falling: bool, max_iter: int | None) -> None:
 def epochs_for(n_steps: float, rows: Rows, batch_size: int = BATCH_SIZE) -> int:
     """The epochs that make about `n_steps` steps on 1,000 rows; more rows get more."""
     n_batches = -(-len(rows) // batch_size)
-    return max(4, round(n_steps * (rows.n_observations / 1000) ** 0.55 / n_batches))
+    # A few rows that are repeated very often give no more to learn.
+    n_rows = min(rows.n_observations, max(MAX_REPEATED, 4 * len(rows)))
+    return max(4, round(n_steps * (n_rows / 1000) ** 0.55 / n_batches))

@@ -27,7 +27,7 @@ def is_dask(table: Table) -> bool:
 
 
 def _is_frame(table: Table) -> bool:
-    return hasattr(table, "map_partitions")
+    return hasattr(type(table), "map_partitions")
 
 
 def row_chunked(table: Table) -> Any:

@@ -59,7 +59,7 @@ class CascadeCorrelation(NetworkEstimator):
     _smooth_activation: str
     _default_alpha: float
     _default_decay: float
-    # A held-out cost that falls by less than this has not improved.
+    # A held-out cost, summed over the outputs, that gains less has not improved.
     _resolution: float
     _transform_node = "cascade"
     _parameter_constraints: Constraints = {
@@ -210,7 +210,8 @@ class CascadeCorrelation(NetworkEstimator):
         # Some problems, such as spirals, repay no unit until there are several.
         has_begun = min(held_out_costs) < 0.9 * held_out_costs[0]
         earlier = held_out_costs[: -self.n_iter_no_change * (1 if has_begun else 3)]
-        least_gain = self._resolution + 1e-4 * min(held_out_costs)
+        n_outputs = readout.coef.shape[1]
+        least_gain = self._resolution / n_outputs + 1e-4 * min(held_out_costs)
         return (
             readout.cost <= _EXACT
             or min(held_out_costs) > min(earlier, default=np.inf) - least_gain

@@ -207,7 +207,7 @@ class CascadeCorrelationClassifier(NetworkClassifier, CascadeCorrelation):
 
     _output_layer = SoftmaxOutput
     _default_alpha, _default_decay = 0.3, 2.0
-    _smooth_activation, _resolution = "gaussian", 1e-4
+    _smooth_activation, _resolution = "gaussian", 2e-4
     _parameter_constraints: Constraints = (
         CascadeCorrelation._parameter_constraints | CLASS_WEIGHT
     )

@@ -21,8 +21,6 @@ SETTINGS: list[tuple[str, dict[str, Any]]] = [
     ("SplineNetRegressor", {}),
     ("MixtureOfExperts", {}),
     ("MixtureOfExpertsClassifier", {}),
-    ("ModularNetworkRegressor", {}),
-    ("LVQClassifier", {}),
 ]
 N_ROWS, N_TEST_ROWS, N_COLUMNS, CHUNK = 1_000_000, 50_000, 20, 100_000
 WORKER_MEMORY = 700 * 10**6

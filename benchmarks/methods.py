@@ -30,7 +30,10 @@ def seconds(model: Any, method: str, X: Any, y: Any) -> Any:
     if method.endswith("fit"):
         return timed(getattr(model, method), X, y, repeat=1 + (len(X) == ROWS[0]))[1]
     parts = (X[start : start + _PART] for start in range(0, len(X), _PART))
-    return sum(timed(getattr(model, method), part, repeat=2)[1] for part in parts)
+    return sum(
+        timed(getattr(model, method), part, repeat=1 + (len(X) < _PART))[1]
+        for part in parts
+    )
 
 
 def every_method(sizes: Any = None) -> None:

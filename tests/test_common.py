@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.callback import ScoringMonitor
+from sklearn.callback import FitCallback, ScoringMonitor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks, get_tags
 
 import skmodular
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, is_weighted
 
 # Some of scikit-learn's tables have too few distinct rows for the clusters asked for.
 pytestmark = pytest.mark.filterwarnings("ignore:No vigilance was found")
@@ -93,7 +93,7 @@ def test_a_search_gives_one_model_whatever_n_jobs_is(estimator):
     assert_array_equal(scores, parallel.cv_results_["mean_test_score"])
 
 
-class Recorder:
+class Recorder(FitCallback):
     """A callback that notes every task, and may cut the stages short."""
 
     def __init__(self, stop=False, error=None):
@@ -148,11 +148,15 @@ def test_an_interrupted_fit_leaves_the_old_model(estimator):
 @each(DEFAULTS, when=lambda e: is_regressor(e) or is_classifier(e))
 def test_scoring_monitor_follows_the_fit(estimator):
     X, y = data_for(estimator)
-    monitor = ScoringMonitor(scoring="accuracy" if is_classifier(estimator) else "r2")
-    estimator.set_params(**_short(estimator)).set_callbacks(monitor).fit(X, y)
     name = "accuracy" if is_classifier(estimator) else "r2"
-    scores = [row[name] for row in monitor.get_logs().data if name in row]
-    assert estimator.score(X, y) in scores
+    # scikit-learn 1.10 renamed this first parameter, and the log.
+    parameter = next(iter(inspect.signature(ScoringMonitor).parameters))
+    monitor = ScoringMonitor(**{parameter: name})
+    weight = {"sample_weight": np.ones(len(X))} if is_weighted(estimator) else {}
+    estimator.set_params(**_short(estimator)).set_callbacks(monitor).fit(X, y, **weight)
+    log = monitor.get_logs()
+    rows = log.data if parameter == "scoring" else log.train_scores
+    assert estimator.score(X, y) in [row[name] for row in rows if name in row]
 
 
 def _short(estimator):

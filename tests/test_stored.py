@@ -71,8 +71,11 @@ def test_a_new_process_predicts_and_learns_alike(estimator, other_process, tmp_p
     expected = use(estimator, X, y)
     for store in stores:
         found = other_process.submit(load_and_use, store, tmp_path / store, X, y)
-        for ours, theirs in zip(expected, found.result(), strict=True):
-            assert_array_equal(ours, theirs, err_msg=store)
+        predicted, transformed, *learned = found.result()
+        assert_array_equal(predicted, expected[0], err_msg=store)
+        assert_array_equal(transformed, expected[1], err_msg=store)
+        # A kernel from the cache may add in another order than one just compiled.
+        assert_allclose(learned, expected[2:], rtol=1e-12, err_msg=store)
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))

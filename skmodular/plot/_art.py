@@ -11,7 +11,16 @@ from matplotlib.ticker import MaxNLocator
 from .._core.inputs import nameless
 from .._core.types import Array, Table
 from ..cluster import ARTClusterer, ARTMAPClassifier
-from ._base import Display, colors, column_names, legend, picture, require, shown_rows
+from ._base import (
+    Display,
+    check_index,
+    colors,
+    column_names,
+    legend,
+    picture,
+    require,
+    shown_rows,
+)
 from ._plane import Plane, frame, label_axes, scatter_groups
 
 _MAX_TICKS, _MAX_IMAGES = 40, 100
@@ -93,7 +102,8 @@ class ARTBoxDisplay(Display):
         plane = Plane.of(X, features, column_names(estimator, feature_names))
         groups = nameless(estimator).predict(X)
         if isinstance(estimator, ARTMAPClassifier):
-            y = groups if y is None else y
+            y = groups if y is None else y[:, 0]
+            check_index(voter, "voter", len(estimator.boxes_))
             boxes, classes = estimator.boxes_[voter], np.union1d(estimator.classes_, y)
             groups, names = classes.searchsorted(y), list(map(str, classes))
             box_groups = classes.searchsorted(estimator.box_classes_[voter])

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Self, TypeVar, dataclass_transform
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
+from sklearn.pipeline import Pipeline
+from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.types import Array, Table
@@ -19,8 +22,8 @@ from ..modules._wiring import column_positions
 BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 _PALETTE = to_rgba_array([BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, "#332288"])
 GRAY = "#777777"
-MAX_LEGEND = 14
-_MAX_POINTS = 3000
+_MAX_LEGEND = 32
+_MAX_POINTS, _MAX_CLASSES = 3000, 30
 
 Kind = TypeVar("Kind")
 
@@ -69,23 +72,33 @@ def marker(index: int) -> str:
     return "os^Dv"[index // len(_PALETTE) % 5]
 
 
-def legend(ax: Axes, **options: Any) -> None:
+def legend(ax: Axes, handles: list[Any] | None = None) -> None:
     """A legend beside the picture, unless it would be too long to read."""
-    if (
-        0
-        < len(options.get("handles") or ax.get_legend_handles_labels()[0])
-        <= MAX_LEGEND
-    ):
-        place = {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-        ax.legend(frameon=False, fontsize="small", **place, **options)
+    handles = handles or ax.get_legend_handles_labels()[0]
+    if not 0 < len(handles) <= _MAX_LEGEND:
+        return
+    # Only a layout engine makes room for a legend outside the axes.
+    has_room = ax.get_figure(root=True).get_layout_engine() is not None
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    n_columns = 1 + (len(handles) - 1) // 16
+    ax.legend(
+        handles=handles,
+        fontsize="small",
+        ncols=n_columns,
+        **(beside if has_room else {}),
+    )
 
 
 def require(estimator: Any, *kinds: type) -> None:
     if not isinstance(estimator, kinds):
+        is_wrapper = isinstance(estimator, Pipeline) or hasattr(estimator, "cv")
+        advice = (
+            " Of a Pipeline, pass the last step and the rows as they reach it; of a "
+            "search, its best_estimator_."
+        )
         raise TypeError(
             f"This display shows {' or '.join(kind.__name__ for kind in kinds)}, not "
-            f"{type(estimator).__name__}. Of a Pipeline, pass the last step and the "
-            "rows as they reach it; of a search, its best_estimator_."
+            f"{type(estimator).__name__}.{advice * is_wrapper}"
         )
     check_is_fitted(estimator)
 
@@ -100,13 +113,40 @@ def column_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
 
 
 def chosen_columns(features: Any, names: list[str], what: str) -> list[int]:
+    features = [features] if np.isscalar(features) else features
     return column_positions(features, len(names), names, what)
 
 
 def shown_rows(estimator: Any, X: Table, y: Table) -> tuple[Array, Any]:
-    """The rows as floats, and their targets; evenly thinned if they are many."""
+    """The rows as floats, and their targets; a fixed sample if they are many."""
     X = as_floats(estimator._checked(X))
-    if y is not None and len(y) != len(X):
-        raise ValueError(f"X has {len(X)} rows, but y has {len(y)}.")
-    shown = slice(None, None, 1 + (len(X) - 1) // _MAX_POINTS)
-    return X[shown], None if y is None else np.asarray(y)[shown]
+    shown = np.sort(np.random.default_rng(0).permutation(len(X))[:_MAX_POINTS])
+    return X[shown], None if y is None else target_columns(y, len(X))[shown]
+
+
+def target_columns(y: Table, n_rows: int) -> Array:
+    """`y` with a column for each target."""
+    y = np.asarray(y)
+    if len(y) != n_rows:
+        raise ValueError(f"X has {n_rows} rows, but y has {len(y)}.")
+    if any(value is None or str(value) in ("nan", "<NA>") for value in set(y.flat)):
+        raise ValueError("y has missing values. Leave out those rows of X and y.")
+    return y.reshape(n_rows, -1)
+
+
+def target_name(y: Table, output: int = 0) -> str:
+    names = getattr(y, "columns", None)
+    return str(
+        getattr(y, "name", None) or ("target" if names is None else names[output])
+    )
+
+
+def is_measurement(y: Array) -> bool:
+    """Whether values, which no model has called classes, are too fine to be classes."""
+    if y.dtype.kind not in "fiu":
+        return False
+    return bool((y % 1).any() or len(np.unique(y)) > _MAX_CLASSES)
+
+
+def check_index(value: int, name: str, length: int) -> None:
+    check_scalar(value, name, Integral, min_val=0, max_val=length - 1)

@@ -15,7 +15,7 @@ from ..cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
 from ._base import BLUE, GRAY, ORANGE, Display, column_names, legend, picture, require
 
 _KINDS = CascadeCorrelationRegressor, CascadeCorrelationClassifier
-_MAX_TICKS = 40
+_MAX_TICKS, _MAX_INPUTS = 40, 30
 
 
 @picture
@@ -84,11 +84,12 @@ class CascadeWiringDisplay(Display):
     """A cascade's weights, laid out as in Fahlman and Lebiere's diagram.
 
     Each input and hidden unit sends along a row, and each hidden unit and output sums a
-    column. The area of a square is its weight's share of the largest in that column.
+    column. The area of a square is its weight's share of the largest in that column. Of
+    more than 30 inputs, the 30 with the largest shares are drawn.
 
     Parameters
     ----------
-    weights : ndarray of shape (n_features + n_hidden_units, n_hidden_units + n_outputs)
+    weights : ndarray of shape (n_sources, n_targets)
         On the scaled inputs. NaN stands where there is no link.
     sources, targets : list of str
         The names of the rows and of the columns.
@@ -141,9 +142,12 @@ class CascadeWiringDisplay(Display):
             outputs = [f"class {label}" for label in estimator.classes_]
         else:
             outputs = [f"output {i + 1}" for i in range(readout.shape[1])]
+        weights, sources = np.hstack([hidden.T, readout]), np.array(inputs + units)
+        strength = np.abs(_shares(weights)[: len(inputs)]).sum(axis=1)
+        left_out = np.argsort(-strength, kind="stable")[_MAX_INPUTS:]
         return cls(
-            weights=np.hstack([hidden.T, readout]),
-            sources=inputs + units,
+            weights=np.delete(weights, left_out, axis=0),
+            sources=np.delete(sources, left_out).tolist(),
             targets=units + outputs,
         ).plot(ax)
 
@@ -160,7 +164,7 @@ class CascadeWiringDisplay(Display):
         ax.hlines(range(n_rows), firsts - 1, n_columns - 0.5, **wire)
         ax.vlines(range(n_columns), -0.5, heights, **wire)
         rows, columns = np.nonzero(is_link)
-        shares = self.weights / (np.nanmax(np.abs(self.weights), axis=0) + 1e-300)
+        shares = _shares(self.weights)
         sides = 0.4 * np.sqrt(np.abs(shares[is_link]))
         corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
         squares = np.c_[columns, rows][:, None] + sides[:, None, None] * corners
@@ -186,3 +190,7 @@ class CascadeWiringDisplay(Display):
             for name, shape, color in keys
         ]
         legend(ax, handles=handles)
+
+
+def _shares(weights: Array) -> Array:
+    return weights / (np.nanmax(np.abs(weights), axis=0) + 1e-300)

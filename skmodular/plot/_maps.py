@@ -7,20 +7,26 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
+from .._core.prototypes import nearest
 from .._core.types import Array, Table
+from .._core.views import derived
 from ..cluster import KohonenMap
 from ..cluster._grid import Grid
 from ..hybrid import CounterpropagationClassifier, CounterpropagationRegressor
 from ._base import (
     Display,
+    check_index,
     chosen_columns,
     colors,
     column_names,
+    is_measurement,
     legend,
     picture,
     require,
+    target_columns,
+    target_name,
 )
 
 _MAX_PLANES = 36
@@ -160,6 +166,10 @@ class ComponentPlanesDisplay(Display):
         self.axes_ = [ax]
         if len(self.feature_names) > 1:
             ax.set_axis_off()
+            if ax.get_subplotspec() is None:
+                raise ValueError(
+                    "ax must be a subplot, to be divided among the planes."
+                )
             places = ax.get_subplotspec().subgridspec(*self._layout)
             self.axes_ = [
                 ax.figure.add_subplot(places[i]) for i in range(len(self.feature_names))
@@ -175,7 +185,8 @@ class ComponentPlanesDisplay(Display):
 class ClassMapDisplay(Display):
     """Each unit's class, paler where it is less sure; for a regressor, its output.
 
-    A unit of a Kohonen map that wins none of the given rows is left blank.
+    Given rows, it shows their classes or their mean instead, and a unit that wins none
+    of them is left blank.
 
     Parameters
     ----------
@@ -184,6 +195,8 @@ class ClassMapDisplay(Display):
         Each class's share of the unit, or its predicted value.
     names : list of str or None
         The classes.
+    label : str
+        The name of the value.
 
     Examples
     --------
@@ -198,6 +211,7 @@ class ClassMapDisplay(Display):
     cells: Array
     outputs: Array
     names: list[str] | None
+    label: str
 
     @classmethod
     def from_estimator(
@@ -216,52 +230,84 @@ class ClassMapDisplay(Display):
         estimator : KohonenMap, or a counterpropagation network on one
         X : array-like of shape (n_samples, n_features), default=None
         y : array-like of shape (n_samples,), default=None
-            For a Kohonen map, rows and their classes, to label the units with.
+            Rows, and their classes or any measurement, to label the units with. A
+            Kohonen map needs them.
         output : int, default=0
-            For a regressor with several targets, the one to draw.
+            With several targets, the one to draw.
         ax : matplotlib Axes, default=None
 
         Returns
         -------
         ClassMapDisplay
         """
-        grid, classes = _grid_of(estimator), None
-        if isinstance(estimator, KohonenMap):
-            if X is None or y is None:
-                raise ValueError("A Kohonen map knows no classes. Give X and y.")
-            classes, places = np.unique(y, return_inverse=True)
-            outputs = np.zeros((len(grid), len(classes)))
-            np.add.at(outputs, (estimator.predict(X), places), 1)
-            outputs /= np.maximum(outputs.sum(axis=1, keepdims=True), 1)
+        grid, classes, label = _grid_of(estimator), None, "prediction"
+        if X is not None and y is not None:
+            winners, label = _winners(estimator, X), target_name(y, output)
+            targets = target_columns(y, len(winners))
+            check_index(output, "output", targets.shape[1])
+            is_class = is_classifier(estimator) or not (
+                is_regressor(estimator) or is_measurement(targets[:, output])
+            )
+            classes, outputs = _unit_means(
+                winners, targets[:, output], is_class, len(grid)
+            )
+        elif isinstance(estimator, KohonenMap) or X is not None or y is not None:
+            raise ValueError("Give X and y, to label the units with.")
         elif is_classifier(estimator):
             classes, outputs = estimator.classes_, estimator.outputs_
         else:
+            check_index(output, "output", estimator.n_outputs_)
             outputs = estimator.outputs_.reshape(len(grid), -1)[:, output]
         names = None if classes is None else list(map(str, classes))
-        return cls(cells=_cells(grid), outputs=outputs, names=names).plot(ax)
+        return cls(cells=_cells(grid), outputs=outputs, names=names, label=label).plot(
+            ax
+        )
 
     def _draw(self, ax: Axes) -> None:
         if self.names is None:
-            _shade(ax, self.cells, self.outputs, "viridis", "predicted target")
+            _shade(ax, self.cells, self.outputs, "viridis", self.label)
             return
         winners, shares = self.outputs.argmax(axis=1), self.outputs.max(axis=1)
         fill = colors(winners)
         fill[:, 3] = 0.75 * shares
         _tile(ax, self.cells, facecolors=fill, edgecolors="0.85")
-        palette = colors(range(len(self.names)))
-        if len(np.unique(palette, axis=0)) == len(palette):
-            patches = zip(palette, self.names, strict=True)
-            legend(ax, handles=[Patch(color=c, label=name) for c, name in patches])
-        elif len(self.cells) <= _MAX_LETTERED:
-            # The colours repeat, so each cell says its class.
+        palette, names = colors(range(len(self.names))), self.names
+        is_repeating = len(np.unique(palette, axis=0)) < len(palette)
+        if is_repeating and len(self.cells) <= _MAX_LETTERED:
+            # Each cell then says its class, by number if the names are long.
+            marks = names
+            if max(map(len, names)) > 3:
+                marks = [str(k) for k in range(len(names))]
+                names = [f"{k}: {name}" for k, name in enumerate(names)]
             size = min(10, 130 / np.sqrt(len(self.cells)))
-            for cell, winner in zip(
-                self.cells[shares > 0], winners[shares > 0], strict=True
-            ):
-                x, y = cell.mean(axis=0)
-                ax.text(
-                    x, y, self.names[winner][:3], ha="center", va="center", size=size
-                )
+            for unit in np.flatnonzero(shares):
+                x, y = self.cells[unit].mean(axis=0)
+                ax.text(x, y, marks[winners[unit]], ha="center", va="center", size=size)
+        patches = zip(palette, names, strict=True)
+        legend(
+            ax, [Patch(color=color, alpha=0.75, label=name) for color, name in patches]
+        )
+
+
+def _winners(estimator: Any, X: Table) -> Array:
+    if isinstance(estimator, KohonenMap):
+        return estimator.predict(X)
+    rows = estimator._checked(X)
+    rows = derived(estimator._scalings()[0].apply, rows, width=rows.shape[1])
+    return nearest(rows, estimator._weights["winner"]["centers"])
+
+
+def _unit_means(
+    winners: Array, y: Array, is_class: bool, n_units: int
+) -> tuple[Array | None, Array]:
+    """The classes and their shares of each unit, or else None and its mean."""
+    counts = np.bincount(winners, minlength=n_units)
+    if not is_class:
+        return None, np.bincount(winners, y, n_units) / np.where(counts, counts, np.nan)
+    classes, places = np.unique(y, return_inverse=True)
+    shares = np.zeros((n_units, len(classes)))
+    np.add.at(shares, (winners, places), 1 / counts[winners])
+    return classes, shares
 
 
 def _grid_of(estimator: Any) -> Grid:
@@ -286,7 +332,9 @@ def _tile(ax: Axes, cells: Array, **style: Any) -> PolyCollection:
     tiles = PolyCollection(list(cells), linewidths=0.5, **style)
     ax.add_collection(tiles)
     (left, top), (right, bottom) = cells.min(axis=(0, 1)), cells.max(axis=(0, 1))
-    ax.set(xlim=(left, right), ylim=(bottom, top), aspect="equal")
+    # A chain is stretched, to leave height for its colour bar.
+    aspect = max(1, (right - left) / (bottom - top) / 3)
+    ax.set(xlim=(left, right), ylim=(bottom, top), aspect=aspect)
     ax.set_axis_off()
     return tiles
 

@@ -13,6 +13,7 @@ from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier
 from ._base import (
     GRAY,
     Display,
+    check_index,
     chosen_columns,
     colors,
     column_names,
@@ -20,6 +21,7 @@ from ._base import (
     picture,
     require,
     shown_rows,
+    target_name,
 )
 from ._plane import frame
 
@@ -39,7 +41,7 @@ class _Line(NamedTuple):
     @classmethod
     def of(cls, estimator: Any, X: Table, y: Table, feature: Any, names: Any) -> Self:
         names = column_names(estimator, names)
-        (column,) = chosen_columns([feature], names, "feature")
+        (column,) = chosen_columns(feature, names, "feature")
         model = nameless(estimator).set_output(transform="default")
         return cls(model, *shown_rows(estimator, X, y), column, names[column])
 
@@ -117,7 +119,7 @@ class GateDisplay(Display):
         order = np.argsort(self.steps @ self.gates / self.gates.sum(axis=0))
         names = [f"expert {k}" for k in order] if n_experts <= _MAX_NAMED else []
         style: Any = {
-            "colors": colors(order if names else range(n_experts)),
+            "colors": colors(order),
             "edgecolor": "white",
             "linewidth": 0.5,
         }
@@ -204,6 +206,7 @@ class ExpertDisplay(Display):
         ExpertDisplay
         """
         require(estimator, MixtureOfExperts)
+        check_index(output, "output", estimator.n_outputs_)
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1. Got {coverage}.")
         line, n_outputs = (
@@ -219,7 +222,7 @@ class ExpertDisplay(Display):
             _N_STEPS, -1, n_outputs
         )
         residuals = pick(line.y) - pick(model.predict(line.X))
-        target = str(getattr(y, "name", None) or "target")
+        target = target_name(y, output)
         return cls(
             steps=line.steps,
             mean=pick(model.predict(rows)),

@@ -40,9 +40,8 @@ class Plane:
             )
         columns = chosen_columns(features, names, "features")
         if len(set(columns)) != 2 or len(columns) != 2:
-            raise ValueError(
-                f"This display needs two features, but has {len(columns)}."
-            )
+            given = [names[j] for j in columns]
+            raise ValueError(f"This needs two features that differ, but has {given}.")
         axes = (np.arange(X.shape[1]) == np.c_[columns]).astype(float)
         origin = np.nanmean(X, axis=0) * ~axes.any(axis=0)
         return cls(origin, axes.T, axes, [names[j] for j in columns])

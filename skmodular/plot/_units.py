@@ -18,11 +18,13 @@ from ._base import (
     Display,
     colors,
     column_names,
+    is_measurement,
     legend,
     marker,
     picture,
     require,
     shown_rows,
+    target_name,
 )
 from ._plane import Plane, frame, label_axes, scatter_groups
 
@@ -66,7 +68,7 @@ class UnitDisplay(Display):
     corners : ndarray of shape (2, 2)
         The lower and the upper end of the axes.
     labels : list of str
-        The names of the two axes.
+        The names of the two axes, and of the colour bar.
 
     Examples
     --------
@@ -111,7 +113,8 @@ class UnitDisplay(Display):
         X : array-like of shape (n_samples, n_features)
             Up to 3,000 of the rows are drawn.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
-            Colours the rows, by its first column. None means the prediction.
+            Colours the rows, by its first column. None means the prediction, or for a
+            mixture on more than two columns the most trusted expert.
         features : pair of int or str, default=None
             The columns to draw. None means the first two principal components, or both
             columns if there are two.
@@ -124,18 +127,19 @@ class UnitDisplay(Display):
         UnitDisplay
         """
         require(estimator, *_KINDS)
+        meaning = "prediction" if y is None else target_name(y)
         X, y = shown_rows(estimator, X, y)
         plane = Plane.of(X, features, column_names(estimator, feature_names))
         model, points = (
             nameless(estimator).set_output(transform="default"),
             plane.place(X),
         )
-        values, names = _coloring(model, X, y)
+        values, groups = _coloring(model, X, y)
         centers = _centers(model)
         corners = _corners(points, plane.place(centers))
         tiles = background = center_values = None
         if hasattr(model, "prototype_labels_") and len(centers):
-            center_values = _places(model.prototype_labels_, names)
+            center_values = _places(model.prototype_labels_, groups)
         if X.shape[1] == 2:
             pixels = np.stack(
                 np.meshgrid(*np.linspace(corners[0], corners[1], _PIXELS).T), -1
@@ -145,7 +149,7 @@ class UnitDisplay(Display):
                 tiles = map_blocks(lambda X: _winners(model, X), rows, width=100)
                 tiles = tiles.reshape(_PIXELS, _PIXELS)
             if is_regressor(model) or is_classifier(model):
-                background = _places(model.predict(rows), names).reshape(_PIXELS, -1)
+                background = _places(model.predict(rows), groups).reshape(_PIXELS, -1)
         outlines = []
         if isinstance(model, _RBF):
             outlines = list(map(plane.ellipse, centers, model.widths_))
@@ -154,14 +158,14 @@ class UnitDisplay(Display):
         return cls(
             points=points,
             values=values,
-            names=names,
+            names=None if groups is None else list(map(str, groups)),
             centers=plane.place(centers),
             center_values=center_values,
             outlines=outlines,
             tiles=tiles,
             background=background,
             corners=corners,
-            labels=plane.labels,
+            labels=[*plane.labels, meaning],
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -178,7 +182,7 @@ class UnitDisplay(Display):
                 linewidths=0.4,
                 **shade,
             )
-            ax.figure.colorbar(dots, ax=ax, label="target")
+            ax.figure.colorbar(dots, ax=ax, label=self.labels[2])
             if self.background is not None:
                 ax.imshow(self.background, "viridis", **shade, **image)
         else:
@@ -211,23 +215,28 @@ class UnitDisplay(Display):
             ax.scatter(*own.T, size, color=colors(k), marker=marker(k), **style)
 
 
-def _coloring(model: Any, X: Array, y: Array | None) -> tuple[Array, list[str] | None]:
-    """The rows' values, and if those number groups, the groups' names."""
+def _coloring(model: Any, X: Array, y: Array | None) -> tuple[Array, Array | None]:
+    """The rows' values, and if those number groups, the groups."""
     if y is None and isinstance(model, skmodular.KohonenMap):
-        return np.zeros(len(X), int), ["rows"]
-    y = model.predict(X) if y is None else y
-    y = y.reshape(len(y), -1)[:, 0]
-    if is_regressor(model) or (y.dtype.kind == "f" and not is_classifier(model)):
-        return y.astype(float), None
-    groups = np.unique(np.append(getattr(model, "classes_", y), y))
-    return groups.searchsorted(y), list(map(str, groups))
+        return np.zeros(len(X), int), np.array(["rows"])
+    is_given = y is not None
+    if y is None and hasattr(model, "n_experts_") and X.shape[1] > 2:
+        experts = model.transform(X).argmax(axis=1)
+        names = np.array([f"expert {k}" for k in range(model.n_experts_)])
+        return experts, names
+    values = (model.predict(X) if y is None else y).reshape(len(X), -1)[:, 0]
+    if is_regressor(model) or (
+        is_given and not is_classifier(model) and is_measurement(values)
+    ):
+        return values.astype(float), None
+    groups = np.union1d(getattr(model, "classes_", values), values)
+    return groups.searchsorted(values), groups
 
 
-def _places(predicted: Array, names: list[str] | None) -> Array:
-    if names is None:
+def _places(predicted: Array, groups: Array | None) -> Array:
+    if groups is None:
         return predicted.reshape(len(predicted), -1)[:, 0]
-    labels, inverse = np.unique(predicted, return_inverse=True)
-    return np.array([names.index(str(label)) for label in labels])[inverse]
+    return groups.searchsorted(predicted)
 
 
 def _centers(model: Any) -> Array:

@@ -116,7 +116,7 @@ def test_wide_sparse_and_gappy_rows_are_projected(rng):
     X[0, 0], X[:, 1] = np.nan, 3
     som = sk.KohonenMap((3, 3), max_iter=2).fit(X)
     shown = plot.UnitDisplay.from_estimator(som, sparse.csr_array(X))
-    assert shown.points.shape == (2500, 2)
+    assert shown.points.shape == (3000, 2)
     assert np.isfinite(shown.points).all()
     assert shown.ax_.get_xlabel().startswith("principal component 1")
     assert len(plot.ComponentPlanesDisplay.from_estimator(som).axes_) == 36
@@ -224,3 +224,46 @@ def test_what_cannot_be_drawn_says_why(display, model, n_tables, options, messag
     model, *tables = fitted(model)
     with pytest.raises(ValueError, match=message):
         display.from_estimator(model, *tables[:n_tables], **options)
+
+
+def test_a_class_map_of_given_rows():
+    model, X, y = fitted(sk.CounterpropagationClassifier(4))
+    tiles = model.transform(X)
+    shown = plot.ClassMapDisplay.from_estimator(model, X, pd.DataFrame({"kind": y}))
+    assert_allclose(shown.outputs * tiles.sum(axis=0)[:, None], tiles.T @ np.eye(3)[y])
+    som = sk.KohonenMap(3, random_state=0).fit(X)
+    shown = plot.ClassMapDisplay.from_estimator(som, X, X["age"])
+    assert (shown.names, shown.label) == (None, "age")
+    assert_allclose(shown.outputs, X["age"].groupby(som.labels_).mean())
+
+
+def test_many_classes_with_long_names_get_a_key():
+    som, X, _ = fitted(HEXAGONS)
+    y = [f"variety {k % 12}" for k in range(len(X))]
+    ax = plot.ClassMapDisplay.from_estimator(som, X, y).ax_
+    assert ax.get_legend().get_texts()[2].get_text() == "2: variety 10"
+    assert {text.get_text() for text in ax.texts} <= set(map(str, range(12)))
+
+
+def test_thinning_keeps_interleaved_classes_whatever_their_dtype(rng):
+    y = np.arange(9000) % 3
+    X = rng.normal(size=(9000, 2)) + y[:, None]
+    model = sk.LVQClassifier(1, max_iter=1).fit(X, y)
+    shown = plot.UnitDisplay.from_estimator(model, X, y.astype(float))
+    assert np.bincount(shown.values, minlength=3).min() > 900
+
+
+def test_a_wide_cascade_shows_its_strongest_inputs(rng):
+    X = rng.normal(size=(300, 60))
+    model = sk.CascadeCorrelationRegressor(0).fit(X, X[:, 50])
+    sources = plot.CascadeWiringDisplay.from_estimator(model).sources
+    assert len(sources) == 30
+    assert "x50" in sources
+
+
+@pytest.mark.parametrize("gap", [np.nan, None, pd.NA])
+def test_missing_targets_are_refused(gap):
+    som, X, _ = fitted(HEXAGONS)
+    for display in plot.UnitDisplay, plot.ClassMapDisplay:
+        with pytest.raises(ValueError, match="y has missing values"):
+            display.from_estimator(som, X, pd.Series(["ash", gap] * 60, dtype=object))

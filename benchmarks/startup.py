@@ -61,8 +61,11 @@ def longest_deafness(name: str, params: dict[str, Any]) -> float:
 
 
 def importing() -> None:
-    def python(code: str) -> float:
-        return timed(subprocess.check_call, [sys.executable, "-c", code], repeat=7)[1]
+    def python(statement: str) -> float:
+        """The statement's own time in a new interpreter, the best of seven."""
+        code = f"from time import time; t = time(); {statement}; print(time() - t)"
+        command = [sys.executable, "-c", code]
+        return min(float(subprocess.check_output(command)) for _ in range(7))
 
     compile_dir(Path(skmodular.__file__).parent, quiet=1)  # as installing does
     theirs, ours = python("import sklearn, numba"), python("import skmodular")

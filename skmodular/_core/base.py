@@ -10,7 +10,8 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
 from .blocks import map_blocks
-from .chunks import AllRows, Chunks, aligned, is_dask
+from .chunks import AllRows, Chunks
+from .dask_arrays import aligned, is_dask
 from .inputs import (
     Method,
     check_table,

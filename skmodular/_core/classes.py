@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.metrics import accuracy_score
 from sklearn.utils.class_weight import compute_class_weight
 
-from .chunks import computed
+from .dask_arrays import computed
 from .inputs import row_by_row
 from .params import Constraints, one_of
 from .types import Array, Table
@@ -48,6 +47,8 @@ class Classifier(ClassifierMixin):
         -------
         float
         """
+        from sklearn.metrics import accuracy_score  # slow to import
+
         y, predicted, weight = computed(y, self.predict(X), sample_weight)
         return float(accuracy_score(y, predicted, sample_weight=weight))
 

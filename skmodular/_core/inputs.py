@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from sklearn.utils.validation import validate_data
 
-from .chunks import (
+from .dask_arrays import (
     has_rows,
     in_turn,
     is_dask,

@@ -9,8 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._core.base import fit_method
 from .._core.blocks import map_blocks
-from .._core.chunks import in_turn, is_dask
 from .._core.clustering import Clusterer
+from .._core.dask_arrays import in_turn, is_dask
 from .._core.inputs import check_table, row_by_row
 from .._core.params import (
     COUNT,

@@ -8,8 +8,8 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 
 from .._core.base import Estimator, fit_method, make_rng
 from .._core.blocks import map_blocks, with_room
-from .._core.chunks import in_turn, is_dask
 from .._core.classes import CLASS_WEIGHT, Classifier, class_factors
+from .._core.dask_arrays import in_turn, is_dask
 from .._core.inputs import row_by_row
 from .._core.params import COUNT, N_JOBS, POSITIVE, RATE, UNIT_INTERVAL, Constraints
 from .._core.progress import Progress

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 
-from .._core.chunks import distinct_labels
 from .._core.classes import Classifier, class_factors
+from .._core.dask_arrays import distinct_labels
 from .._core.inputs import row_by_row
 from .._core.rows import Rows
 from .._core.types import Array, Table

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 
 from .._core.base import Estimator, fit_method, make_rng
-from .._core.chunks import AllRows, computed
+from .._core.chunks import AllRows
+from .._core.dask_arrays import computed
 from .._core.inputs import row_by_row
 from .._core.params import Constraints
 from .._core.progress import Progress
@@ -232,6 +232,8 @@ class NetworkRegressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         -------
         float
         """
+        from sklearn.metrics import r2_score  # slow to import
+
         y, predicted, weight = computed(y, self.predict(X), sample_weight)
         return float(r2_score(y, predicted, sample_weight=weight))
 

@@ -32,7 +32,8 @@ def map_blocks(function: Callable[..., Array], *tables: Any, width: int = 1) -> 
     """Stack the results of `function` on each block of the tables."""
     first, *others = _blocks_of(tables[0], width)
     part = function(*(table[first] for table in tables))
-    if not others:
+    # A part that does not own its memory may be a slice of the caller's table.
+    if not others and part.flags.owndata:
         return part
     result = np.empty((tables[0].shape[0], *part.shape[1:]), part.dtype)
     result[first] = part

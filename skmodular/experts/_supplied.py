@@ -26,7 +26,7 @@ class SuppliedExperts:
         self._X = rows.X[:, layout.expert_columns]
         self._y = rows.y[:, 0] if rows.y.shape[1] == 1 else rows.y
         if rows.has_classes:
-            self._y = rows.y.argmax(axis=1)
+            self._y = rows.labels
             if not rows.y.any(axis=0).all():
                 raise ValueError(
                     "A class has no row of positive weight, so the expert cannot learn "

@@ -86,7 +86,7 @@ class GraphClassifier(StreamingClassifier, GraphEstimator):
             if not is_batch and (self.class_weight is not None or not textbook):
                 other = _calibration(scores, rows, with_offsets=True)
                 clear_gain = 2 * seen.sum() + 0.05 * cost
-                mass = rows.weight @ rows.y
+                mass = rows.class_mass
                 is_uneven = self.class_weight is not None or mass.max() > 3 * mass.min()
                 if is_uneven or other[0] < cost - clear_gain:
                     _, sharpness, offsets[seen] = other

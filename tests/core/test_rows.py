@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
+from skmodular._core.blocks import map_blocks
 from skmodular._core.merging import distinct_rows
 from skmodular._core.rows import Rows
 from skmodular._core.scaling import Scaling
@@ -51,3 +52,8 @@ def test_scaling_standardises_columns_of_any_size(exponent, offset):
     assert_allclose(np.average(scaled, axis=0, weights=weight), 0, atol=1e-8)
     assert_allclose(np.average(scaled**2, axis=0, weights=weight), 1)
     assert_allclose(scaling.undo(scaled), X, atol=1e-8 * scaling.scale[0])
+
+
+def test_a_result_of_one_block_is_never_the_table_itself():
+    X = np.ones((3, 2))
+    assert not np.shares_memory(map_blocks(lambda block: block, X), X)

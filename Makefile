@@ -1,13 +1,18 @@
 PYTHON ?= python3
+NEWEST_PYTHON ?= python3.15
 BIN := .venv/bin
 
-.PHONY: demo test lint doc package bench
+.PHONY: demo test test-newest lint doc package bench
 
 demo: .venv/has-plot
 	$(BIN)/python examples/demo.py
 
 test: .venv/has-test
 	$(BIN)/python -m pytest -n 2 --dist loadgroup
+
+# The newest scikit-learn needs a newer Python than the oldest that we support.
+test-newest: .venv-newest/has-test
+	.venv-newest/bin/python -m pytest -n 2 tests/test_common.py tests/test_hosts.py
 
 lint: .venv/has-test
 	$(BIN)/ruff check .
@@ -32,4 +37,9 @@ $(BIN)/python:
 
 .venv/has-%: setup.cfg | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+.venv-newest/has-test: setup.cfg
+	$(NEWEST_PYTHON) -m venv --clear .venv-newest
+	.venv-newest/bin/python -m pip install --quiet --upgrade --editable ".[test]"
 	touch $@

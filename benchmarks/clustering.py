@@ -17,7 +17,7 @@ from sklearn.datasets import load_digits, load_iris, make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from skmodular import ARTClusterer, MaxEntropyClusterer
-from skmodular.cluster._balanced import balanced_kmeans
+from skmodular.entropy._balanced import balanced_kmeans
 
 from .measure import show, timed
 from .tables import blobs
@@ -95,7 +95,7 @@ def unequal_clusters() -> None:
         yield MaxEntropyClusterer(k, n_init=1, random_state=seed).fit_predict(X)
         # The same starts and judge, with each round left out or not resampled.
         for replacement in _no_round, _round_on_all_rows:
-            with patch("skmodular.cluster._bootstrap.bootstrap_round", replacement):
+            with patch("skmodular.entropy._bootstrap.bootstrap_round", replacement):
                 found = MaxEntropyClusterer(k, random_state=seed).fit_predict(X)
             yield found
         yield MaxEntropyClusterer(k, random_state=seed).fit_predict(X)

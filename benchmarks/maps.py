@@ -91,10 +91,7 @@ def bump_and_mackey_glass(seeds: list[int]) -> None:
     for name, (model, X, y, n) in cases.items():
         fits = (model.set_params(random_state=seed).fit(X[:n], y[:n]) for seed in seeds)
         rows.append(
-            (
-                name,
-                *(f"{np.sqrt(1 - m.score(X[n:], y[n:])):.4f}" for m in fits),
-            )
+            (name, *(f"{np.sqrt(1 - m.score(X[n:], y[n:])):.4f}" for m in fits))
         )
     show(
         "Test RMSE over the target's SD",

@@ -1,8 +1,11 @@
 """Modular and hybrid neural networks as scikit-learn estimators."""
 
-from ._core.stored import publish
+from . import _migrations, tables  # noqa: F401
+from ._utils import new_instance as new_instance
+from ._utils import register_public
+from .art import ARTClusterer, ARTMAPClassifier
 from .cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
-from .cluster import ARTClusterer, ARTMAPClassifier, KohonenMap, MaxEntropyClusterer
+from .entropy import MaxEntropyClusterer
 from .experts import (
     MixtureOfExperts,
     MixtureOfExpertsClassifier,
@@ -15,6 +18,7 @@ from .hybrid import (
     RBFNetRegressor,
     SplineNetRegressor,
 )
+from .kohonen import KohonenMap
 from .network import (
     LVQClassifier,
     ModularNetworkClassifier,
@@ -22,7 +26,7 @@ from .network import (
     ModularNetworkRegressor,
 )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "ARTClusterer",
@@ -45,4 +49,4 @@ __all__ = [
     "SplineNetRegressor",
 ]
 
-publish(globals())
+register_public(globals())

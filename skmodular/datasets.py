@@ -4,8 +4,7 @@ import numpy as np
 from scipy.signal import lfilter
 from sklearn.utils import check_scalar
 
-from ._core.base import make_rng
-from ._core.types import Array, Seed
+from ._utils import Array, Seed, make_rng
 
 __all__ = [
     "make_circle_in_square",

@@ -1,5 +1,6 @@
 """Every public estimator, by default and in each setting that changes its path."""
 
+import numpy as np
 import pytest
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import make_blobs
@@ -27,7 +28,7 @@ VARIANTS = {
             "max_hidden_units": 3,
             "n_candidates": 4,
             "candidate_steps": 20,
-        },
+        }
     ],
     "MixtureOfExpertsClassifier": [
         {"solver": "em", "tol": 1e-2},
@@ -46,7 +47,7 @@ VARIANTS = {
             "max_hidden_units": 3,
             "n_candidates": 4,
             "candidate_steps": 20,
-        },
+        }
     ],
     "CounterpropagationClassifier": [{"target_weight": 0}, {"refine": True}],
     "CounterpropagationRegressor": [
@@ -134,3 +135,12 @@ def data_for(estimator, n_rows=120):
     if is_regressor(estimator):
         return X, X[:, 0] * labels + X[:, 1]
     return X, labels if is_classifier(estimator) else None
+
+
+def outputs(model, X):
+    """All that a model says of some rows. `transform` may only scale them."""
+    predicted = model.predict_proba(X) if is_classifier(model) else model.predict(X)
+    parts = [predicted, model.transform(X)]
+    if isinstance(model, skmodular.ModularNetworkClusterer):
+        parts.append(model.network_.evaluate(X))
+    return np.column_stack(parts)

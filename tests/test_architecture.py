@@ -1,18 +1,28 @@
 import ast
+import inspect
+import re
+from copy import deepcopy
+from dataclasses import replace
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
+from numpy.testing import assert_equal
 
 import skmodular
+from tests.catalog import ESTIMATORS, data_for, each
 
 ROOT = Path(skmodular.__file__).parent
-BELOW = {
-    "_core": set(),
-    "modules": {"_core"},
-    "hybrid": {"_core", "modules", "cluster"},
-    "plot": {"_core", "modules", "cascade", "cluster", "experts", "hybrid", "network"},
+LAYERS = ["_utils", "_data", "_numerics", "_engine", "modules", "_base"]
+FAMILIES = ["art", "cascade", "entropy", "experts", "hybrid", "kohonen", "network"]
+BELOW = {layer: set(LAYERS[:i]) for i, layer in enumerate(LAYERS)}
+BELOW |= {family: set(LAYERS) for family in FAMILIES}
+BELOW |= {
+    "hybrid": {*LAYERS, "kohonen"},
+    "plot": {*LAYERS, *FAMILIES},
+    "tables": {"_utils", "_data"},
 }
+PACKAGES = sorted(path.parent.name for path in ROOT.glob("*/__init__.py"))
 
 
 def imported_names(path):
@@ -25,15 +35,50 @@ def imported_names(path):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize(
-    "package", sorted(p.parent.name for p in ROOT.glob("*/__init__.py"))
-)
-def test_imports_run_one_way(package):
-    names = [
-        name for path in (ROOT / package).glob("*.py") for name in imported_names(path)
-    ]
-    used = {name.split(".")[1] for name in names if name.startswith("skmodular.")}
-    assert used <= {package} | BELOW.get(package, {"_core", "modules"})
+@pytest.mark.parametrize("package", PACKAGES)
+def test_imports_run_one_way_and_through_a_packages_front(package):
+    names = [n for path in (ROOT / package).glob("*.py") for n in imported_names(path)]
+    ours = [name.split(".")[1:] for name in names if name.startswith("skmodular.")]
+    foreign = [parts for parts in ours if parts[0] != package]
+    assert {parts[0] for parts in foreign} <= BELOW[package]
+    assert [parts for parts in foreign if len(parts) > 2 or parts[1][0] == "_"] == []
+
+
+def test_the_displays_read_only_public_attributes():
+    private = {
+        f"{path.name}: {ast.unparse(node)}"
+        for path in (ROOT / "plot").glob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Attribute)
+        and re.match("_[a-z]", node.attr)
+        and ast.unparse(node.value) != "self"
+    }
+    assert private == set()
+
+
+@pytest.mark.parametrize("name", skmodular.__all__)
+def test_an_estimator_has_few_ancestors_and_its_source_can_be_read(name):
+    kind = getattr(skmodular, name)
+    assert sum(c.__module__.startswith("skmodular") for c in kind.__mro__[1:]) <= 4
+    assert inspect.getsource(kind).startswith(f"class {name}(")
+
+
+@each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "to_module"))
+def test_a_solver_can_run_twice_and_leaves_the_estimator_alone(estimator, monkeypatch):
+    solve, weights = type(estimator)._solve, []
+
+    def solve_twice(self, job):
+        before = vars(self).copy()
+        for _ in range(2):
+            result = solve(self, replace(job, rng=deepcopy(job.rng)))
+            weights.append(result.graph.weights)
+        assert vars(self).keys() == before.keys()
+        assert all(value is before[name] for name, value in vars(self).items())
+        return result
+
+    monkeypatch.setattr(type(estimator), "_solve", solve_twice)
+    estimator.fit(*data_for(estimator, 40))
+    assert_equal(*weights)
 
 
 def test_only_the_displays_import_matplotlib():

@@ -5,23 +5,37 @@ import inspect
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn import config_context
+from sklearn.base import clone, is_classifier
 from sklearn.callback import FitCallback, ScoringMonitor
+from sklearn.datasets import make_friedman1
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import Ridge
+from sklearn.metrics import get_scorer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks, get_tags
 
 import skmodular
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, is_weighted
+from tests.catalog import (
+    DEFAULTS,
+    ESTIMATORS,
+    data_for,
+    each,
+    is_supervised,
+    is_weighted,
+    outputs,
+    seeded,
+)
 
 # Some of scikit-learn's tables have too few distinct rows for the clusters asked for.
 pytestmark = pytest.mark.filterwarnings("ignore:No vigilance was found")
 
 
 def test_every_estimator_in_a_family_is_public():
-    families = [m for m in vars(skmodular).values() if inspect.ismodule(m)]
+    modules = (m for name, m in vars(skmodular).items() if name[0] != "_")
+    families = list(filter(inspect.ismodule, modules))
     found = {
         name
         for family in families
@@ -60,16 +74,6 @@ def test_no_check_is_excused(estimator):
     tags = get_tags(estimator)
     assert not getattr(tags.regressor_tags or tags.classifier_tags, "poor_score", False)
     assert not tags.non_deterministic
-
-
-@each(DEFAULTS)
-def test_last_step_of_a_pipeline(estimator):
-    X, y = data_for(estimator)
-    pipeline = make_pipeline(StandardScaler(), estimator).fit(X, y)
-    scaled = StandardScaler().fit_transform(X)
-    assert_array_equal(
-        pipeline.predict(X), clone(estimator).fit(scaled, y).predict(scaled)
-    )
 
 
 @each(DEFAULTS)
@@ -123,7 +127,7 @@ def test_callbacks_see_every_task_end_and_change_nothing(estimator):
     estimator.set_callbacks(recorder).fit(X, y)
     assert recorder.open == []
     assert recorder.ended[-1] == "fit"
-    assert_array_equal(estimator.transform(X), unwatched.transform(X))
+    assert_array_equal(outputs(estimator, X), outputs(unwatched, X))
 
 
 @each(ESTIMATORS)
@@ -133,31 +137,87 @@ def test_a_callback_can_stop_each_stage(estimator):
     recorder = Recorder(stop=True)
     estimator.set_callbacks(recorder).fit(X, y)
     assert "step,step" not in ",".join(recorder.ended)
-    assert np.isfinite(estimator.transform(X)).all()
+    assert np.isfinite(outputs(estimator, X)).all()
 
 
 @each(DEFAULTS)
 def test_an_interrupted_fit_leaves_the_old_model(estimator):
     X, y = data_for(estimator)
-    before = estimator.fit(X, y).transform(X)
+    before = outputs(estimator.fit(X, y), X)
     with pytest.raises(KeyboardInterrupt):
         estimator.set_callbacks(Recorder(error=KeyboardInterrupt)).fit(X[:, :2], y)
-    assert_array_equal(estimator.transform(X), before)
+    assert_array_equal(outputs(estimator, X), before)
 
 
-@each(DEFAULTS, when=lambda e: is_regressor(e) or is_classifier(e))
+@each(DEFAULTS)
 def test_scoring_monitor_follows_the_fit(estimator):
     X, y = data_for(estimator)
     name = "accuracy" if is_classifier(estimator) else "r2"
+    if y is None:
+        name, y = "adjusted_rand_score", X[:, 0] > 0
     # scikit-learn 1.10 renamed this first parameter, and the log.
     parameter = next(iter(inspect.signature(ScoringMonitor).parameters))
     monitor = ScoringMonitor(**{parameter: name})
-    weight = {"sample_weight": np.ones(len(X))} if is_weighted(estimator) else {}
+    weight = {"sample_weight": np.ones(len(X))} if name == "r2" else {}
     estimator.set_params(**_short(estimator)).set_callbacks(monitor).fit(X, y, **weight)
     log = monitor.get_logs()
     rows = log.data if parameter == "scoring" else log.train_scores
-    assert estimator.score(X, y) in [row[name] for row in rows if name in row]
+    final = get_scorer(name)(estimator, X, y)
+    assert final in [row[name] for row in rows if name in row]
 
 
 def _short(estimator):
     return {"max_iter": 20} if "max_iter" in estimator.get_params() else {}
+
+
+@each(DEFAULTS, when=is_weighted)
+def test_weights_are_routed_through_a_pipeline_and_a_search(estimator, rng):
+    X, y = data_for(estimator, 60)
+    weight = rng.random(len(X)) ** 3
+    expected = outputs(clone(estimator).fit(X, y, weight), X)
+    with config_context(enable_metadata_routing=True):
+        estimator.set_fit_request(sample_weight=True).set_score_request(
+            sample_weight=True
+        )
+        watched = (
+            clone(estimator).set_callbacks(Recorder()).fit(X, y, sample_weight=weight)
+        )
+        search = GridSearchCV(
+            Pipeline([("model", estimator)]), {}, cv=2, error_score="raise"
+        )
+        searched = search.fit(X, y, sample_weight=weight).best_estimator_["model"]
+    assert_array_equal(outputs(watched, X), expected)
+    assert_array_equal(outputs(searched, X), expected)
+
+
+@each(
+    DEFAULTS,
+    when=lambda e: e.get_params().get("max_iter", 0) is None and is_supervised(e),
+)
+def test_default_training_is_long_enough(estimator):
+    X, y = make_friedman1(1500, 6, noise=1, random_state=0)
+    y = y > 14 if is_classifier(estimator) else y
+    error = 1 - estimator.fit(X[:500], y[:500]).score(X[500:], y[500:])
+    estimator.set_params(max_iter=2000).fit(X[:500], y[:500])
+    assert error < 1.25 * (1 - estimator.score(X[500:], y[500:]))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        skmodular.ARTClusterer(n_clusters=119, max_iter=1, max_categories=50),
+        skmodular.CascadeCorrelationRegressor(1, error_goal=0),
+        skmodular.MaxEntropyClusterer(n_bootstrap=0, max_iter=1),
+        skmodular.MixtureOfExperts(3, solver="em", max_iter=1),
+        skmodular.MixtureOfExperts(max_iter=8),
+        skmodular.ModularNetworkRegressor(max_iter=8),
+        skmodular.SplineNetRegressor(max_iter=8),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_a_warning_points_at_the_users_line(model):
+    X, y = data_for(model)
+    for fit in seeded(model).fit, make_pipeline(seeded(model)).fit_transform:
+        with pytest.warns(ConvergenceWarning) as caught:
+            fit(X, y)
+        assert {warning.filename for warning in caught} == {__file__}

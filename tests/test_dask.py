@@ -2,22 +2,22 @@
 
 import pickle
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.linear_model import LinearRegression, Ridge
-from sklearn.model_selection import GridSearchCV
 
 import skmodular
-from skmodular._core import rows
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each
+from skmodular._data import sampling
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, outputs
 
 REFUSING = (
     skmodular.CascadeCorrelationClassifier,
@@ -47,7 +47,7 @@ def client():
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(rows, "_SAMPLE_ROWS", 400)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 400)
 
 
 def chunked(array, size=50):
@@ -59,16 +59,6 @@ def never_computed(X):
         raise AssertionError("A block was computed.")
 
     return chunked(X).map_blocks(refuse, meta=X[:0])
-
-
-@each(DEFAULTS)
-def test_a_search_on_the_dask_backend_matches_a_serial_one(estimator):
-    X, y = data_for(estimator, 60)
-    name = "random_state" if hasattr(estimator, "random_state") else "max_iter"
-    search = GridSearchCV(estimator, {name: [50]}, cv=2, error_score="raise")
-    expected = search.fit(X, y).best_score_
-    with joblib.parallel_config(backend="dask"):
-        assert search.set_params(n_jobs=2).fit(X, y).best_score_ == expected
 
 
 @each(DEFAULTS)
@@ -98,9 +88,9 @@ def test_a_mean_and_its_deviation_are_two_lazy_arrays():
 def test_few_rows_give_the_model_that_memory_gives(estimator, rng):
     X, y = data_for(estimator)
     weight = rng.integers(3, size=len(X)) * (np.arange(len(X)) >= 50)
-    expected = clone(estimator).fit(X, y, weight).transform(X)
+    expected = outputs(clone(estimator).fit(X, y, weight), X)
     estimator.fit(chunked(X), chunked(y, 33), weight)
-    assert_allclose(estimator.transform(X), expected, atol=1e-9)
+    assert_allclose(outputs(estimator, X), expected, atol=1e-9)
 
 
 @each(ESTIMATORS, when=sums_blocks)
@@ -110,7 +100,7 @@ def test_many_sorted_rows_score_as_in_memory(estimator, monkeypatch):
     training = X[order], None if y is None else y[order]
     test = X[2000:], None if y is None else y[2000:]
     expected = clone(estimator).fit(*training).score(*test)
-    monkeypatch.setattr(rows, "_SAMPLE_ROWS", 1000)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 1000)
     estimator.fit(*(chunked(part, 700) for part in training))
     assert estimator.score(*test) > expected - 0.03 * abs(expected)
     assert b"dask" not in pickle.dumps(estimator)
@@ -151,7 +141,7 @@ def test_art_streams_the_chunks_within_the_bounds_of_all(estimator):
         stream.set_params(vigilance=estimator.vigilance_)
     for batch in slice(50), slice(50, 100), slice(100, None):
         stream.partial_fit(X[batch], None if y is None else y[batch])
-    assert_array_equal(estimator.transform(X), stream.transform(X))
+    assert_array_equal(outputs(estimator, X), outputs(stream, X))
 
 
 @each(DEFAULTS, when=lambda estimator: hasattr(estimator, "partial_fit"))
@@ -161,12 +151,12 @@ def test_partial_fit_takes_each_chunk_as_a_batch(estimator):
     for batch in slice(50), slice(50, None):
         expected.partial_fit(X[batch], None if y is None else y[batch])
     estimator.partial_fit(chunked(X), y=chunked(y))
-    assert_array_equal(estimator.transform(X), expected.transform(X))
+    assert_array_equal(outputs(estimator, X), outputs(expected, X))
 
     X[-1] = np.inf
     with pytest.raises(ValueError, match="infinity"):
         estimator.partial_fit(chunked(X), y)
-    assert_array_equal(estimator.transform(X[:-1]), expected.transform(X[:-1]))
+    assert_array_equal(outputs(estimator, X[:-1]), outputs(expected, X[:-1]))
 
 
 @each(DEFAULTS, when=lambda estimator: isinstance(estimator, REFUSING))
@@ -265,3 +255,48 @@ def test_weightless_rows_count_for_nothing(small_samples):
     expected = clone(model).partial_fit(X[:300], y[:300]).predict(X)
     streamed = clone(model).partial_fit(chunked(X, 500), y, weight)
     assert_allclose(streamed.predict(X), expected)
+
+
+def test_starts_run_on_joblibs_dask_backend(client):
+    X, y = data_for(Ridge())
+    model = skmodular.MixtureOfExperts(2, n_init=2, max_iter=20, random_state=0)
+    expected = clone(model).fit(X, y).predict(X)
+    with joblib.parallel_config(backend="dask"), get_task_stream(client) as stream:
+        assert_array_equal(model.set_params(n_jobs=2).fit(X, y).predict(X), expected)
+    assert stream.data
+
+
+@pytest.fixture(params=["disk", "p2p"])
+def merged(request, rng):
+    """A frame in memory, and the same from a merge whose order of rows may vary."""
+    left = pd.DataFrame({"key": np.arange(3000), "u": rng.normal(size=3000)})
+    right = pd.DataFrame({"key": rng.permutation(3000), "v": rng.normal(size=3000)})
+    right["y"] = right.v + left.u.to_numpy()[right.key]
+    right["weight"] = (right.y > 0) * 1.0
+    scheduler = {"scheduler": "threads"} if request.param == "disk" else {}
+    with dask.config.set({"dataframe.shuffle.method": request.param, **scheduler}):
+        yield left.merge(right), dd.from_pandas(left, 6).merge(dd.from_pandas(right, 6))
+
+
+def test_a_merged_frame_keeps_rows_targets_and_weights_together(merged):
+    (table, lazy), columns = merged, ["u", "v"]
+    plane = skmodular.SplineNetRegressor(1, refine=False)
+    for learn in clone(plane).fit, clone(plane).partial_fit:
+        model = learn(lazy[columns], lazy.y, lazy.weight)
+        assert model.score(table[columns], table.y) > 0.999
+    assert model.score(lazy[columns], lazy.y, lazy.weight) > 0.999
+    artmap = skmodular.ARTMAPClassifier(n_voters=1).fit(lazy[columns], lazy.y > 0)
+    assert artmap.score(lazy[columns], lazy.y > 0) > 0.95
+    som = skmodular.KohonenMap(3).fit(table[columns], None, table.weight)
+    assert som.score(lazy[columns], None, lazy.weight) == pytest.approx(
+        som.score(table[columns], None, table.weight)
+    )
+
+
+def test_arrays_from_separate_runs_of_a_merge_are_refused(merged):
+    table, lazy = merged
+    model = skmodular.SplineNetRegressor(1, refine=False)
+    model.fit(table[["u", "v"]].to_numpy(), table.y)
+    for method in model.fit, model.partial_fit, model.score:
+        with pytest.raises(ValueError, match="would not line up"):
+            method(lazy[["u", "v"]].to_dask_array(), lazy.y.to_dask_array())

@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 import skmodular
-from skmodular import datasets, modules, plot
+from skmodular import datasets, modules, plot, tables
 
 PUBLIC = [
     getattr(package, name)
-    for package in (skmodular, datasets, modules, plot)
+    for package in (skmodular, datasets, modules, plot, tables)
     for name in package.__all__
 ]
 

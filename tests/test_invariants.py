@@ -11,7 +11,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.exceptions import ConvergenceWarning
 
 from skmodular import ARTClusterer, ARTMAPClassifier, MaxEntropyClusterer
-from tests.catalog import DEFAULTS, each
+from tests.catalog import DEFAULTS, each, outputs
 
 # Every example fits a clone, so the fixture is never changed.
 on_clones = settings(
@@ -36,10 +36,6 @@ def fitted(estimator, X, target):
     with warnings.catch_warnings():
         warnings.simplefilter("error", ConvergenceWarning)
         return clone(estimator).fit(X, target)
-
-
-def outputs(model, X):
-    return model.predict_proba(X) if is_classifier(model) else model.transform(X)
 
 
 @each(DEFAULTS)

@@ -11,14 +11,14 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.preprocessing import OneHotEncoder
 
 import skmodular
-from skmodular._core import blocks, rows, views
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, having
+from skmodular._data import Rows, blocks, sampling, views
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, having, outputs
 
 
 @pytest.fixture
 def small_samples(monkeypatch):
-    monkeypatch.setattr(rows, "_SAMPLE_ROWS", 600)
-    monkeypatch.setattr("skmodular.experts._mixture._EM_ROWS", 600)
+    monkeypatch.setattr(sampling, "_SAMPLE_ROWS", 600)
+    monkeypatch.setattr("skmodular.experts._solver._EM_ROWS", 600)
 
 
 @each(ESTIMATORS)
@@ -28,27 +28,27 @@ def test_views_give_the_same_model_as_copies(estimator, monkeypatch):
     monkeypatch.setattr(views, "_MAX_KEPT_CELLS", 200)
     X = sparse.csr_array(X)
     estimator.fit(X, y)
-    assert_allclose(estimator.transform(X), expected.transform(X), atol=1e-6)
+    assert_allclose(outputs(estimator, X), outputs(expected, X), atol=1e-6)
     assert estimator.score(X, y) == pytest.approx(expected.score(X, y))
 
 
 @each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "partial_fit"))
 def test_a_batch_may_be_a_view(estimator, monkeypatch):
     X, y = data_for(estimator, 150)
-    expected = clone(estimator).partial_fit(X, y).partial_fit(X, y).transform(X)
+    expected = outputs(clone(estimator).partial_fit(X, y).partial_fit(X, y), X)
     monkeypatch.setattr(views, "_MAX_KEPT_CELLS", 200)
     X = sparse.csc_matrix(X)
     estimator.partial_fit(X, y).partial_fit(X, y)
-    assert_allclose(estimator.transform(X), expected, atol=1e-6)
+    assert_allclose(outputs(estimator, X), expected, atol=1e-6)
 
 
 @each(DEFAULTS)
 def test_one_hot_columns_are_never_dense_all_at_once(estimator, monkeypatch, rng):
-    for module, name in (views, "_MAX_KEPT_CELLS"), (rows, "_START_CELLS"):
+    for module, name in (views, "_MAX_KEPT_CELLS"), (sampling, "_START_CELLS"):
         monkeypatch.setattr(module, name, 2**15)
-    monkeypatch.setattr(rows, "_SAMPLE_CELLS", 2**15)
-    monkeypatch.setattr("skmodular._core.merging._CELLS_PER_SORT", 2**15)
-    monkeypatch.setattr("skmodular.cluster._art._SAMPLE_SIZE", 500)
+    monkeypatch.setattr(sampling, "_SAMPLE_CELLS", 2**15)
+    monkeypatch.setattr("skmodular._data.merging._CELLS_PER_SORT", 2**15)
+    monkeypatch.setattr("skmodular.art._solver._SAMPLE_SIZE", 500)
     levels = rng.integers(40, size=(20_000, 3))
     X, y = OneHotEncoder().fit_transform(levels), levels[:, 0] % 2
     quick = {"max_iter": 2, "n_units": 9, "max_hidden_units": 2, "n_voters": 1}
@@ -73,8 +73,8 @@ def test_n_jobs_changes_nothing(estimator, monkeypatch):
         monkeypatch.undo()  # other processes would not see the change
         X, y = data_for(estimator)
         estimator.set_params(n_init=2)
-    expected = clone(estimator).fit(X, y).transform(X)
-    assert_array_equal(estimator.set_params(n_jobs=2).fit(X, y).transform(X), expected)
+    expected = outputs(clone(estimator).fit(X, y), X)
+    assert_array_equal(outputs(estimator.set_params(n_jobs=2).fit(X, y), X), expected)
 
 
 @pytest.mark.parametrize(
@@ -107,8 +107,8 @@ def test_a_sample_keeps_a_rare_class(estimator, small_samples):
 def test_a_sample_stands_in_for_the_table(rng):
     labels = np.repeat([0, 1, 2], [40_000, 9_990, 10])
     weight = np.where(np.arange(50_000) % 1000, 1.0, 500.0)
-    table = rows.Rows(weight[:, None], np.eye(3)[labels], weight, has_classes=True)
-    sample = table.sample(3000, rng)
+    table = Rows(weight[:, None], np.eye(3)[labels], weight, has_classes=True)
+    sample = sampling.weighted_sample(table, 3000, rng)
     assert len(sample) <= 3100
     assert np.sum(sample.X > 1) == 50
     assert_allclose(
@@ -134,8 +134,8 @@ def test_what_needs_a_dense_copy_has_a_limit(model, setting, monkeypatch):
 
 def test_a_few_very_heavy_rows_leave_room_for_others(rng):
     weight = np.r_[np.full(10, 1e9), np.ones(20_000)]
-    table = rows.Rows(weight[:, None], np.empty((len(weight), 0)), weight)
-    assert 450 < len(table.sample(1000, rng)) <= 1000
+    table = Rows(weight[:, None], np.empty((len(weight), 0)), weight)
+    assert 450 < len(sampling.weighted_sample(table, 1000, rng)) <= 1000
 
 
 def test_copies_of_one_row_do_not_drown_the_others(rng):

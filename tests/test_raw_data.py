@@ -17,6 +17,7 @@ from tests.catalog import (
     each,
     is_supervised,
     is_weighted,
+    outputs,
 )
 
 
@@ -57,10 +58,10 @@ CONTAINERS = [
 def test_container_dtype_and_layout_do_not_matter(estimator):
     X, y = data_for(estimator, 60)
     X = np.round(10 * X)
-    expected = clone(estimator).fit(X, y).transform(X)
+    expected = outputs(clone(estimator).fit(X, y), X)
     for hold in CONTAINERS:
         assert_allclose(
-            estimator.fit(hold(X), y).transform(hold(X)), expected, atol=1e-9
+            outputs(estimator.fit(hold(X), y), hold(X)), expected, atol=1e-9
         )
 
 
@@ -68,10 +69,10 @@ def test_container_dtype_and_layout_do_not_matter(estimator):
 def test_booleans_and_read_only_memory_maps(estimator, tmp_path):
     X, y = data_for(estimator, 60)
     bits = X.mean(axis=0) < X
-    expected = clone(estimator).fit(bits * 1.0, y).transform(bits * 1.0)
+    expected = outputs(clone(estimator).fit(bits * 1.0, y), bits * 1.0)
     np.save(tmp_path / "X.npy", bits * 1.0)
     for held in bits, np.load(tmp_path / "X.npy", mmap_mode="r"):
-        assert_allclose(estimator.fit(held, y).transform(held), expected, atol=1e-9)
+        assert_allclose(outputs(estimator.fit(held, y), held), expected, atol=1e-9)
 
 
 @each(ESTIMATORS)
@@ -105,11 +106,11 @@ def test_the_targets_units_and_shape_carry_over(estimator):
 @each(ESTIMATORS, when=is_weighted)
 def test_row_order_and_the_weights_total_do_not_matter(estimator, rng):
     X, y = data_for(estimator)
-    order, expected = rng.permutation(len(X)), clone(estimator).fit(X, y).transform(X)
+    order, expected = rng.permutation(len(X)), outputs(clone(estimator).fit(X, y), X)
     estimator.fit(
         X[order], None if y is None else y[order], np.full(len(X), 1 / len(X))
     )
-    assert_allclose(estimator.transform(X), expected, atol=1e-9)
+    assert_allclose(outputs(estimator, X), expected, atol=1e-9)
 
 
 @each(DEFAULTS, when=lambda e: is_supervised(e) and is_weighted(e))
@@ -126,7 +127,7 @@ def test_far_rows_give_finite_output_or_a_clear_error(estimator):
     X, y = data_for(estimator)
     estimator.fit(X, y)
     assert np.isfinite(estimator.predict(X * 1e25)).all()
-    assert np.isfinite(estimator.transform(X * 1e25)).all()
+    assert np.isfinite(outputs(estimator, X * 1e25)).all()
     with pytest.raises(ValueError, match=r"Column 0 holds a value more than 1e\+30"):
         estimator.predict(X * 1e40)
 
@@ -146,7 +147,7 @@ def test_degenerate_tables_predict_their_mean(estimator):
 def test_equal_rows_and_few_wide_rows_give_finite_output(estimator, rng):
     _, y = data_for(estimator, 9)
     for X in np.ones((9, 3)), rng.normal(size=(9, 200)):
-        assert np.isfinite(estimator.fit(X, y).transform(X + 1)).all()
+        assert np.isfinite(outputs(estimator.fit(X, y), X + 1)).all()
         assert np.isfinite(estimator.score(X, y))
 
 
@@ -154,7 +155,7 @@ def test_equal_rows_and_few_wide_rows_give_finite_output(estimator, rng):
 def test_the_callers_arrays_are_left_alone(estimator):
     X, y = data_for(estimator)
     before = X.copy()
-    estimator.fit(X, None if y is None else read_only(y)).transform(X)
+    outputs(estimator.fit(X, None if y is None else read_only(y)), X)
     estimator.score(X, y)
     assert_array_equal(X, before)
 
@@ -230,7 +231,7 @@ def test_balanced_weights_bring_out_a_rare_class(estimator, rng):
 @each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "partial_fit"))
 def test_a_refused_batch_leaves_the_model_as_it_was(estimator):
     X, y = data_for(estimator)
-    before = estimator.fit(X, y).transform(X)
+    before = outputs(estimator.fit(X, y), X)
     for bad in (
         abs(X) * np.inf,
         X[:, :2],
@@ -238,4 +239,4 @@ def test_a_refused_batch_leaves_the_model_as_it_was(estimator):
     ):
         with pytest.raises(ValueError, match=r"infinity|NaN|features|1e\+30"):
             estimator.partial_fit(bad, y)
-        assert_array_equal(estimator.transform(X), before)
+        assert_array_equal(outputs(estimator, X), before)

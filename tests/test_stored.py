@@ -16,8 +16,8 @@ from sklearn.base import clone
 from sklearn.callback import ProgressBar
 
 import skmodular
-from skmodular._core.stored import FORMAT
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, is_all_ours
+from skmodular._utils.stored import FORMAT
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, is_all_ours, outputs
 
 pytestmark = pytest.mark.xdist_group("stored")
 
@@ -40,15 +40,15 @@ STORES = {
 
 def use(model, X, y):
     """What the model gives now, and after it has learned some more."""
-    outputs = [model.predict(X), model.transform(X)]
+    results = [model.predict(X), outputs(model, X)]
     if hasattr(model, "partial_fit"):
-        outputs.append(
-            model.partial_fit(X[::2] + 0.1, y if y is None else y[::2]).transform(X)
+        results.append(
+            outputs(model.partial_fit(X[::2] + 0.1, y if y is None else y[::2]), X)
         )
     elif hasattr(model, "warm_start"):
         model.set_params(warm_start=True, max_hidden_units=model.n_hidden_units_ + 1)
-        outputs.append(model.fit(X, y).transform(X))
-    return outputs
+        results.append(outputs(model.fit(X, y), X))
+    return results
 
 
 def load_and_use(store, path, X, y):
@@ -97,12 +97,9 @@ def test_pickle_holds_only_public_classes(estimator):
     stored = pickle.dumps(estimator.set_callbacks(ProgressBar()).fit(X, y))
     loaded = pickle.loads(stored)
     assert_array_equal(loaded.predict(X), estimator.predict(X))
-    assert_array_equal(loaded.transform(X), estimator.transform(X))
+    assert_array_equal(outputs(loaded, X), outputs(estimator, X))
     strings = {arg for _, arg, _ in pickletools.genops(stored) if isinstance(arg, str)}
-    assert {s for s in strings if s.startswith("skmodular")} <= {
-        "skmodular",
-        "skmodular.modules",
-    }
+    assert {s for s in strings if s.startswith("skmodular")} == {"skmodular"}
     if is_all_ours(estimator):
         assert not any(s.startswith("sklearn") for s in strings)
 

@@ -16,7 +16,15 @@ from sklearn.utils import get_tags
 
 import skmodular
 from skmodular import ARTClusterer, KohonenMap, MaxEntropyClusterer, MixtureOfExperts
-from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, having, is_supervised
+from tests.catalog import (
+    DEFAULTS,
+    ESTIMATORS,
+    data_for,
+    each,
+    having,
+    is_supervised,
+    outputs,
+)
 
 
 @each(DEFAULTS)
@@ -72,8 +80,8 @@ def test_numpy_scalars_and_whole_numbers_as_parameters(estimator):
         for name, value in estimator.get_params(deep=False).items()
         if type(value) in as_numpy
     }
-    expected = clone(estimator).fit(X, y).transform(X)
-    found = estimator.set_params(**params).fit(X, y).transform(X)
+    expected = outputs(clone(estimator).fit(X, y), X)
+    found = outputs(estimator.set_params(**params).fit(X, y), X)
     assert_allclose(found, expected, atol=1e-6)
 
 
@@ -313,3 +321,22 @@ def test_hundreds_of_one_hot_columns(estimator, rng):
     if hasattr(estimator, "max_hidden_units"):
         estimator.set_params(max_hidden_units=2)
     assert estimator.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.7
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"),
+    [
+        (skmodular.PairwiseModuleClassifier, "add_classes"),
+        (skmodular.ARTMAPClassifier, "partial_fit"),
+    ],
+)
+def test_a_class_may_be_weighted_before_it_turns_up(kind, method):
+    X, y = data_for(kind())
+
+    def share(class_weight):
+        model = kind(class_weight=class_weight, random_state=0).fit(X[y < 2], y[y < 2])
+        return getattr(model, method)(X, y).predict_proba(X)[:, 2].mean()
+
+    assert share({2: 50}) > share(None)
+    with pytest.raises(ValueError, match="class_weight"):
+        share({"2": 50})

@@ -4,10 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.jit import kernel
-from .._core.ridge import normal_equations, solve_ridge
-from .._core.types import Array
-from ..modules._cascade import activate
+from .._numerics import activate, normal_equations, solve_ridge
+from .._utils import Array, kernel
 
 # More inputs than this could mimic any candidate on a window of rows, by chance.
 _MAX_PROJECTED = 500

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .._core.classes import CLASS_WEIGHT
-from .._core.params import Constraints
-from .._core.softmax import softmax
-from .._core.types import Array, Seed, Table
-from ..modules._classifier import NetworkClassifier
-from ..modules._estimator import NetworkRegressor
+from .._base import Classifier, Regressor
+from .._numerics import softmax
+from .._utils import CLASS_WEIGHT, Array, Constraints, Seed, Table
 from ._base import CascadeCorrelation
 from ._output import LeastSquaresOutput, SoftmaxOutput
 
 
-class CascadeCorrelationRegressor(NetworkRegressor, CascadeCorrelation):
+class CascadeCorrelationRegressor(Regressor, CascadeCorrelation):
     """Cascade correlation: a regressor that grows its own hidden units.
 
     Fahlman and Lebiere's network starts with no hidden unit. Each round trains a pool
@@ -43,13 +40,13 @@ class CascadeCorrelationRegressor(NetworkRegressor, CascadeCorrelation):
         The output layer's weight decay. None means 2, or next to none without early
         stopping.
     early_stopping : bool, default=True
-        Whether held-out rows choose the size; the output layer is then refitted on all
-        rows. With False, the network grows until it fits its training rows.
+        Whether validation rows choose the size; the output layer is then refitted on
+        all rows. With False, the network grows until it fits its training rows.
     validation_fraction : float, default=0.12
         The share of the rows that is held out.
     n_iter_no_change : int, default=12
-        How many units in a row may fail to help the held-out rows; three times as many
-        while none has cut their cost by a tenth.
+        How many units in a row may fail to help the validation rows; three times as
+        many while none has cut their cost by a tenth.
     error_goal : float, default=None
         Growth stops when this share of the training targets' variance is left
         unexplained. None means an exact fit.
@@ -58,7 +55,7 @@ class CascadeCorrelationRegressor(NetworkRegressor, CascadeCorrelation):
     standardize : bool, default=True
         Whether to give the columns equal variance.
     random_state : int, RandomState or None, default=None
-        Seeds the candidates and the held-out rows.
+        Seeds the candidates and the validation rows.
 
     Attributes
     ----------
@@ -66,7 +63,7 @@ class CascadeCorrelationRegressor(NetworkRegressor, CascadeCorrelation):
     activations_ : list of str
         The activation of each hidden unit.
     loss_curve_, validation_curve_ : list of float
-        The learning curve: the cost on the training and on the held-out rows with no
+        The learning curve: the cost on the training and on the validation rows with no
         hidden unit, then with each one that was tried. The cost is the unexplained
         share of the variance.
     network_ : Network
@@ -83,8 +80,6 @@ class CascadeCorrelationRegressor(NetworkRegressor, CascadeCorrelation):
     """
 
     _output_layer = LeastSquaresOutput
-    _default_alpha, _default_decay = 2.0, 4.0
-    _smooth_activation, _resolution = "tanh", 0.0
 
     def __init__(
         self,
@@ -133,7 +128,7 @@ class CascadeCorrelationRegressor(NetworkRegressor, CascadeCorrelation):
         return (self._like_y(self._y_scaling.undo(y)) for y in self._staged_outputs(X))
 
 
-class CascadeCorrelationClassifier(NetworkClassifier, CascadeCorrelation):
+class CascadeCorrelationClassifier(Classifier, CascadeCorrelation):
     """Cascade correlation: a classifier that grows its own hidden units.
 
     Fahlman and Lebiere's network starts with no hidden unit. Each round trains a pool
@@ -163,13 +158,13 @@ class CascadeCorrelationClassifier(NetworkClassifier, CascadeCorrelation):
         The output layer's weight decay. None means 0.3, or next to none without early
         stopping.
     early_stopping : bool, default=True
-        Whether held-out rows choose the size; the output layer is then refitted on all
-        rows. With False, the network grows until it fits its training rows.
+        Whether validation rows choose the size; the output layer is then refitted on
+        all rows. With False, the network grows until it fits its training rows.
     validation_fraction : float, default=0.12
         The share of the rows that is held out.
     n_iter_no_change : int, default=12
-        How many units in a row may fail to help the held-out rows; three times as many
-        while none has cut their cost by a tenth.
+        How many units in a row may fail to help the validation rows; three times as
+        many while none has cut their cost by a tenth.
     error_goal : float, default=None
         Growth stops when this share of the training rows is misclassified. None
         means no row, or with early stopping no goal.
@@ -180,7 +175,7 @@ class CascadeCorrelationClassifier(NetworkClassifier, CascadeCorrelation):
     standardize : bool, default=True
         Whether to give the columns equal variance.
     random_state : int, RandomState or None, default=None
-        Seeds the candidates and the held-out rows.
+        Seeds the candidates and the validation rows.
 
     Attributes
     ----------
@@ -189,7 +184,7 @@ class CascadeCorrelationClassifier(NetworkClassifier, CascadeCorrelation):
     activations_ : list of str
         The activation of each hidden unit.
     loss_curve_, validation_curve_ : list of float
-        The learning curve: the cost on the training and on the held-out rows with no
+        The learning curve: the cost on the training and on the validation rows with no
         hidden unit, then with each one that was tried. The first is the cross-entropy,
         and the second the mean squared error of the probabilities.
     network_ : Network
@@ -206,8 +201,6 @@ class CascadeCorrelationClassifier(NetworkClassifier, CascadeCorrelation):
     """
 
     _output_layer = SoftmaxOutput
-    _default_alpha, _default_decay = 0.3, 2.0
-    _smooth_activation, _resolution = "gaussian", 2e-4
     _parameter_constraints: Constraints = (
         CascadeCorrelation._parameter_constraints | CLASS_WEIGHT
     )

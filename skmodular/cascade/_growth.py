@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.ridge import relevance
-from .._core.rows import Rows
-from .._core.types import Array, Rng
-from ..modules._cascade import activate, activation_codes
+from .._data import Rows
+from .._numerics import activate, activation_codes, relevance
+from .._utils import Array, Rng
 from ._candidates import CRITERIA, Residual, train_pool
 from ._output import Output, Readout
 
@@ -52,27 +51,31 @@ class Growth:
     def __init__(
         self,
         training: Rows,
-        held_out: Rows,
+        validation: Rows,
         output: Output,
         units: list[Unit],
         readout: Readout | None,
     ) -> None:
         self.units: list[Unit] = []
-        self.output, self._held_out, self._n_training = output, held_out, len(training)
+        self.output, self._validation, self._n_training = (
+            output,
+            validation,
+            len(training),
+        )
         self._n_fixed, self._leniency = 1 + training.X.shape[1], 1.0
-        shape = self._n_fixed + len(units), len(training) + len(held_out)
+        shape = self._n_fixed + len(units), len(training) + len(validation)
         self._cache: Array = np.ones(shape, output.dtype)
         self._cache[1 : self._n_fixed, : len(training)] = training.X.T
-        self._cache[1 : self._n_fixed, len(training) :] = held_out.X.T
+        self._cache[1 : self._n_fixed, len(training) :] = validation.X.T
         for unit in units:
             self._freeze(unit)
         self.readout = output.refit(
             self._design[:, : len(training)], readout, thorough=True
         )
 
-    def held_out_cost(self) -> float:
+    def validation_cost(self) -> float:
         outputs = self._design[:, self._n_training :].T @ self.readout.coef
-        return self.output.cost(outputs, self._held_out)
+        return self.output.cost(outputs, self._validation)
 
     def recruit(self, pool: Pool, rng: Rng) -> None:
         """Freeze the winner of a new pool, and retrain the output layer."""

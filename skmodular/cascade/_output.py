@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.logistic import curvature, fit_softmax
-from .._core.ridge import most_probable_penalty, solve_ridge
-from .._core.rows import Rows
-from .._core.softmax import softmax
-from .._core.types import Array
-from ..modules._base import Cost
-from ..modules._costs import CrossEntropy, SquaredError
+from .._data import Rows
+from .._numerics import (
+    curvature,
+    fit_softmax,
+    most_probable_penalty,
+    softmax,
+    solve_ridge,
+)
+from .._utils import Array
+from ..modules import Cost, CrossEntropy, SquaredError
 
 
 class Readout(NamedTuple):
@@ -30,6 +33,13 @@ class _Output:
     # The factor of half of a squared weight in the total cost: an input's and a unit's.
     precisions: tuple[float, float]
     _on_bias = 0.0
+    # With early stopping: this layer's weight decay, and the candidates' decay and
+    # kind.
+    default_alpha: float
+    default_decay: float
+    smooth_activation: str
+    # A validation cost, summed over the outputs, that gains less has not improved.
+    resolution: float
 
     def penalty(self, n_columns: int) -> Array:
         """That factor for each row of a design."""
@@ -42,6 +52,7 @@ class LeastSquaresOutput(_Output):
     """A linear output. Its cost and error are the unexplained share of the variance."""
 
     dtype: type = np.float64
+    default_alpha, default_decay, smooth_activation, resolution = 2.0, 4.0, "tanh", 0.0
 
     def __init__(self, rows: Rows, alpha: float) -> None:
         self._rows = rows
@@ -87,6 +98,8 @@ class SoftmaxOutput(_Output):
 
     dtype: type = np.float32
     _on_bias = 1e-6
+    default_alpha, default_decay = 0.3, 2.0
+    smooth_activation, resolution = "gaussian", 2e-4
 
     def __init__(self, rows: Rows, alpha: float) -> None:
         self._rows, alpha = rows, max(alpha, 1e-6)

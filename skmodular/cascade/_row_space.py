@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.rows import Rows
-from .._core.types import Array
+from .._data import Rows
+from .._utils import Array
 
 # A narrower table is cheap as it is, and keeps its columns' own relevance.
 _MIN_WIDTH = 500

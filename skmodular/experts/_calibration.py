@@ -3,7 +3,7 @@
 Experts that are trained together need not each be right: two may err in opposite ways
 and cancel. Their spread then overstates the uncertainty. So the density's components
 are drawn towards the mixture's mean, which leaves that mean where it is, as far as
-held-out rows ask. Where the target really has several modes, they ask for nothing.
+validation rows ask. Where the target really has several modes, they ask for nothing.
 """
 
 from dataclasses import replace
@@ -12,13 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from .._core.rows import Rows
-from .._core.types import Array
-from ..modules._graph import Graph, Step, plain_step
-from ..modules._linear import Linear
-from ..modules._mixture import posterior
-from ..modules._training import Training
-from ..modules._wiring import Concatenate
+from .._data import Rows, first_rows
+from .._engine import Graph, Step, Training, plain_step
+from .._numerics import posterior
+from .._utils import Array
+from ..modules import Concatenate, Linear
 from ._gaussian import fit_log_noise, log_densities
 
 _SEPARATIONS = (1.0, 0.6, 0.3, 0.1, 0.0)
@@ -37,7 +35,7 @@ class _Outputs(NamedTuple):
 
     @classmethod
     def of(cls, graph: Graph, rows: Rows) -> Self:
-        rows = rows.first(_MAX_ROWS)
+        rows = first_rows(rows, _MAX_ROWS)
         return cls(
             rows, *(graph.evaluate(n, rows.X) for n in ("gate", "experts", "mixture"))
         )
@@ -76,9 +74,9 @@ class _Outputs(NamedTuple):
 def calibrated(graph: Graph, rows: Rows, training: Training) -> Graph:
     """`graph` with a new density, judged on the rows that `training` held out."""
     separation, widening = 1.0, 0.0
-    if training.seen and training.held_out:
-        seen = _Outputs.of(training.searched, training.seen)
-        unseen = _Outputs.of(training.searched, training.held_out)
+    if training.training_rows and training.validation:
+        seen = _Outputs.of(training.validated, training.training_rows)
+        unseen = _Outputs.of(training.validated, training.validation)
         trials = {
             s: unseen.best_widening(s, seen.fit_log_noise(s)) for s in _SEPARATIONS
         }
@@ -108,15 +106,15 @@ def calibrated(graph: Graph, rows: Rows, training: Training) -> Graph:
     return replace(graph, steps=steps, weights=graph.weights | weights)
 
 
-def held_out_widening(graph: Graph, held_out: Rows) -> tuple[float, float]:
-    """The held-out cost, and what it asks to be added to the log noise, if clearly."""
-    held_out = held_out.first(_MAX_ROWS)
-    costs = graph.evaluate("likelihood", held_out.X, held_out.y)[:, 0]
-    cost = float(held_out.weight @ costs)
-    if held_out.has_classes:
+def validation_widening(graph: Graph, validation: Rows) -> tuple[float, float]:
+    """The validation cost, and any clear need to add to the log noise."""
+    validation = first_rows(validation, _MAX_ROWS)
+    costs = graph.evaluate("likelihood", validation.X, validation.y)[:, 0]
+    cost = float(validation.weight @ costs)
+    if validation.has_classes:
         return cost, 0.0
     log_noise = graph.weights["densities"]["log_noise"]
-    best, widening = _Outputs.of(graph, held_out).best_widening(1.0, log_noise)
+    best, widening = _Outputs.of(graph, validation).best_widening(1.0, log_noise)
     return (best, widening) if best < cost - _CLEAR_GAIN else (cost, 0.0)
 
 

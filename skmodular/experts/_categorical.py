@@ -2,14 +2,11 @@
 
 import numpy as np
 
-from .._core.logistic import fit_softmax
-from .._core.ridge import slopes_only, with_ones
-from .._core.rows import Rows
-from .._core.types import Array
-from ..modules._activations import Softmax
-from ..modules._graph import TARGET, Graph, plain_step
-from ..modules._linear import Linear, linear_weights
-from ..modules._mixture import ClassLogDensity
+from .._data import Rows
+from .._engine import TARGET, Graph, plain_step
+from .._numerics import fit_softmax, slopes_only, with_ones
+from .._utils import Array
+from ..modules import ClassLogDensity, Linear, Softmax
 from ._gate import MIN_PENALTY
 from ._layout import EXPERT_INPUT, Layout
 
@@ -55,7 +52,7 @@ class SoftmaxExperts:
             ),
         ]
         return with_class_densities(
-            Graph(steps, "experts", {"expert scores": linear_weights(coef)})
+            Graph(steps, "experts", {"expert scores": Linear.weights_from(coef)})
         )
 
 

@@ -2,18 +2,12 @@
 
 from typing import Any
 
-from .._core.classes import CLASS_WEIGHT
-from .._core.params import Constraints
-from .._core.rows import Rows
-from .._core.types import Array, Seed
-from ..modules._classifier import NetworkClassifier
-from ._categorical import SoftmaxExperts
-from ._gradient import fit_classification
-from ._layout import Layout
+from .._base import Classifier
+from .._utils import CLASS_WEIGHT, Array, Constraints, Seed
 from ._mixture import Mixture
 
 
-class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
+class MixtureOfExpertsClassifier(Classifier, Mixture):
     """A mixture of classifying experts, with softmax gates that choose among them.
 
     Each expert is a softmax regression, and the gates average their probabilities.
@@ -24,7 +18,7 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
     n_experts : int or tuple of int, default=None
         The number of experts. A tuple makes a tree with a gate at every node:
         ``(2, 3)`` has six. None means, for EM, the number with the best BIC, or with
-        your own ``expert`` the best on held-out rows. For the gradient it grows with
+        your own ``expert`` the best on validation rows. For the gradient it grows with
         the rows, up to 24.
     expert : classifier, default=None
         Any classifier that takes ``sample_weight`` and has ``predict_proba``. Its
@@ -61,12 +55,12 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
     n_experts_ : int
     coef_ : ndarray of shape (n_experts, n_classes, n_expert_features)
     intercept_ : ndarray of shape (n_experts, n_classes)
-        Each built-in expert's scores of the classes, in the units of ``X``.
+        Each built-in expert's scores of the classes, in the scale of ``X``.
     experts_ : list of estimator
         The fitted clones of ``expert``.
     gate_coef_ : ndarray of shape (n_branches, n_gate_features)
     gate_intercept_ : ndarray of shape (n_branches,)
-        The score of each branch of the tree, level after level, in the units of ``X``.
+        The score of each branch of the tree, level after level, in the scale of ``X``.
     n_parameters_ : int or None
         The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
         ``coef_``.
@@ -89,7 +83,6 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
     True
     """
 
-    _built_in_experts, _descend = SoftmaxExperts, staticmethod(fit_classification)
     _parameter_constraints: Constraints = Mixture._parameter_constraints | CLASS_WEIGHT
 
     def __init__(
@@ -127,15 +120,9 @@ class MixtureOfExpertsClassifier(NetworkClassifier, Mixture):
 
     @property
     def coef_(self) -> Array:
-        coef = self._in_user_units("expert scores")[0]
+        coef = self._in_user_scale("expert scores")[0]
         return coef.reshape(self.n_experts_, len(self.classes_), coef.shape[1])
 
     @property
     def intercept_(self) -> Array:
-        return self._in_user_units("expert scores")[1].reshape(self.n_experts_, -1)
-
-    def _n_expert_parameters(self, layout: Layout) -> int:
-        return (len(self.classes_) - 1) * (len(layout.expert_columns) + 1)
-
-    def _size_for_gradient(self, rows: Rows) -> int:
-        return max(2, min(24, rows.n_observations // 16, 400 // rows.y.shape[1]))
+        return self._in_user_scale("expert scores")[1].reshape(self.n_experts_, -1)

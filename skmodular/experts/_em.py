@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from .._core.types import Array
-from ..modules._graph import Graph
-from ..modules._mixture import posterior
+from .._engine import Graph
+from .._numerics import posterior
+from .._utils import Array
 from ._gate import Gate
 from ._layout import Layout
 

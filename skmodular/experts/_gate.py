@@ -2,10 +2,15 @@
 
 import numpy as np
 
-from .._core.logistic import fit_softmax
-from .._core.ridge import slopes_only, with_ones
-from .._core.types import Array
-from ..modules._tree import levels, n_branches, sibling_sums
+from .._numerics import (
+    fit_softmax,
+    levels,
+    n_branches,
+    sibling_sums,
+    slopes_only,
+    with_ones,
+)
+from .._utils import Array
 from ._layout import Layout
 
 # Clusters that a gate can separate exactly would drive its weights to infinity.

@@ -4,12 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .._core.ridge import normal_equations, slopes_only, solve_ridge, with_ones
-from .._core.rows import Rows
-from .._core.types import Array
-from ..modules._graph import TARGET, Graph, plain_step
-from ..modules._linear import Linear, linear_weights
-from ..modules._mixture import MIN_NOISE, GaussianLogDensity
+from .._data import Rows
+from .._engine import TARGET, Graph, plain_step
+from .._numerics import MIN_NOISE, normal_equations, slopes_only, solve_ridge, with_ones
+from .._utils import Array
+from ..modules import GaussianLogDensity, Linear
 from ._layout import EXPERT_INPUT, Layout
 
 
@@ -53,7 +52,7 @@ class LinearExperts:
     def graph(self) -> Graph:
         coef = self.coef.reshape(len(self.coef), -1)
         steps = [plain_step("experts", Linear(coef.shape[1]), EXPERT_INPUT)]
-        experts = Graph(steps, "experts", {"experts": linear_weights(coef)})
+        experts = Graph(steps, "experts", {"experts": Linear.weights_from(coef)})
         is_fitted = self._counts is not None
         return with_noise(
             experts,

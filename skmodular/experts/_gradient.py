@@ -5,16 +5,26 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._core.types import Array
-from ..modules._base import Weights
-from ..modules._costs import CrossEntropy, SquaredError
-from ..modules._graph import TARGET, Graph, plain_step
-from ..modules._job import Job
-from ..modules._linear import Linear
-from ..modules._mixture import MixtureLikelihood
-from ..modules._smoothing import input_noise, noise_odds, smoothed
-from ..modules._solvers import Descent
-from ..modules._training import EarlyStopping, Training, epochs_for
+from .._base import (
+    Job,
+    input_noise_level,
+    noise_to_signal,
+    with_noise_penalty,
+    without_outliers,
+)
+from .._data import Rows
+from .._engine import (
+    TARGET,
+    Descent,
+    EarlyStopping,
+    Graph,
+    Training,
+    Weights,
+    epochs_for,
+    plain_step,
+)
+from .._utils import Array
+from ..modules import CrossEntropy, Linear, MixtureLikelihood, SquaredError
 from ._calibration import calibrated
 from ._categorical import SoftmaxExperts
 from ._layout import EXPERT_INPUT, GATE_INPUT, Layout
@@ -27,12 +37,19 @@ _GATE, _EXPERTS = ("gate scores", "coef"), ("experts", "coef")
 class Descended(NamedTuple):
     graph: Graph
     n_epochs: int
-    merit: float
+    score: float
     is_falling: bool
 
     @classmethod
     def of(cls, graph: Graph, training: Training) -> Self:
-        return cls(graph, len(training.costs), training.merit, training.is_falling)
+        return cls(graph, len(training.costs), training.score, training.is_falling)
+
+
+def default_size(rows: Rows) -> int:
+    """The number of experts: more predict better, while each has a few rows."""
+    if rows.has_classes:
+        return max(2, min(24, rows.n_observations // 16, 400 // rows.y.shape[1]))
+    return min(32, 1 + rows.n_observations // 8, len(rows))
 
 
 def fit_regression(
@@ -43,7 +60,7 @@ def fit_regression(
     The cost is the squared error, and enough of the likelihood to let experts part
     where the target has several modes.
     """
-    job = job.tempered()
+    job = without_outliers(job)
     rows = job.rows
     start = regression_start(rows, layout, job.rng)
     *steps, likelihood = start.steps
@@ -51,9 +68,7 @@ def fit_regression(
         likelihood._replace(module=MixtureLikelihood(_LIKELIHOOD_WEIGHT)),
         plain_step("error", SquaredError(1 / rows.y.shape[1]), "mixture", TARGET),
     ]
-    training = Training(
-        replace(start, steps=steps + costs), job.rng, job.stage, np.float32
-    )
+    training = job.training(replace(start, steps=steps + costs))
     descent = Descent(
         max_iter or epochs_for(1100, rows),
         # Adam moves every weight alike, so a sum of many would overshoot.
@@ -62,13 +77,13 @@ def fit_regression(
             _GATE: 0.5 * alpha / rows.n_observations,
             _EXPERTS: 3 * alpha / rows.n_observations,
         },
-        pace={_GATE: 2.5, ("gate scores", "intercept"): 2.5, _EXPERTS: 0.5},
+        rate_factors={_GATE: 2.5, ("gate scores", "intercept"): 2.5, _EXPERTS: 0.5},
         follows_noise=True,
         relevance=(_GATE, _EXPERTS),
         auxiliary=("likelihood",),
     )
     training.run(rows, descent, EarlyStopping())
-    graph = replace(start, weights=training.finish(rows, job.larger, descent).weights)
+    graph = replace(start, weights=training.finish(rows, job.full, descent).weights)
     return Descended.of(calibrated(graph, rows, training), training)
 
 
@@ -98,20 +113,20 @@ def fit_classification(
             (scores.name, "coef"): decay,
             (scores.name, "shared"): decay,
         },
-        pace={
+        rate_factors={
             _GATE: 0.7,
             (scores.name, "shared"): 3,
             (scores.name, "coef"): 2,
             (scores.name, "intercept"): 2,
         },
-        jitter=dict.fromkeys(
-            [GATE_INPUT, EXPERT_INPUT], min(alpha, 1) ** 0.5 * input_noise(rows)
+        input_noise=dict.fromkeys(
+            [GATE_INPUT, EXPERT_INPUT], min(alpha, 1) ** 0.5 * input_noise_level(rows)
         ),
     )
-    training = Training(graph, job.rng, job.stage, np.float32)
-    descent = smoothed(descent, noise_odds(job, graph, descent))
+    training = job.training(graph)
+    descent = with_noise_penalty(descent, noise_to_signal(job, graph, descent))
     training.run(rows, descent, None)
-    weights = training.finish(rows, job.larger, descent).weights
+    weights = training.finish(rows, job.full, descent).weights
     weights[scores.name] = _AroundShared.folded(weights[scores.name])
     return Descended.of(replace(start, weights=weights), training)
 

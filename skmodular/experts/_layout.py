@@ -3,15 +3,11 @@
 from dataclasses import dataclass
 from math import prod
 
-from .._core.blocks import map_blocks
-from .._core.rows import Rows
-from .._core.types import Array
-from ..modules._activations import Softmax
-from ..modules._graph import INPUT, Graph, plain_step
-from ..modules._linear import Linear, linear_weights
-from ..modules._mixture import MixtureLikelihood, posterior
-from ..modules._tree import TreeSoftmax
-from ..modules._wiring import Columns, GatedSum
+from .._data import Rows, map_blocks
+from .._engine import FEATURES, INPUT, Graph, plain_step
+from .._numerics import posterior
+from .._utils import Array
+from ..modules import Columns, GatedSum, Linear, MixtureLikelihood, Softmax, TreeSoftmax
 
 GATE_INPUT, EXPERT_INPUT = "gate columns", "expert columns"
 
@@ -43,8 +39,8 @@ class Layout:
             plain_step("mixture", GatedSum(), "gate", "experts"),
             plain_step("likelihood", MixtureLikelihood(), "gate", "densities"),
         ]
-        weights = {"gate scores": linear_weights(gate_coef), **experts.weights}
-        return Graph(steps, "mixture", weights)
+        weights = {"gate scores": Linear.weights_from(gate_coef), **experts.weights}
+        return Graph(steps, "mixture", weights, {FEATURES: "gate"})
 
 
 def responsibilities_of(graph: Graph, rows: Rows) -> Array:

@@ -1,54 +1,36 @@
 """What the regressing and the classifying mixture of experts share."""
 
-import warnings
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import has_fit_parameter
 
-from .._core.base import seeded_clone
-from .._core.params import (
+from .._base import Job, Needs, NetworkEstimator, Result
+from .._data import Rows, check_weights, refuse_dask
+from .._engine import VALIDATION_FRACTION
+from .._utils import (
     COUNT,
     ESTIMATOR,
     N_JOBS,
     NON_NEGATIVE,
+    Array,
     Constraints,
-    counts_in,
+    Seed,
+    Table,
     one_of,
+    settings_of,
 )
-from .._core.rows import Rows
-from .._core.starts import first_best
-from .._core.types import Array, Seed, Table
-from .._core.weights import check_weights
-from ..modules._estimator import NetworkEstimator
-from ..modules._fitted import Fitted
-from ..modules._graph import Graph
-from ..modules._job import Job
-from ..modules._network import to_graph
-from ..modules._training import warn_if_short
-from ..modules._wiring import column_positions
-from ._em import Experts, Run
-from ._gradient import Descended
-from ._layout import EXPERT_INPUT, GATE_INPUT, Layout, responsibilities_of
-from ._selection import SIZES, Search
-from ._supplied import SuppliedExperts
+from ..modules import Fitted
+from ._layout import EXPERT_INPUT, GATE_INPUT, responsibilities_of
+from ._solver import Settings, fit_mixture
 
-_EM_ITERATIONS, _EM_ROWS = 1000, 50_000
-# Each expert solves a system of this size in every iteration.
-_MAX_EM_COLUMNS = 2000
+# These rows choose the number of experts and widen their noise, which takes more.
+_VALIDATION_FOR_OWN_EXPERT = 0.2
 
 
 class Mixture(NetworkEstimator):
     """Experts, and gates that say how far to trust each one on each row."""
 
-    _built_in_experts: Any
-    _descend: Callable[[Job, Layout, float, int | None], Descended]
-    _transform_node = "gate"
-    _fits_chunks = True
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
         "n_experts": [COUNT, tuple, list, None],
@@ -105,8 +87,8 @@ class Mixture(NetworkEstimator):
         ndarray of shape (n_samples,)
         """
         rows = self._labelled(X, y)
-        cost = to_graph(self.network_).evaluate("likelihood", rows.X, rows.y)[:, 0]
-        y_scaling = self._scalings()[1]
+        cost = self._graph.evaluate("likelihood", rows.X, rows.y)[:, 0]
+        y_scaling = self._y_scaling
         return -cost - (np.log(y_scaling.scale).sum() if y_scaling else 0)
 
     def responsibilities(self, X: Table, y: Table) -> Array:
@@ -122,7 +104,7 @@ class Mixture(NetworkEstimator):
         ndarray of shape (n_samples, n_experts)
         """
         rows = self._labelled(X, y)
-        return responsibilities_of(to_graph(self.network_), rows)
+        return responsibilities_of(self._graph, rows)
 
     def bic(self, X: Table, y: Table, sample_weight: Table = None) -> float:
         """Return the Bayesian information criterion; lower is better.
@@ -158,11 +140,11 @@ class Mixture(NetworkEstimator):
 
     @property
     def gate_coef_(self) -> Array:
-        return self._in_user_units("gate scores", GATE_INPUT)[0]
+        return self._in_user_scale("gate scores", GATE_INPUT)[0]
 
     @property
     def gate_intercept_(self) -> Array:
-        return self._in_user_units("gate scores", GATE_INPUT)[1]
+        return self._in_user_scale("gate scores", GATE_INPUT)[1]
 
     @property
     def experts_(self) -> list[Any]:
@@ -171,122 +153,19 @@ class Mixture(NetworkEstimator):
             return experts
         raise AttributeError("The built-in experts are in coef_ and intercept_.")
 
-    def _n_expert_parameters(self, layout: Layout) -> int:
-        raise NotImplementedError
+    def _needs(self) -> Needs:
+        fraction = 0.0 if self.solver == "em" else VALIDATION_FRACTION
+        if self.expert is not None:
+            fraction = _VALIDATION_FOR_OWN_EXPERT
+        return Needs(self._encoding(self.expert is not None), fraction)
 
-    def _size_for_gradient(self, rows: Rows) -> int:
-        raise NotImplementedError
-
-    def _has_supplied_parts(self) -> bool:
-        return self.expert is not None
-
-    def _solve(self, job: Job) -> Graph:
-        if self.n_experts is not None and not counts_in(self.n_experts, "n_experts"):
-            raise ValueError(
-                "n_experts is empty. Give a number, or one for each level."
-            )
-        for stale in "objective_curve_", "revivals_":
-            self.__dict__.pop(stale, None)
-        if self.solver == "em" or self.expert is not None:
-            run = self._solve_by_em(job)
-            layout, graph, self.n_iter_ = run.layout, run.graph, len(run.objectives)
-            self.objective_curve_, self.revivals_ = (
-                np.array(run.objectives),
-                run.revivals,
-            )
-        else:
-            layout = self._layout(
-                job, self.n_experts or self._size_for_gradient(job.rows)
-            )
-            descend, settings = self._descend, (layout, self.alpha, self.max_iter)
-            runs = job.restarts(
-                lambda job, _: descend(job, *settings), range(self.n_init)
-            )
-            graph, self.n_iter_, _, is_falling = first_best(runs, lambda run: run.merit)
-            warn_if_short(is_falling, self.max_iter)
-        self.n_experts_ = layout.n_experts
-        is_linear = self.expert is None or hasattr(
-            graph["expert 0"].module.estimator, "coef_"
-        )
-        self.n_parameters_ = self._n_parameters(layout) if is_linear else None
-        return graph
-
-    def _solve_by_em(self, job: Job) -> Run:
-        layouts = [
-            self._layout(job, n)
-            for n in ([self.n_experts] if self.n_experts else SIZES)
-        ]
-        settings = self.alpha, self.n_init, self.max_iter or _EM_ITERATIONS, self.tol
-        if self.expert is None:
-            run = self._em_on_built_in_experts(job, layouts, settings)
-        else:
-            search = Search(self._supplied(job), *settings, descends=False)
-            run = search.by_held_out_rows(job.whole("Your own expert"), layouts)
-        if not run.converged:
-            warnings.warn(
-                f"EM was still gaining after {len(run.objectives)} iterations. Raise "
-                "max_iter or tol.",
-                ConvergenceWarning,
-                stacklevel=7,
-            )
-        return run
-
-    def _em_on_built_in_experts(
-        self, job: Job, layouts: list[Layout], settings: tuple[float, int, int, float]
-    ) -> Run:
-        if (width := len(layouts[0].expert_columns)) > _MAX_EM_COLUMNS:
-            raise ValueError(
-                f"EM takes experts of up to {_MAX_EM_COLUMNS} columns, and these have "
-                f"{width}. Use solver='gradient', or give fewer expert_features."
-            )
-        experts = partial(self._built_in_experts, alpha=self.alpha)
-        search = Search(experts, *settings, descends=not job.rows.has_classes)
-        job = job.sampled(layouts[-1].n_experts * job.rows.y.shape[1], _EM_ROWS)
-        n_rows = len(job.rows) if job.larger else max(self._total_weight, len(job.rows))
-        run = search.by_bic(job, layouts, self._n_parameters, n_rows)
-        # EM's fixed points are where the likelihood's gradient vanishes.
-        on_experts = experts(job.rows[:1], run.layout).penalty[0]
-        penalty = {
-            (node, "coef"): on_node / job.rows.n_observations
-            for node, on_node in [
-                ("gate scores", self.alpha),
-                ("experts", on_experts),
-                ("expert scores", on_experts),
-            ]
-        }
-        return replace(run, graph=job.finished(run.graph, penalty))
-
-    def _supplied(self, job: Job) -> Callable[[Rows, Layout], Experts]:
-        method = "predict_proba" if job.rows.has_classes else "predict"
-        if self.solver == "gradient":
-            raise ValueError("No gradient reaches your own expert. Use solver='em'.")
-        if not (
-            has_fit_parameter(self.expert, "sample_weight")
-            and hasattr(self.expert, method)
-        ):
-            raise ValueError(
-                f"expert must take sample_weight in fit and have {method}, but "
-                f"{self.expert!r} does not. The columns are scaled for it, so it "
-                "needs no Pipeline for that."
-            )
-        return partial(SuppliedExperts, template=seeded_clone(self.expert, job.rng))
-
-    def _layout(self, job: Job, n_experts: Any) -> Layout:
-        gate_columns, expert_columns = (
-            column_positions(
-                getattr(self, name), job.rows.X.shape[1], job.feature_names, name
-            )
-            for name in ("gate_features", "expert_features")
-        )
-        return Layout(counts_in(n_experts, "n_experts"), gate_columns, expert_columns)
-
-    def _n_parameters(self, layout: Layout) -> int:
-        gate = (layout.n_experts - 1) * (len(layout.gate_columns) + 1)
-        return gate + layout.n_experts * self._n_expert_parameters(layout)
+    def _solve(self, job: Job) -> Result:
+        return fit_mixture(job, settings_of(self, Settings))
 
     def _labelled(self, X: Table, y: Table) -> Rows:
         self._require_fitted()
-        return self._read(X, y, None, reset=False)
+        refuse_dask(self, X)
+        return self._read_rows(self.encoder_.schema, X, y, None, reset=False)
 
     def _criterion(
         self, X: Table, y: Table, sample_weight: Table, price: Callable[[float], Any]
@@ -296,20 +175,20 @@ class Mixture(NetworkEstimator):
         if self.n_parameters_ is None:
             raise ValueError(
                 "The expert has no coef_, so its parameters cannot be counted. Compare "
-                "log_density on held-out rows instead."
+                "log_density on validation rows instead."
             )
         weight = check_weights(sample_weight, len(log_densities))
         return float(
             price(weight.sum()) * self.n_parameters_ - 2 * weight @ log_densities
         )
 
-    def _in_user_units(
+    def _in_user_scale(
         self, node: str, source: str = EXPERT_INPUT
     ) -> tuple[Array, Array]:
         """A linear node's coefficients on the raw columns, a row per unit."""
-        if node not in self._weights:
+        if node not in (graph := self._graph).weights:
             raise AttributeError("Your own experts are in experts_.")
-        picker: Any = to_graph(self.network_)[source].module
-        scaling, weights = self._scalings()[0], self._weights[node]
+        picker: Any = graph[source].module
+        scaling, weights = self.encoder_.scaling, graph.weights[node]
         coef = weights["coef"].T / scaling.divisor[picker.columns]
         return coef, weights["intercept"] - coef @ scaling.mean[picker.columns]

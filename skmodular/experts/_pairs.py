@@ -6,19 +6,12 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from .._core.base import seeded_clone
-from .._core.logistic import fit_softmax
-from .._core.ridge import slopes_only, with_ones
-from .._core.rows import Rows, sample_size
-from .._core.threads import in_processes, in_threads
-from .._core.types import Array
-from .._core.views import picked
-from ..modules._activations import Sigmoid
-from ..modules._fitted import Fitted
-from ..modules._graph import Graph, Step, plain_step
-from ..modules._job import Job
-from ..modules._linear import Linear, linear_weights
-from ..modules._wiring import Columns, Concatenate
+from .._base import Job
+from .._data import Rows, dense_rows, picked, sample_size, weighted_sample
+from .._engine import Graph, Step, plain_step
+from .._numerics import fit_softmax, slopes_only, with_ones
+from .._utils import Array, in_processes, in_threads, seeded_clone
+from ..modules import Columns, Concatenate, Fitted, Linear, Sigmoid
 
 
 def logistic_modules(
@@ -28,7 +21,9 @@ def logistic_modules(
     size, rngs = sample_size(job.rows.X.shape[1]), job.rng.spawn(len(pairs))
 
     def fit(i: int) -> Array:
-        return _fit_logistic(_rows_of(pairs[i], job.rows).sample(size, rngs[i]), alpha)
+        return _fit_logistic(
+            weighted_sample(_rows_of(pairs[i], job.rows), size, rngs[i]), alpha
+        )
 
     fits = in_threads(fit, list(range(len(pairs))))
     coef = np.column_stack(job.progress.collect("pairs", fits, len(pairs)))
@@ -37,7 +32,7 @@ def logistic_modules(
         plain_step(scores, Linear(len(pairs)), source),
         plain_step(units, Sigmoid(), scores),
     ]
-    return Graph(steps, units, {scores: linear_weights(coef)})
+    return Graph(steps, units, {scores: Linear.weights_from(coef)})
 
 
 def supplied_modules(
@@ -48,7 +43,7 @@ def supplied_modules(
         partial(
             _fit_supplied,
             seeded_clone(estimator, job.rng),
-            rows.whole("Your own estimator"),
+            dense_rows(rows, "Your own estimator"),
         )
         for rows in (_rows_of(pair, job.rows) for pair in pairs)
     )

@@ -1,39 +1,25 @@
 """A network of two-class modules, one for each pair of classes."""
 
-from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import is_classifier
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import unique_labels
 
-from .._core.base import fit_method
-from .._core.blocks import map_blocks
-from .._core.classes import CLASS_WEIGHT
-from .._core.logistic import fit_softmax
-from .._core.params import ESTIMATOR, N_JOBS, POSITIVE, Constraints
-from .._core.progress import Progress
-from .._core.ridge import slopes_only, with_ones
-from .._core.scaling import Scaling
-from .._core.types import Seed, Table
-from ..modules._activations import Softmax
-from ..modules._classifier import NetworkClassifier
-from ..modules._costs import CrossEntropy
-from ..modules._fitted import Fitted
-from ..modules._graph import INPUT, Graph, plain_step
-from ..modules._job import Job
-from ..modules._linear import Linear, linear_weights
-from ..modules._network import to_graph
-from ..modules._units import Standardize
-from ..modules._wiring import Concatenate
-from ._pairs import logistic_modules, supplied_modules
-
-# The output layer solves a system with a row and a column for every pair.
-_MAX_CLASSES = 100
+from .._base import (
+    Classifier,
+    Job,
+    Needs,
+    NetworkEstimator,
+    Progress,
+    Result,
+    fit_method,
+)
+from .._utils import CLASS_WEIGHT, ESTIMATOR, N_JOBS, POSITIVE, Constraints, Seed, Table
+from ..modules import Fitted
+from ._pair_network import fit_pairs
 
 
-class PairwiseModuleClassifier(NetworkClassifier):
+class PairwiseModuleClassifier(Classifier, NetworkEstimator):
     """One two-class module for each pair of classes, and an output layer over them.
 
     This is the network of Rojas's section 16.1.2. Unlike one-against-one voting, a
@@ -79,10 +65,9 @@ class PairwiseModuleClassifier(NetworkClassifier):
     [[0, 1], [0, 2], [1, 2], [0, 3], [1, 3], [2, 3]]
     """
 
-    _transform_node = "pairs"
-    _scales_in_graph = True
+    _takes_new_classes, _fits_chunks = True, False
     _parameter_constraints: Constraints = {
-        **NetworkClassifier._parameter_constraints,
+        **NetworkEstimator._parameter_constraints,
         **CLASS_WEIGHT,
         "estimator": [ESTIMATOR, None],
         "alpha": [POSITIVE],
@@ -126,15 +111,10 @@ class PairwiseModuleClassifier(NetworkClassifier):
         """
         self._require_fitted()
         with Progress(self, X, y, sample_weight) as progress:
-            labels = column_or_1d(y)
-            self.classes_ = unique_labels(self.classes_, labels)
-            job = self._job(X, y, sample_weight, progress, continues=True)
-            if missing := self.classes_[job.rows.class_mass == 0].tolist():
-                raise ValueError(
-                    f"y has no row of the old classes {missing}, which the new modules "
-                    "must be trained against. Give every class some weight."
-                )
-            self._publish(job, self._grow(job, to_graph(self.network_)))
+            self.classes_ = unique_labels(self.classes_, column_or_1d(y))
+            schema = self._training_schema(X, reset=False)
+            given = self._read_rows(schema, X, y, sample_weight, reset=False)
+            self._fit(schema, given, progress)
         return self
 
     @property
@@ -142,81 +122,10 @@ class PairwiseModuleClassifier(NetworkClassifier):
         modules = (module for _, module, _ in self.network_.nodes)
         return [module.estimator for module in modules if isinstance(module, Fitted)]
 
-    def _solve(self, job: Job) -> Graph:
-        self.pairs_ = np.empty((0, 2), self.classes_.dtype)
-        return self._grow(job, None)
+    def _needs(self) -> Needs:
+        # Each generation of modules keeps the encoder that it was trained with.
+        return Needs(self._encoding(self.estimator is not None), raw_inputs=True)
 
-    def _grow(self, job: Job, old: Graph | None) -> Graph:
-        """Add the modules that are missing, and put a new output layer on them all."""
-        if len(self.classes_) > _MAX_CLASSES:
-            raise ValueError(
-                f"y has {len(self.classes_)} classes, and a pairwise network takes at "
-                f"most {_MAX_CLASSES}. Use a classifier without a module for each pair."
-            )
-        known = self.classes_.searchsorted(self.pairs_).tolist()
-        every = ([i, j] for j in range(len(self.classes_)) for i in range(j))
-        done = set(map(tuple, known))
-        pairs = [pair for pair in every if tuple(pair) not in done]
-        self.pairs_ = self.classes_[np.array(known + pairs)]
-
-        outputs = old["pairs"].inputs if old else ()
-        steps = old.upstream(outputs) if old else []
-        weights = {s.owner: old.weights.get(s.owner, {}) for s in steps} if old else {}
-        # A column that the old classes never used may tell the new ones apart, so each
-        # generation of modules has a scaling of its own.
-        scaled, scaling = f"scaled X {len(outputs) + 1}", self._measure_inputs(job.rows)
-        steps.append(plain_step(scaled, Standardize(job.feature_names), INPUT))
-        weights[scaled] = scaling._asdict()
-        if pairs:
-            modules = self._modules(job, scaling, pairs, scaled)
-            steps, weights = steps + modules.steps, weights | modules.weights
-            outputs = (*outputs, modules.output)
-        steps.append(plain_step("pairs", Concatenate(), *outputs))
-        steps.append(plain_step("features", Concatenate(), "pairs", scaled))
-        graph = Graph(steps, "features", weights)
-        return _with_output_layer(job, graph, known + pairs, self.alpha)
-
-    def _modules(
-        self, job: Job, scaling: Scaling, pairs: list[list[int]], source: str
-    ) -> Graph:
-        rows = job.rows.scaled(scaling)
-        if self.estimator is None:
-            return logistic_modules(replace(job, rows=rows), pairs, source, self.alpha)
-        if not is_classifier(self.estimator):
-            raise ValueError(f"estimator must be a classifier. Got {self.estimator!r}.")
-        rows = replace(
-            rows, weight=rows.weight * max(self._total_weight / rows.weight.sum(), 1)
-        )
-        return supplied_modules(replace(job, rows=rows), pairs, source, self.estimator)
-
-    def _has_supplied_parts(self) -> bool:
-        return self.estimator is not None
-
-
-def _with_output_layer(
-    job: Job, graph: Graph, pairs: list[list[int]], alpha: float
-) -> Graph:
-    """Add a softmax regression on the graph's output, whose prior is voting."""
-    job = job.sampled((len(pairs) + job.rows.X.shape[1]) // 2)
-    rows = job.rows
-    design = map_blocks(
-        lambda X: with_ones(graph.evaluate(graph.output, X).astype(np.float32)),
-        rows.X,
-        # Enough blocks to share out, since the user's modules may be slow to predict.
-        width=max(graph.width, 2**20 // len(rows)),
-    )
-    n_pairs, n_classes = len(pairs), rows.y.shape[1]
-    design[:, :n_pairs] -= 0.5
-    voting = np.zeros((design.shape[1], n_classes))
-    voting[np.arange(n_pairs)[:, None], pairs] = -1, 1
-    penalty = slopes_only(0.1 * alpha, len(voting)) + 1e-6
-    penalty[n_pairs:-1] = 0.3 * alpha * rows.X.shape[1]
-    counts = rows.y * rows.weight[:, None]
-    coef, _ = fit_softmax(
-        design, counts, penalty, voting, n_steps=4, n_inner=5, tol=1e-3, center=voting
-    )
-    coef[-1] -= 0.5 * coef[:n_pairs].sum(axis=0)
-    layer = graph.with_output("readout", Linear(n_classes), linear_weights(coef))
-    layer = layer.with_output("probabilities", Softmax(), {})
-    penalty[:n_pairs] = 0  # their prior is not at zero, and large tables outweigh it
-    return job.with_finished_readout(layer, CrossEntropy(), penalty[:-1])
+    def _solve(self, job: Job) -> Result:
+        old = (self._graph, self.pairs_) if self.__sklearn_is_fitted__() else None
+        return fit_pairs(job, self.classes_, self.estimator, self.alpha, old)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize.elementwise import find_root
 from scipy.special import ndtr, ndtri
 
-from .._core.types import Array, Rng
+from .._utils import Array, Rng
 
 
 class Predictive(NamedTuple):

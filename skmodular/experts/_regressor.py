@@ -6,24 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_scalar
 
-from .._core.base import make_rng
-from .._core.blocks import map_blocks
-from .._core.chunks import AllRows
-from .._core.inputs import row_by_row
-from .._core.rows import Rows
-from .._core.scaling import Scaling
-from .._core.types import Array, Seed, Table
-from ..modules._estimator import NetworkRegressor
-from ..modules._mixture import MIN_NOISE
-from ..modules._network import to_graph
-from ._gaussian import LinearExperts
-from ._gradient import fit_regression
-from ._layout import Layout
+from .._base import Regressor, row_by_row
+from .._data import AllRows, Encoding, Scaling, map_blocks
+from .._numerics import MIN_NOISE
+from .._utils import Array, Seed, Table, make_rng
 from ._mixture import Mixture
 from ._predictive import Predictive
 
 
-class MixtureOfExperts(NetworkRegressor, Mixture):
+class MixtureOfExperts(Regressor, Mixture):
     """A mixture of regression experts, with softmax gates that choose among them.
 
     Each expert predicts a mean with Gaussian noise around it, so the model gives a
@@ -34,8 +25,8 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     n_experts : int or tuple of int, default=None
         The number of experts. A tuple makes a tree with a gate at every node:
         ``(2, 3)`` has six. None means, for EM, the number with the best BIC, or with
-        your own ``expert`` the best on held-out rows. For the gradient it means one for
-        every eight rows, up to 32.
+        your own ``expert`` the best on validation rows. For the gradient it means one
+        for every eight rows, up to 32.
     expert : regressor, default=None
         Any regressor that takes ``sample_weight``. Its clones are fitted by EM on the
         scaled columns and targets; one that needs the raw target, such as
@@ -45,7 +36,7 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
         list none.
     solver : {"auto", "gradient", "em"}, default="auto"
         "gradient" trains all parts together for the best prediction, and calibrates the
-        distribution on held-out rows. "em" maximises the likelihood, so that each
+        distribution on validation rows. "em" maximises the likelihood, so that each
         expert means something on its own. "auto" is "gradient", unless ``expert`` is
         given.
     alpha : float, default=1.0
@@ -64,21 +55,21 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     n_jobs : int, default=None
         The processes that run the starts.
     random_state : int, RandomState or None, default=None
-        Seeds the starts, the held-out rows and the batches.
+        Seeds the starts, the validation rows and the batches.
 
     Attributes
     ----------
     n_experts_ : int
     coef_ : ndarray of shape (n_experts, n_expert_features)
     intercept_, noise_std_ : ndarray of shape (n_experts,)
-        Each expert's regression and noise, in the units of ``X`` and ``y``. With
+        Each expert's regression and noise, in the scale of ``X`` and ``y``. With
         several targets, these three have an axis of outputs after that of experts.
     experts_ : list of estimator
         The fitted clones of ``expert``, which take the place of ``coef_`` and
         ``intercept_``.
     gate_coef_ : ndarray of shape (n_branches, n_gate_features)
     gate_intercept_ : ndarray of shape (n_branches,)
-        The score of each branch of the tree, level after level, in the units of ``X``.
+        The score of each branch of the tree, level after level, in the scale of ``X``.
     n_parameters_ : int or None
         The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
         ``coef_``.
@@ -104,8 +95,6 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     >>> model.predict_quantiles([[0.5]], [0.05, 0.95]).round(1)
     array([[1.4, 1.6]])
     """
-
-    _built_in_experts, _descend = LinearExperts, staticmethod(fit_regression)
 
     @row_by_row
     def predict(self, X: Table, return_std: bool = False) -> Any:
@@ -179,13 +168,13 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
 
     @property
     def coef_(self) -> Array:
-        coef = self._in_user_units("experts")[0]
+        coef = self._in_user_scale("experts")[0]
         coef = coef.reshape(self.n_experts_, self.n_outputs_, coef.shape[1])
         return self._like_y(coef * self._y_scaling.scale[:, None])
 
     @property
     def intercept_(self) -> Array:
-        intercept = self._in_user_units("experts")[1].reshape(self.n_experts_, -1)
+        intercept = self._in_user_scale("experts")[1].reshape(self.n_experts_, -1)
         return self._like_y(self._y_scaling.undo(intercept))
 
     @property
@@ -194,13 +183,15 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
 
     @property
     def _noise(self) -> Array:
-        log_noise = self._weights["densities"]["log_noise"].reshape(self.n_experts_, -1)
+        log_noise = self._graph.weights["densities"]["log_noise"].reshape(
+            self.n_experts_, -1
+        )
         return np.maximum(np.exp(log_noise), MIN_NOISE)
 
     def _summary(
         self, X: Table, summarize: Callable[[Predictive], Array], n_values: int = 1
     ) -> Array:
-        X, graph = self._checked(X), to_graph(self.network_)
+        X, graph = self._read(X), self._graph
         noise = self._noise
 
         def of_block(X: Array) -> Array:
@@ -214,19 +205,13 @@ class MixtureOfExperts(NetworkRegressor, Mixture):
     def _values(
         self, X: Table, summarize: Callable[[Predictive], Array], n_values: int
     ) -> Array:
-        """Several values of each target, taken to the user's units."""
+        """Several values of each target, taken to the user's scale."""
         scaled = self._summary(X, summarize, n_values).swapaxes(1, 2)
         return self._like_y(self._y_scaling.undo(scaled).swapaxes(1, 2))
 
-    def _measure_target(self, rows: AllRows) -> Scaling:
+    def _fit_target_scaling(self, rows: AllRows, encoding: Encoding) -> Scaling:
         # A density needs some width, even around a constant target.
-        mean, scale = super()._measure_target(rows)
+        mean, scale = super()._fit_target_scaling(rows, encoding)
         return Scaling(
             mean, np.where(scale > 0, scale, 1e-12 * np.maximum(np.abs(mean), 1))
         )
-
-    def _n_expert_parameters(self, layout: Layout) -> int:
-        return self.n_outputs_ * (len(layout.expert_columns) + 2)
-
-    def _size_for_gradient(self, rows: Rows) -> int:
-        return min(32, 1 + rows.n_observations // 8, len(rows))

@@ -7,15 +7,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._core.rows import Rows
-from .._core.starts import first_best
-from ..modules._graph import Graph
-from ..modules._job import Job
-from ._calibration import held_out_widening, widened
+from .._base import Job, first_best, run_starts
+from .._data import Rows, split
+from .._engine import Graph
+from ._calibration import validation_widening, widened
 from ._em import Experts, Run, expectation_maximization
 from ._gate import Gate
 from ._layout import Layout
-from ._starts import descended, reshuffled, start_responsibilities
+from ._starts import (
+    adam_responsibilities,
+    resplit_responsibilities,
+    start_responsibilities,
+)
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 11, 16)
 _MANY_ROWS = 1000
@@ -34,18 +37,19 @@ class Search:
     n_init: int
     max_iter: int
     tol: float
-    # Whether the experts are linear regressions, which `descended` can start.
+    # Whether the experts are linear regressions, which `adam_responsibilities` can
+    # start.
     descends: bool
 
     def best_run(self, job: Job, layout: Layout) -> Run:
         """The best of the starts. After a few fresh ones, most vary the best so far."""
         n_starts = self.n_init if layout.n_experts > 1 else 1
-        job = replace(job, larger=None)
+        job = replace(job, full=None)
         runs: list[Run] = []
         for first in range(0, n_starts, _STARTS_PER_WAVE):
             best = _best(runs).graph if runs else None
             wave = range(first, min(first + _STARTS_PER_WAVE, n_starts))
-            runs += job.restarts(partial(self._run, layout, best), wave)
+            runs += run_starts(job, partial(self._run, layout, best), wave)
         return _best(runs)
 
     def by_bic(
@@ -65,15 +69,15 @@ class Search:
         affordable = [x for x in layouts if n_parameters(x) <= job.rows.n_observations]
         return _lowest(map(trial, affordable or layouts[:1]))
 
-    def by_held_out_rows(self, job: Job, layouts: list[Layout]) -> Run:
+    def by_validation(self, job: Job, layouts: list[Layout]) -> Run:
         """For experts of unknown flexibility, whose own errors may be far too small."""
-        training, held_out = job.rows.hold_out(0.2)
-        if not held_out or (job.rows.has_classes and len(layouts) == 1):
+        training, validation = split(job.rows)
+        if not validation or (job.rows.has_classes and len(layouts) == 1):
             return self.best_run(job, layouts[0])
 
         def trial(layout: Layout) -> tuple[float, tuple[Layout, float]]:
-            cost, widening = held_out_widening(
-                self.best_run(replace(job, rows=training[:]), layout).graph, held_out
+            cost, widening = validation_widening(
+                self.best_run(replace(job, rows=training[:]), layout).graph, validation
             )
             # One unit of log-likelihood for each expert is the least that it must
             # bring.
@@ -87,9 +91,9 @@ class Search:
         rows = job.rows
         is_large = len(rows) >= _MANY_ROWS and layout.n_experts > 1
         if best and start % 5:
-            shares = reshuffled(best, rows, layout, job.rng)
+            shares = resplit_responsibilities(best, rows, layout, job.rng)
         elif start == 0 and self.descends and is_large:
-            shares = descended(job, rows, layout)
+            shares = adam_responsibilities(job, rows, layout)
         else:
             shares = start_responsibilities(rows, layout, start, job.rng)
         gate, experts = Gate(rows.X, layout, self.alpha), self.experts(rows, layout)

@@ -2,17 +2,11 @@
 
 import numpy as np
 
-from .._core.kmeans import kmeans
-from .._core.prototypes import nearest, squared_distances
-from .._core.rows import Rows
-from .._core.softmax import softmax
-from .._core.starts import first_best
-from .._core.types import Array, Rng
-from ..modules._graph import Graph
-from ..modules._job import Job
-from ..modules._solvers import Descent
-from ..modules._training import Training, epochs_for
-from ..modules._tree import levels, n_branches
+from .._base import Job, first_best
+from .._data import Rows, first_rows
+from .._engine import Descent, Graph, Training, epochs_for
+from .._numerics import kmeans, levels, n_branches, nearest, softmax, squared_distances
+from .._utils import Array, Rng
 from ._gaussian import LinearExperts
 from ._layout import Layout, responsibilities_of
 
@@ -37,22 +31,24 @@ def start_responsibilities(rows: Rows, layout: Layout, start: int, rng: Rng) -> 
     return _softened(softmax(distances, -1 / (spread + 1e-6)))
 
 
-def descended(job: Job, rows: Rows, layout: Layout) -> Array:
+def adam_responsibilities(job: Job, rows: Rows, layout: Layout) -> Array:
     """The shares after the best of three short runs of Adam."""
-    sample = rows.first(10_000)
+    sample = first_rows(rows, 10_000)
     descent = Descent(epochs_for(125, sample), learning_rate=0.1)
 
     def attempt(_: int) -> Training:
         start = regression_start(sample, layout, job.rng)
-        training = Training(start, job.rng, job.stage, np.float32)
+        training = job.training(start)
         training.run(sample, descent, None)
         return training
 
-    best = first_best(map(attempt, range(3)), lambda training: training.merit)
+    best = first_best(map(attempt, range(3)), lambda training: training.score)
     return _softened(responsibilities_of(best.graph, rows))
 
 
-def reshuffled(graph: Graph, rows: Rows, layout: Layout, rng: Rng) -> Array:
+def resplit_responsibilities(
+    graph: Graph, rows: Rows, layout: Layout, rng: Rng
+) -> Array:
     """A fitted mixture's shares, with the rows of two experts pooled and cut anew."""
     shares = _softened(responsibilities_of(graph, rows))
     odds = (rows.weight @ shares) ** 2
@@ -92,7 +88,7 @@ def tree_centers(
 
 def start_gate(rows: Rows, layout: Layout, rng: Rng) -> Array:
     """Gates that are a soft nearest-centre rule for k-means centres."""
-    sample = rows.first(2000)
+    sample = first_rows(rows, 2000)
     X = np.ascontiguousarray(sample.X[:, layout.gate_columns])
     if not layout.gate_columns:
         return np.zeros((1, n_branches(layout.branching)))

@@ -5,12 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._core.rows import Rows
-from .._core.types import Array
-from ..modules._fitted import Fitted
-from ..modules._graph import Graph, plain_step
-from ..modules._mixture import ClassLogDensity
-from ..modules._wiring import Concatenate
+from .._data import Rows
+from .._engine import Graph, plain_step
+from .._utils import Array
+from ..modules import ClassLogDensity, Concatenate, Fitted
 from ._categorical import with_class_densities
 from ._gaussian import fit_log_noise, log_densities, with_noise
 from ._layout import EXPERT_INPUT, Layout
@@ -37,12 +35,7 @@ class SuppliedExperts:
         """Fit each expert to its share of the rows; give the targets' log densities."""
         method = "predict_proba" if self._rows.has_classes else "predict"
         self._modules = [
-            Fitted(
-                self._fitted(w),
-                method,
-                user_units=False,
-            )
-            for w in counts.T.copy()
+            Fitted(self._fitted(w), method, user_units=False) for w in counts.T.copy()
         ]
         outputs = np.hstack([module.forward({}, self._X) for module in self._modules])
         if self._rows.has_classes:

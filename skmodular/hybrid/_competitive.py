@@ -1,164 +1,147 @@
 """A competitive layer, and a stored output for each of its units."""
 
-from dataclasses import replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from math import isqrt
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
-from .._core.chunks import AllRows
-from .._core.inputs import row_by_row
-from .._core.kmeans import lloyd
-from .._core.params import RATE, SHARE, Constraints, one_of
-from .._core.prototypes import (
+from .._base import Job, Result, first_best, sampled
+from .._data import AllRows, Rows, Scaling, downweight_outliers, first_rows
+from .._engine import (
+    FEATURES,
+    INPUT,
+    READOUT,
+    Descent,
+    Graph,
+    Step,
+    Weights,
+    epochs_for,
+    plain_step,
+)
+from .._numerics import (
     cell_sums,
-    completed,
     distances_to_own,
+    fill_from_nearest,
+    lloyd,
     masked_distances,
     nearest,
 )
-from .._core.rows import Rows
-from .._core.scaling import Scaling
-from .._core.starts import first_best
-from .._core.types import Array, Table
-from .._core.views import derived
-from ..cluster import KohonenMap
-from ..modules._basis import GaussianBasis
-from ..modules._distance import Winner
-from ..modules._graph import INPUT, Graph, Step, plain_step
-from ..modules._job import Job
-from ..modules._linear import Linear
-from ..modules._solvers import Descent
-from ..modules._training import epochs_for
-from ._base import HybridNetwork
-from ._layer import adaptive_centers, centers_of, fitted_layer
-from ._refinement import holding, refine, tile_units
+from .._utils import Array, check_params
+from ..kohonen import Grid, KohonenMap
+from ..modules import GaussianBasis, Linear, Module, Winner
+from ._layer import LayerSettings, adaptive_centers, for_first_batch, place_centers
+from ._refinement import refine, tile_units, with_fixed_weights
 
 # The classes' frequencies count as one of these many rows of each tile.
 _PRIOR_ROWS = (0.5, 1, 2, 4, 8, 16, 32)
 
 # A map is trained on at most this many rows. Its outputs come from all.
 _MAP_ROWS = 50_000
-_EMPLOYMENT_ROUNDS = 4
-_JUDGED_ROWS = 3000
+_IDLE_ROUNDS = 4
+_LEAVE_ONE_OUT_ROWS = 3000
 
 
-class CompetitiveNetwork(HybridNetwork):
-    """What counterpropagation's regressor and classifier share."""
-
+@dataclass(frozen=True)
+class CompetitiveSettings(LayerSettings):
     target_weight: float | None
     tiling: str
     domain_quantile: float
-    _transform_node = "winner"
-    _allows_nan = True
-    _parameter_constraints: Constraints = {
-        **HybridNetwork._parameter_constraints,
-        "target_weight": [SHARE, None],
-        "tiling": [one_of("uniform", "adaptive")],
-        "domain_quantile": [RATE],
-    }
+    n_jobs: int | None
 
-    @row_by_row
-    def winner_distance(self, X: Table) -> Array:
-        """Return each row's distance from its winner, on the scaled columns.
 
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_samples,)
-        """
-        X = self._checked(X)
-        X = derived(self._scalings()[0].apply, X, width=X.shape[1])
-        centers = self._weights["winner"]["centers"]
-        return np.sqrt(distances_to_own(X, centers, nearest(X, centers)))
-
-    @row_by_row
-    def in_domain(self, X: Table) -> Array:
-        """Return whether each row is in the applicability domain: near enough a unit.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of bool, of shape (n_samples,)
-        """
-        return self.winner_distance(X) <= self.domain_radius_
-
-    def _suitable_size(self, rows: Rows) -> int:
-        n_rows = rows.n_observations
-        return round(np.sqrt(min(4 * np.sqrt(n_rows), 1 + n_rows / 3, 900))) ** 2
-
-    def _train(self, job: Job, refine: bool) -> Graph:
-        job = job.sampled()
-        rows = job.rows
-        if self.tiling == "adaptive":
-            self._refuse_if_frozen("tiling='adaptive'")
-            centers = adaptive_centers(
-                rows,
-                lambda rows: self._fused(job, rows),
-                lambda centers: _tile_outputs(rows, rows, centers)[0][
-                    nearest(rows.X, centers)
-                ],
-            )
-        else:
-            centers = self._fused(job, rows)
-        if refine and not self._layer_is_frozen:
-            centers = _refined(job, centers)
-        outputs, self._mass = _tile_outputs(job.table, rows, centers)
-        self.domain_radius_ = _domain_radius(
-            rows.first(_JUDGED_ROWS), centers, self._mass, self.domain_quantile
+def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
+    job, settings = for_first_batch(job, settings)
+    job = sampled(job)
+    rows, (layer, lattice) = job.rows, _layer(job.rows, settings)
+    place = partial(_fused_centers, job, replace(settings, layer=layer))
+    if settings.tiling == "adaptive":
+        settings.refuse_if_frozen("tiling='adaptive'")
+        centers = adaptive_centers(
+            rows,
+            place,
+            lambda centers: _tile_outputs(rows, rows, centers)[0][
+                nearest(rows.X, centers)
+            ],
         )
-        steps = [
-            plain_step("winner", Winner(len(centers)), INPUT),
-            plain_step("readout", Linear(outputs.shape[1], intercept=False), "winner"),
-        ]
-        return Graph(
-            steps,
-            "readout",
-            {"winner": {"centers": centers}, "readout": {"coef": outputs}},
+    else:
+        centers = place(rows)
+    if settings.refine and not settings.is_frozen:
+        centers = _refined(job, centers)
+    outputs, mass = _tile_outputs(job.table, rows, centers)
+    sample = first_rows(rows, _LEAVE_ONE_OUT_ROWS)
+    radius = _domain_radius(sample, centers, mass, settings.domain_quantile)
+    graph = _graph(Winner(len(centers)), {"centers": centers}, outputs)
+    return Result(graph, {"domain_radius_": radius, "_mass": mass, "_lattice": lattice})
+
+
+def _graph(
+    units: Module, weights: Weights, outputs: Array, frozen: bool = False
+) -> Graph:
+    readout = Linear(outputs.shape[1], intercept=False)
+    return Graph(
+        [
+            plain_step("winner", units, INPUT),
+            Step("readout", readout, ("winner",), "readout", frozen),
+        ],
+        "readout",
+        {"winner": weights, "readout": {"coef": outputs}},
+        {FEATURES: "winner", READOUT: "readout"},
+    )
+
+
+def _layer(rows: Rows, settings: CompetitiveSettings) -> tuple[Any, Any]:
+    """The layer to fit, and the fields of its `Grid` if it is a map."""
+    layer = settings.layer
+    if not (layer is None or isinstance(layer, KohonenMap)):
+        grid = getattr(layer, "grid_", None)  # a frozen map's
+        return layer, grid and astuple(grid)
+    n_rows = rows.n_observations
+    n_units = settings.n_units or (
+        round(np.sqrt(min(4 * np.sqrt(n_rows), 1 + n_rows / 3, 900))) ** 2
+    )
+    side = max(n for n in range(1, isqrt(n_units) + 1) if n_units % n == 0)
+    layer = clone(layer or KohonenMap((side, n_units // side)))
+    check_params(layer)
+    grid = Grid.of(
+        layer.shape, layer.topology, layer.toroidal, min(len(rows), _MAP_ROWS)
+    )
+    # The winner alone will answer, so by the end the winner alone should learn.
+    layer.set_params(
+        shape=(grid.n_rows, grid.n_columns),
+        final_radius=layer.final_radius or 0.05,
+        n_jobs=layer.n_jobs or settings.n_jobs,
+    )
+    return layer, astuple(grid)
+
+
+def _fused_centers(job: Job, settings: CompetitiveSettings, rows: Rows) -> Array:
+    """The input side of a layer that is trained on the inputs and the targets."""
+    share, width = settings.target_weight, rows.X.shape[1]
+    if share is None:
+        share = 0 if settings.is_frozen or settings.tiling == "adaptive" else 0.18
+    if share:
+        settings.refuse_if_frozen("A target_weight above 0")
+        x_variance, y_variance = (
+            np.sum(Scaling.of(part, rows.weight).scale ** 2)
+            for part in (rows.X, rows.y)
         )
-
-    def _fused(self, job: Job, rows: Rows) -> Array:
-        """The input side of a layer that is trained on the inputs and the targets."""
-        share = self.target_weight
-        if share is None:
-            share = 0 if self._layer_is_frozen or self.tiling == "adaptive" else 0.18
-        if share:
-            self._refuse_if_frozen("A target_weight above 0")
-            x_variance, y_variance = (
-                np.sum(Scaling.of(part, rows.weight).scale ** 2)
-                for part in (rows.X, rows.y)
-            )
-            factor = np.sqrt(share / (1 - share) * x_variance / (y_variance or 1))
-            rows = replace(rows, X=np.hstack([rows.X, factor * rows.y]))
-        return self._place(job, rows)[:, : job.rows.X.shape[1]].copy()
-
-    def _place(self, job: Job, rows: Rows, n_iter: int = 20) -> Array:
-        if not (self.layer is None or isinstance(self.layer, KohonenMap)):
-            self._lattice = getattr(self.layer, "_lattice", None)  # a frozen map's
-            return super()._place(job, rows)
-        n_units = self.n_units or self._suitable_size(job.rows)
-        side = max(n for n in range(1, isqrt(n_units) + 1) if n_units % n == 0)
-        layer = clone(self.layer or KohonenMap((side, n_units // side)))
-        # The winner alone will answer, so by the end the winner alone should learn.
-        layer.set_params(
-            final_radius=layer.final_radius or 0.05, n_jobs=layer.n_jobs or self.n_jobs
-        )
-        rows = rows[:_MAP_ROWS]
-        layer = fitted_layer(layer, rows, job.rng)
-        centers, self._lattice = centers_of(layer), layer._lattice
-        return _employed(rows, centers) if layer.final_radius < 0.3 else centers
+        factor = np.sqrt(share / (1 - share) * x_variance / (y_variance or 1))
+        rows = replace(rows, X=np.hstack([rows.X, factor * rows.y]))
+    is_map = isinstance(settings.layer, KohonenMap)
+    rows = rows[:_MAP_ROWS] if is_map else rows
+    centers = place_centers(job, settings, rows, default_size=0)
+    if is_map and settings.layer.final_radius < 0.3:
+        centers = _move_idle_units(rows, centers)
+    return centers[:, :width].copy()
 
 
-def _employed(rows: Rows, centers: Array) -> Array:
-    """Give each idle unit of a map an ill-served row near it, which keeps the order."""
-    X = completed(rows.X, centers)
-    for _ in range(_EMPLOYMENT_ROUNDS):
+def _move_idle_units(rows: Rows, centers: Array) -> Array:
+    """Move each unit that wins no rows to a nearby row with a large distance."""
+    X = fill_from_nearest(rows.X, centers)
+    for _ in range(_IDLE_ROUNDS):
         labels = nearest(X, centers)
         gaps = distances_to_own(X, centers, labels)
         is_idle = np.bincount(labels, minlength=len(centers)) == 0
@@ -190,7 +173,10 @@ def _tile_outputs(table: AllRows, rows: Rows, centers: Array) -> tuple[Array, Ar
         donors[mass == 0] = occupied[nearest(centers[mass == 0], centers[occupied])]
     if not rows.has_classes:
         return sums[donors] / mass[donors, None], mass
-    shares, sample = sums.sum(axis=0) / mass.sum(), rows.first(_JUDGED_ROWS)
+    shares, sample = (
+        sums.sum(axis=0) / mass.sum(),
+        first_rows(rows, _LEAVE_ONE_OUT_ROWS),
+    )
     winners = _left_out_distances(sample, centers, mass).argmin(axis=1)
     own = np.minimum(sample.weight, 1) * (winners == nearest(sample.X, centers))
     winners, classes = donors[winners], sample.y.argmax(axis=1)
@@ -205,20 +191,15 @@ def _tile_outputs(table: AllRows, rows: Rows, centers: Array) -> tuple[Array, Ar
 
 def _refined(job: Job, centers: Array) -> Array:
     """The centres after soft competition has moved them down the error."""
-    rows = replace(job.rows, X=completed(job.rows.X, centers)).tempered()
-    outputs, _ = _tile_outputs(rows, rows, centers)
-    readout = Linear(outputs.shape[1], intercept=False)
-    graph = Graph(
-        [
-            plain_step("winner", GaussianBasis(len(centers)), INPUT),
-            Step("readout", readout, ("winner",), "readout", frozen=rows.has_classes),
-        ],
-        "readout",
-        {"winner": tile_units(centers, rows), "readout": {"coef": outputs}},
+    rows = downweight_outliers(
+        replace(job.rows, X=fill_from_nearest(job.rows.X, centers))
     )
+    outputs, _ = _tile_outputs(rows, rows, centers)
+    units = GaussianBasis(len(centers))
+    graph = _graph(units, tile_units(centers, rows), outputs, frozen=rows.has_classes)
     width = np.exp(graph.weights["winner"]["log_scales"][0])
     descent = Descent(epochs_for(200, rows), learning_rate=0.05 * width)
-    descent = holding(descent, "winner", "log_widths", "log_scales")
+    descent = with_fixed_weights(descent, "winner", "log_widths", "log_scales")
     training = refine(
         replace(job, rows=rows), graph, descent, None, not rows.has_classes
     )

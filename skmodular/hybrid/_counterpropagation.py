@@ -3,18 +3,94 @@
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
 
-from .._core.classes import CLASS_WEIGHT
-from .._core.inputs import refuse_dask
-from .._core.params import Constraints
-from .._core.prototypes import nearest
-from .._core.types import Array, Seed, Table
-from ..modules._stream import StreamingClassifier, StreamingRegressor
-from ._competitive import CompetitiveNetwork
+from .._base import (
+    Classifier,
+    Job,
+    Needs,
+    NetworkEstimator,
+    Regressor,
+    Result,
+    classifier_partial_fit,
+    regressor_partial_fit,
+    row_by_row,
+)
+from .._data import class_positions, derived, read_values, refuse_dask
+from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._numerics import distances_to_own, nearest
+from .._utils import (
+    CLASS_WEIGHT,
+    RATE,
+    SHARE,
+    Array,
+    Constraints,
+    Seed,
+    Table,
+    one_of,
+    settings_of,
+)
+from ..kohonen import Grid
+from ._competitive import CompetitiveSettings, fit_counterpropagation
+from ._delta_rule import after_delta_rule
+from ._layer import CONSTRAINTS, decoded_centers
 
 
-class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
+class _Counterpropagation(NetworkEstimator):
+    _takes_gaps = True
+    _parameter_constraints: Constraints = {
+        **CONSTRAINTS,
+        "target_weight": [SHARE, None],
+        "tiling": [one_of("uniform", "adaptive")],
+        "domain_quantile": [RATE],
+    }
+    centers_ = property(decoded_centers)
+
+    @row_by_row
+    def winner_distance(self, X: Table) -> Array:
+        """Return each row's distance from its winner, on the scaled columns.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        X = self._read(X)
+        X = derived(self.encoder_.encode, X, width=self.encoder_.width)
+        centers = self._graph.weights_of(FEATURES)["centers"]
+        return np.sqrt(distances_to_own(X, centers, nearest(X, centers)))
+
+    @row_by_row
+    def in_domain(self, X: Table) -> Array:
+        """Return whether each row is in the applicability domain: near enough a unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_samples,)
+        """
+        return self.winner_distance(X) <= self.domain_radius_
+
+    @property
+    def grid_(self) -> Grid | None:
+        return self._lattice and Grid(*self._lattice)
+
+    def _needs(self) -> Needs:
+        return Needs(self._encoding(), VALIDATION_FRACTION)
+
+    def _solve(self, job: Job) -> Result:
+        return fit_counterpropagation(job, settings_of(self, CompetitiveSettings))
+
+    def _update(self, job: Job, graph: Graph) -> Result:
+        return Result(after_delta_rule(graph, job.rows, self.delta_rate))
+
+
+class CounterpropagationRegressor(Regressor, _Counterpropagation):
     """Hecht-Nielsen's counterpropagation: one output for each tile of the inputs.
 
     A clustering layer tiles the input space. The nearest unit alone fires, and gives
@@ -56,9 +132,11 @@ class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
     Attributes
     ----------
     centers_ : ndarray of shape (n_units, n_features)
-        The units' positions, in the units of ``X`` and the order of the layer's.
+        The units' positions, in the scale of ``X`` and the order of the layer's.
     outputs_ : ndarray of shape (n_units,) or (n_units, n_outputs)
         What each unit predicts.
+    grid_ : Grid or None
+        The grid of the layer, if that is a ``KohonenMap``.
     domain_radius_ : float
         The greatest `winner_distance` that `in_domain` accepts.
     network_ : Network
@@ -71,6 +149,8 @@ class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
     >>> CounterpropagationRegressor(2, random_state=0).fit(X, y).predict([[2], [9]])
     array([2., 8.])
     """
+
+    partial_fit = regressor_partial_fit
 
     def __init__(
         self,
@@ -110,22 +190,19 @@ class CounterpropagationRegressor(StreamingRegressor, CompetitiveNetwork):
         """
         self._require_fitted()
         refuse_dask(self, y)
-        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
-        y = y.reshape(len(y), -1)
-        if y.shape[1] != self.n_outputs_:
-            raise ValueError(
-                f"y needs {self.n_outputs_} columns, but has {y.shape[1]}."
-            )
+        y = read_values(y, self.n_outputs_)
         occupied = np.flatnonzero(self._mass)
-        outputs = self._weights["readout"]["coef"][occupied]
+        outputs = self._graph.weights_of(READOUT)["coef"][occupied]
         return self.centers_[occupied[nearest(self._y_scaling.apply(y), outputs)]]
 
     @property
     def outputs_(self) -> Array:
-        return self._like_y(self._y_scaling.undo(self._weights["readout"]["coef"]))
+        return self._like_y(
+            self._y_scaling.undo(self._graph.weights_of(READOUT)["coef"])
+        )
 
 
-class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
+class CounterpropagationClassifier(Classifier, _Counterpropagation):
     """Hecht-Nielsen's counterpropagation as a classifier: a supervised Kohonen map.
 
     A clustering layer tiles the input space. The nearest unit alone fires, and gives
@@ -170,9 +247,11 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
     ----------
     classes_ : ndarray of shape (n_classes,)
     centers_ : ndarray of shape (n_units, n_features)
-        The units' positions, in the units of ``X`` and the order of the layer's.
+        The units' positions, in the scale of ``X`` and the order of the layer's.
     outputs_ : ndarray of shape (n_units, n_classes)
         What each unit predicts.
+    grid_ : Grid or None
+        The grid of the layer, if that is a ``KohonenMap``.
     domain_radius_ : float
         The greatest `winner_distance` that `in_domain` accepts.
     network_ : Network
@@ -192,8 +271,10 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
     """
 
     _parameter_constraints: Constraints = (
-        CompetitiveNetwork._parameter_constraints | CLASS_WEIGHT
+        _Counterpropagation._parameter_constraints | CLASS_WEIGHT
     )
+
+    partial_fit = classifier_partial_fit
 
     def __init__(
         self,
@@ -236,8 +317,8 @@ class CounterpropagationClassifier(StreamingClassifier, CompetitiveNetwork):
         self._require_fitted()
         refuse_dask(self, y)
         typical = np.argmax(self._mass[:, None] * self.outputs_**2, axis=0)
-        return self.centers_[typical[self._places(column_or_1d(y))]]
+        return self.centers_[typical[class_positions(y, self.classes_)]]
 
     @property
     def outputs_(self) -> Array:
-        return self._weights["readout"]["coef"]
+        return self._graph.weights_of(READOUT)["coef"]

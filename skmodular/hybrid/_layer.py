@@ -1,7 +1,7 @@
 """The clustering layer: where a hybrid network's units come from."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,19 +9,92 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from .._core.base import seeded_clone
-from .._core.prototypes import distances_to_own, nearest
-from .._core.rows import Rows, sample_size
-from .._core.types import Array, Rng
-from ..cluster import KohonenMap
-from ..modules._job import Job
+from .._base import Job, NetworkEstimator
+from .._data import Encoder, Rows, first_rows, is_one_row, sample_size, weighted_sample
+from .._engine import FEATURES
+from .._numerics import distances_to_own, kmeans, nearest
+from .._utils import (
+    COUNT,
+    ESTIMATOR,
+    N_JOBS,
+    RATE,
+    Array,
+    Constraints,
+    Rng,
+    seeded_clone,
+)
+from ..kohonen import KohonenMap
 
 _ADAPTIVE_ROUNDS = 4
+
+# The default layer's k-means sees this many rows for each unit.
+_ROWS_PER_UNIT = 100
+
+CONSTRAINTS: Constraints = {
+    **NetworkEstimator._parameter_constraints,
+    "layer": [ESTIMATOR, None],
+    "n_units": [COUNT, None],
+    "refine": ["boolean"],
+    "delta_rate": [RATE],
+    "n_jobs": N_JOBS,
+}
+
+
+@dataclass(frozen=True)
+class LayerSettings:
+    """The settings that all hybrid networks have."""
+
+    layer: Any
+    n_units: int | None
+    refine: bool
+
+    @property
+    def is_frozen(self) -> bool:
+        return isinstance(self.layer, FrozenEstimator)
+
+    def refuse_if_frozen(self, setting: str) -> None:
+        if self.is_frozen:
+            raise ValueError(
+                f"{setting} would move the centres of a frozen layer. Leave it at its "
+                "default, or pass the layer unfrozen."
+            )
+
+
+def for_first_batch(job: Job, settings: Any) -> tuple[Job, Any]:
+    """A stream's first batch is shuffled, and fitted stage by stage."""
+    if not job.is_batch:
+        return job, settings
+    if is_one_row(job.rows.X) and not settings.is_frozen:
+        raise ValueError(
+            "The first batch places the units, but has only one distinct row. Start "
+            "with a larger batch, or give a frozen layer."
+        )
+    rows = job.rows.subset(job.rng.permutation(len(job.rows)))
+    return replace(job, rows=rows), replace(settings, refine=False)
+
+
+def place_centers(
+    job: Job, settings: LayerSettings, rows: Rows, default_size: int, n_iter: int = 20
+) -> Array:
+    """The layer's centres for `rows`, which are the job's or derived from them."""
+    if settings.is_frozen:
+        return _frozen_centers(settings.layer, job.encoder)
+    if settings.layer is not None:
+        return centers_of(fitted_layer(settings.layer, rows, job.rng))
+    n_units = settings.n_units or default_size
+    rows = first_rows(rows, max(2000, _ROWS_PER_UNIT * n_units))
+    return kmeans(rows.X, rows.weight, n_units, job.rng, n_iter)
+
+
+def decoded_centers(estimator: Any) -> Array:
+    """A fitted network's centres, in the user's columns."""
+    centers = estimator.network_.to_graph().weights_of(FEATURES)["centers"]
+    return estimator.encoder_.decode(centers)
 
 
 def fitted_layer(layer: Any, rows: Rows, rng: Rng) -> Any:
     """A clone of `layer`, fitted on scaled columns."""
-    rows = rows.sample(sample_size(rows.X.shape[1]), rng)
+    rows = weighted_sample(rows, sample_size(rows.X.shape[1]), rng)
     X, weight = rows.X, rows.weight
     layer = seeded_clone(layer, rng)
     if isinstance(layer, KohonenMap):
@@ -37,21 +110,21 @@ def fitted_layer(layer: Any, rows: Rows, rng: Rng) -> Any:
     return layer.fit(X)
 
 
-def frozen_centers(layer: FrozenEstimator, job: Job) -> Array:
-    """A frozen layer's centres, taken from the user's units to the scaled columns."""
+def _frozen_centers(layer: FrozenEstimator, encoder: Encoder) -> Array:
+    """A frozen layer's centres, taken from the user's scale to the scaled columns."""
     centers = centers_of(layer)
-    if centers.shape[1] != job.rows.X.shape[1]:
+    if centers.shape[1] != encoder.schema.n_columns:
         raise ValueError(
             f"The frozen layer has {centers.shape[1]} columns, but X has "
-            f"{job.rows.X.shape[1]}. Fit the layer on the same columns."
+            f"{encoder.schema.n_columns}. Fit the layer on the same columns."
         )
     names = list(getattr(layer, "feature_names_in_", []))
-    if names and job.feature_names and names != job.feature_names:
+    if names and encoder.schema.names and names != encoder.schema.names:
         raise ValueError(
             f"The frozen layer was fitted on the columns {names}, but X has "
-            f"{job.feature_names}. Pass the same columns in the same order."
+            f"{encoder.schema.names}. Pass the same columns in the same order."
         )
-    return job.x_scaling.apply(centers)
+    return encoder.encode(centers)
 
 
 def adaptive_centers(

@@ -1,87 +1,60 @@
 """Radial basis function networks."""
 
-from dataclasses import replace
 from typing import Any
 
-import numpy as np
+from .._base import (
+    Classifier,
+    Job,
+    Needs,
+    NetworkEstimator,
+    Regressor,
+    Result,
+    classifier_partial_fit,
+    regressor_partial_fit,
+)
+from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._utils import (
+    CLASS_WEIGHT,
+    COUNT,
+    NON_NEGATIVE,
+    POSITIVE,
+    Array,
+    Constraints,
+    Seed,
+    settings_of,
+)
+from ..modules import GaussianBasis
+from ._delta_rule import after_delta_rule
+from ._layer import CONSTRAINTS, decoded_centers
+from ._rbf_solver import RBFSettings, fit_rbf
 
-from .._core.chunks import AllRows
-from .._core.classes import CLASS_WEIGHT
-from .._core.logistic import fit_softmax
-from .._core.params import COUNT, NON_NEGATIVE, POSITIVE, Constraints
-from .._core.ridge import fit_ridge, slopes_only, with_ones
-from .._core.rows import Rows
-from .._core.types import Array, Seed
-from ..modules._activations import Softmax
-from ..modules._base import Weights
-from ..modules._basis import GaussianBasis, basis_weights, neighbor_widths, widths_of
-from ..modules._costs import CrossEntropy
-from ..modules._graph import INPUT, Graph, plain_step
-from ..modules._job import Job
-from ..modules._linear import Linear, linear_weights
-from ..modules._smoothing import input_noise, noise_odds, smoothed
-from ..modules._solvers import Descent
-from ..modules._stream import StreamingClassifier, StreamingRegressor
-from ..modules._training import EarlyStopping, epochs_for
-from ._base import HybridNetwork
-from ._refinement import broad_units, holding, refine, with_cost
 
-# Narrow units can memorise any label. At these odds of noise, no decay will do alone.
-_NOISY = 0.5
-_MANY_COLUMNS = 100
-
-
-class _RBFNet(HybridNetwork):
-    normalize: bool
-    alpha: float
-    max_iter: int | None
-    learning_rate: float
-    _transform_node = "basis"
+class _RBFNet(NetworkEstimator):
     _parameter_constraints: Constraints = {
-        **HybridNetwork._parameter_constraints,
+        **CONSTRAINTS,
         "normalize": ["boolean"],
         "alpha": [NON_NEGATIVE],
         "max_iter": [COUNT, None],
         "learning_rate": [POSITIVE],
     }
+    centers_ = property(decoded_centers)
 
     @property
     def widths_(self) -> Array:
-        return widths_of(self._weights["basis"]) * self._scalings()[0].divisor
+        widths = GaussianBasis.widths(self._graph.weights_of(FEATURES))
+        return widths * self.encoder_.scaling.divisor
 
-    def _solved(self, job: Job, basis: Weights) -> Graph:
-        """The network on `basis`, with the read-out that suits all rows best."""
-        raise NotImplementedError
+    def _needs(self) -> Needs:
+        return Needs(self._encoding(), VALIDATION_FRACTION)
 
-    def _refined(self, job: Job, basis: Weights) -> Graph:
-        raise NotImplementedError
+    def _solve(self, job: Job) -> Result:
+        return fit_rbf(job, settings_of(self, RBFSettings))
 
-    def _train(self, job: Job, refine: bool) -> Graph:
-        self.n_iter_, centers = (
-            1,
-            self._place(job, job.rows, n_iter=3 if refine else 20),
-        )
-        if not refine:
-            basis = basis_weights(centers, neighbor_widths(centers))
-            return self._solved(job, basis)
-        graph = self._refined(job, broad_units(centers, job.rows))
-        if self._layer_is_frozen:  # as they were before single precision
-            graph.weights["basis"]["centers"] = centers
-        return graph
-
-    def _hidden(self, basis: Weights) -> Graph:
-        module = GaussianBasis(len(basis["centers"]), normalize=self.normalize)
-        return Graph([plain_step("basis", module, INPUT)], "basis", {"basis": basis})
-
-    def _descent(self, rows: Rows, n_steps: int, **settings: Any) -> Descent:
-        n_epochs = self.max_iter or epochs_for(n_steps, rows)
-        descent = Descent(n_epochs, "adam", self.learning_rate, **settings)
-        return (
-            holding(descent, "basis", "centers") if self._layer_is_frozen else descent
-        )
+    def _update(self, job: Job, graph: Graph) -> Result:
+        return Result(after_delta_rule(graph, job.rows, self.delta_rate))
 
 
-class RBFNetRegressor(StreamingRegressor, _RBFNet):
+class RBFNetRegressor(Regressor, _RBFNet):
     """A radial basis function regressor whose parts are trained together.
 
     A clustering layer places Gaussian units, and a linear read-out combines them, as
@@ -104,7 +77,7 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
         width is the distance to the nearest other centre.
     alpha : float, default=0.1
         The ridge penalty on the read-out. With ``refine`` it grows with the noise that
-        held-out rows show.
+        validation rows show.
     max_iter : int, default=None
         The most epochs of refinement. None sizes them to the data.
     learning_rate : float, default=0.06
@@ -141,6 +114,8 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
     True
     """
 
+    partial_fit = regressor_partial_fit
+
     def __init__(
         self,
         n_units: int | None = None,
@@ -170,53 +145,17 @@ class RBFNetRegressor(StreamingRegressor, _RBFNet):
 
     @property
     def coef_(self) -> Array:
-        return self._like_y(self._weights["readout"]["coef"] * self._y_scaling.scale)
+        return self._like_y(
+            self._graph.weights_of(READOUT)["coef"] * self._y_scaling.scale
+        )
 
     @property
     def intercept_(self) -> Array:
-        intercept = self._y_scaling.undo(self._weights["readout"]["intercept"])
+        intercept = self._y_scaling.undo(self._graph.weights_of(READOUT)["intercept"])
         return self._like_y(intercept[None])[0]
 
-    def _suitable_size(self, rows: Rows) -> int:
-        return min(48, 1 + rows.n_observations // 4)
 
-    def _solved(self, job: Job, basis: Weights) -> Graph:
-        return self._with_readout(basis, job.table, self.alpha)
-
-    def _with_readout(self, basis: Weights, rows: AllRows, alpha: float) -> Graph:
-        hidden = self._hidden(basis)
-        coef, intercept = fit_ridge(
-            lambda X: hidden.evaluate("basis", X), rows, alpha, len(basis["centers"])
-        )
-        return hidden.with_output(
-            "readout", Linear(coef.shape[1]), {"coef": coef, "intercept": intercept}
-        )
-
-    def _refined(self, job: Job, basis: Weights) -> Graph:
-        n_rows, job = job.rows.n_observations, job.tempered()
-        rows = job.rows
-        start = self._with_readout(
-            basis, rows.hold_out(EarlyStopping.fraction)[0].first(2000), 1
-        )
-        descent = self._descent(
-            rows,
-            1500,
-            penalty={
-                ("readout", "coef"): self.alpha / n_rows,
-                ("basis", "log_widths"): 2 / n_rows,
-                ("basis", "centers"): 0.1 / n_rows,
-            },
-            pace={("basis", "log_scales"): 0.5},
-            follows_noise=True,
-        )
-        training = refine(job, start, descent, self.max_iter)
-        self.n_iter_ = len(training.costs)
-        alpha = self.alpha * min(training.noise, 1) / 2
-        basis = training.finish(rows, job.larger, descent).weights["basis"]
-        return self._with_readout(basis, job.table, alpha)
-
-
-class RBFNetClassifier(StreamingClassifier, _RBFNet):
+class RBFNetClassifier(Classifier, _RBFNet):
     """A radial basis function classifier whose parts are trained together.
 
     A clustering layer places Gaussian units, and a softmax read-out combines them, as
@@ -239,7 +178,7 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
         width is the distance to the nearest other centre.
     alpha : float, default=0.01
         The ridge penalty on the read-out. With ``refine`` it grows with the noise that
-        held-out rows show.
+        validation rows show.
     max_iter : int, default=None
         The most epochs of refinement. None sizes them to the data.
     learning_rate : float, default=0.06
@@ -281,6 +220,8 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
 
     _parameter_constraints: Constraints = _RBFNet._parameter_constraints | CLASS_WEIGHT
 
+    partial_fit = classifier_partial_fit
+
     def __init__(
         self,
         n_units: int | None = None,
@@ -312,63 +253,8 @@ class RBFNetClassifier(StreamingClassifier, _RBFNet):
 
     @property
     def coef_(self) -> Array:
-        return self._weights["readout"]["coef"]
+        return self._graph.weights_of(READOUT)["coef"]
 
     @property
     def intercept_(self) -> Array:
-        return self._weights["readout"]["intercept"]
-
-    def _suitable_size(self, rows: Rows) -> int:
-        return min(max(64, 6 * rows.y.shape[1]), 1 + rows.n_observations // 4)
-
-    def _solved(self, job: Job, basis: Weights) -> Graph:
-        n_units = len(basis["centers"])
-        job = job.sampled(2 * n_units)
-        graph = self._with_readout(basis, job.rows, self.alpha)
-        penalty = np.full(n_units, self.alpha)
-        return job.with_finished_readout(graph, CrossEntropy(), penalty)
-
-    def _with_readout(
-        self, basis: Weights, rows: Rows, alpha: float, n_steps: int = 30
-    ) -> Graph:
-        hidden = self._hidden(basis)
-        design = with_ones(hidden.evaluate("basis", rows.X))
-        penalty, start = (
-            slopes_only(alpha, design.shape[1]) + 1e-8,
-            np.zeros((design.shape[1], rows.y.shape[1])),
-        )
-        coef, _ = fit_softmax(
-            design, rows.y * rows.weight[:, None], penalty, start, n_steps
-        )
-        graph = hidden.with_output(
-            "readout", Linear(coef.shape[1]), linear_weights(coef)
-        )
-        return graph.with_output("probabilities", Softmax(), {})
-
-    def _refined(self, job: Job, basis: Weights) -> Graph:
-        rows, n_rows = job.rows, job.rows.n_observations
-        # Broad units in many columns all give the same, and leave nothing to learn
-        # from.
-        narrowing = 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))
-        basis = basis | {"log_scales": basis["log_scales"] + narrowing}
-        start = self._with_readout(
-            basis, rows.hold_out(EarlyStopping.fraction)[0].first(1000), 0.1, n_steps=1
-        )
-        descent = self._descent(
-            rows,
-            650,
-            penalty={
-                ("readout", "coef"): self.alpha / n_rows,
-                ("basis", "log_widths"): 1 / n_rows,
-                ("basis", "centers"): 0.03 / n_rows,
-            },
-            pace={("basis", "log_scales"): 0.5, ("readout", "coef"): 3},
-            jitter={INPUT: input_noise(rows)},
-        )
-        odds = noise_odds(job, with_cost(start, rows), descent)
-        descent = smoothed(descent, odds)
-        training = refine(job, start, descent, self.max_iter, stops_early=odds > _NOISY)
-        self.n_iter_ = len(training.costs)
-        return replace(
-            start, weights=training.finish(rows, job.larger, descent).weights
-        )
+        return self._graph.weights_of(READOUT)["intercept"]

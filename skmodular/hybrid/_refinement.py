@@ -4,33 +4,38 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._core.prototypes import distances_to_own, nearest
-from .._core.rows import Rows
-from .._core.types import Array
-from ..modules._base import Weights
-from ..modules._basis import basis_weights
-from ..modules._costs import CrossEntropy, SquaredError
-from ..modules._graph import TARGET, Graph, plain_step
-from ..modules._job import Job
-from ..modules._solvers import Descent
-from ..modules._training import EarlyStopping, Training, warn_if_short
+from .._base import Job
+from .._data import Rows, first_rows
+from .._engine import (
+    TARGET,
+    Descent,
+    EarlyStopping,
+    Graph,
+    Training,
+    Weights,
+    plain_step,
+    warn_if_short,
+)
+from .._numerics import distances_to_own, nearest
+from .._utils import Array
+from ..modules import CrossEntropy, GaussianBasis, SquaredError
 
 
 def broad_units(centers: Array, rows: Rows) -> Weights:
     """Units as wide as the data, which give every row a gradient to start from."""
-    sample = rows.first(2000).X
+    sample = first_rows(rows, 2000).X
     return _round_units(centers, np.sqrt(np.vdot(sample, sample) / len(sample)))
 
 
 def tile_units(centers: Array, rows: Rows) -> Weights:
     """Units that are hard tiles with soft edges."""
-    sample = rows.first(5000).X
+    sample = first_rows(rows, 5000).X
     squares = distances_to_own(sample, centers, nearest(sample, centers))
     return _round_units(centers, 0.5 * np.sqrt(squares.mean()))
 
 
 def _round_units(centers: Array, width: float) -> Weights:
-    weights = basis_weights(centers, np.ones(len(centers)))
+    weights = GaussianBasis.round_units(centers, np.ones(len(centers)))
     weights["log_scales"] += np.log(width or 1)
     return weights
 
@@ -40,10 +45,11 @@ def with_cost(graph: Graph, rows: Rows) -> Graph:
     return graph.extended(plain_step("cost", cost, graph.output, TARGET))
 
 
-def holding(descent: Descent, node: str, *names: str) -> Descent:
+def with_fixed_weights(descent: Descent, node: str, *names: str) -> Descent:
     """The descent, with some of a node's weights left where they are."""
     return replace(
-        descent, pace={**descent.pace, **{(node, name): 0 for name in names}}
+        descent,
+        rate_factors={**descent.rate_factors, **{(node, name): 0 for name in names}},
     )
 
 
@@ -55,7 +61,7 @@ def refine(
     stops_early: bool = True,
 ) -> Training:
     rows = job.rows
-    training = Training(with_cost(graph, rows), job.rng, job.stage, np.float32)
+    training = job.training(with_cost(graph, rows))
     training.run(rows, descent, EarlyStopping() if stops_early else None)
     warn_if_short(training.is_falling, max_iter)
     return training

@@ -1,45 +1,33 @@
 """Spline networks: a polynomial on each tile."""
 
-from dataclasses import replace
 from itertools import product
-from math import comb
 from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array
 
-from .._core.chunks import AllRows
-from .._core.inputs import row_by_row
-from .._core.params import COUNT, NON_NEGATIVE, POSITIVE, Constraints, between, one_of
-from .._core.ridge import (
-    normal_equations,
-    slopes_only,
-    solve_ridge,
+from .._base import Job, Needs, Regressor, Result, regressor_partial_fit, row_by_row
+from .._data import Scaling
+from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._numerics import polynomial_factors
+from .._utils import (
+    COUNT,
+    NON_NEGATIVE,
+    POSITIVE,
+    Array,
+    Constraints,
+    Seed,
+    Table,
+    between,
+    one_of,
+    settings_of,
 )
-from .._core.rows import Rows
-from .._core.scaling import Scaling
-from .._core.types import Array, Seed, Table
-from ..modules._base import Weights
-from ..modules._basis import GaussianBasis, basis_weights, neighbor_widths
-from ..modules._distance import Winner
-from ..modules._graph import INPUT, Graph, plain_step
-from ..modules._job import Job
-from ..modules._linear import Linear
-from ..modules._network import to_graph
-from ..modules._polynomial import Polynomial, factors
-from ..modules._solvers import Descent
-from ..modules._stream import StreamingRegressor
-from ..modules._training import epochs_for
-from ..modules._wiring import GatedSum
-from ._base import HybridNetwork
-from ._layer import adaptive_centers
-from ._refinement import broad_units, holding, refine, tile_units
-
-# A tile's least squares takes the cube of this.
-_MAX_TERMS = 1000
+from ._delta_rule import after_delta_rule
+from ._layer import CONSTRAINTS, decoded_centers
+from ._spline_solver import SplineSettings, fit_spline
 
 
-class SplineNetRegressor(StreamingRegressor, HybridNetwork):
+class SplineNetRegressor(Regressor):
     """A spline network: a clustering layer, and a local polynomial on each tile.
 
     With ``blend=False, refine=False`` the nearest unit alone answers, as in Rojas's
@@ -83,7 +71,7 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
     Attributes
     ----------
     centers_ : ndarray of shape (n_units, n_features)
-        The tiles' centres, in the units of ``X``.
+        The tiles' centres, in the scale of ``X``.
     n_iter_ : int
     network_ : Network
         The fitted modules.
@@ -97,9 +85,10 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
     array([[40., -1.]])
     """
 
-    _transform_node = "tiles"
+    centers_ = property(decoded_centers)
+    partial_fit = regressor_partial_fit
     _parameter_constraints: Constraints = {
-        **HybridNetwork._parameter_constraints,
+        **CONSTRAINTS,
         "degree": [between(1, 3)],
         "blend": ["boolean"],
         "tiling": [one_of("uniform", "adaptive")],
@@ -141,7 +130,7 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
 
     @row_by_row
     def local_coefficients(self, X: Table) -> Array:
-        """Return the polynomial behind each prediction, in the user's units.
+        """Return the polynomial behind each prediction, in the user's scale.
 
         Parameters
         ----------
@@ -154,134 +143,34 @@ class SplineNetRegressor(StreamingRegressor, HybridNetwork):
             ``PolynomialFeatures(degree)``: the intercept, the slopes, then the
             products.
         """
-        tiles = self._evaluate(X, "tiles")
-        terms: Any = to_graph(self.network_)["terms"].module
+        tiles = self._evaluate(X, FEATURES)
+        terms: Any = self.network_.to_graph()["terms"].module
         coef = (
-            _expansion(self._scalings()[0], terms.degree)
-            @ self._weights["readout"]["coef"]
+            _expansion(self.encoder_.scaling, terms.degree)
+            @ self._graph.weights_of(READOUT)["coef"]
         )
         coef = coef.reshape(len(coef), -1, self.n_outputs_) * self._y_scaling.scale
         coef[0] += self._y_scaling.mean
         return self._like_y(np.tensordot(tiles, coef.transpose(1, 2, 0), axes=1))
 
-    def _suitable_size(self, rows: Rows) -> int:
-        return min(32, 1 + rows.n_observations // 8)
+    def _needs(self) -> Needs:
+        return Needs(self._encoding(), VALIDATION_FRACTION)
 
-    def _readout_inputs(self, graph: Graph, X: Array) -> Array:
-        terms, tiles = graph.evaluate("terms", X), graph.evaluate("tiles", X)
-        return (terms[:, :, None] * tiles[:, None]).reshape(len(X), -1)
+    def _solve(self, job: Job) -> Result:
+        return fit_spline(job, settings_of(self, SplineSettings))
 
-    def _train(self, job: Job, refine: bool) -> Graph:
-        rows, self.n_iter_ = job.rows, 1
-        n_terms = comb(rows.X.shape[1] + self.degree, self.degree)
-        is_solved = not (refine and self.blend and self.tiling == "uniform")
-        if n_terms > _MAX_TERMS and (is_solved or self.degree > 1):
-            raise ValueError(
-                f"degree={self.degree} on {rows.X.shape[1]} columns makes {n_terms} "
-                f"terms for each tile, and the limit is {_MAX_TERMS}. Lower the "
-                "degree, or reduce the columns, for instance by PCA."
-            )
-        if self.tiling == "adaptive":
-            self._refuse_if_frozen("tiling='adaptive'")
-            rows = job.sampled().rows
-            centers = adaptive_centers(
-                rows,
-                lambda rows: self._place(job, rows),
-                lambda centers: self._solved({"centers": centers}, rows).evaluate(
-                    "spline", rows.X
-                ),
-            )
-        else:
-            centers = self._place(job, rows, n_iter=3 if refine else 20)
-        if refine and (self.blend or not self._layer_is_frozen):
-            return self._refined(job, centers, n_terms)
-        if not self.blend:
-            return self._solved({"centers": centers}, job.table)
-        tiles = basis_weights(centers, neighbor_widths(centers) / 2)
-        return self._solved(tiles, job.table)
+    def _update(self, job: Job, graph: Graph) -> Result:
+        def products(X: Array) -> Array:
+            terms, tiles = graph.evaluate("terms", X), graph.evaluate("tiles", X)
+            return (terms[:, :, None] * tiles[:, None]).reshape(len(X), -1)
 
-    def _graph(self, tiles: Weights, coef: Array) -> Graph:
-        n_tiles = len(tiles["centers"])
-        steps = [
-            plain_step(
-                "tiles",
-                GaussianBasis(n_tiles) if "log_widths" in tiles else Winner(n_tiles),
-                INPUT,
-            ),
-            plain_step("terms", Polynomial(self.degree, constant=True), INPUT),
-            plain_step("readout", Linear(coef.shape[1], intercept=False), "terms"),
-            plain_step("spline", GatedSum(), "tiles", "readout"),
-        ]
-        return Graph(steps, "spline", {"tiles": tiles, "readout": {"coef": coef}})
-
-    def _solved(self, tiles: Weights, rows: AllRows) -> Graph:
-        """Each tile's least squares on its share of the rows, around the common one."""
-        graph = self._graph(tiles, np.zeros((1, 1)))
-
-        def statistics(X: Array, y: Array, weight: Array) -> tuple[Array, ...]:
-            terms, shares = graph.evaluate("terms", X), graph.evaluate("tiles", X)
-            parts = []
-            for share in (shares * weight[:, None]).T.copy():
-                own = np.flatnonzero(share > 1e-12 * weight)
-                parts.append(
-                    normal_equations(
-                        terms.take(own, 0), y.take(own, 0), share.take(own)
-                    )
-                )
-            return tuple(map(np.array, zip(*parts, strict=True)))
-
-        grams, moments = rows.sum(statistics, graph.width)
-        penalty = slopes_only(self.alpha, grams.shape[1])[::-1]
-        common = solve_ridge(grams.sum(axis=0), moments.sum(axis=0), penalty)
-        coef = common + solve_ridge(grams, moments - grams @ common, penalty)
-        return self._graph(tiles, np.hstack(list(coef)))
-
-    def _refined(self, job: Job, centers: Array, n_terms: int) -> Graph:
-        n_rows, job = job.rows.n_observations, job.tempered()
-        rows = job.rows
-        is_broad = self.blend and self.tiling == "uniform"
-        if is_broad:
-            start = self._graph(
-                broad_units(centers, rows),
-                np.zeros((n_terms, len(centers) * rows.y.shape[1])),
-            )
-        else:
-            start = self._solved(tile_units(centers, rows), rows)
-        coef = ("readout", "coef")
-        decay = np.r_[0.01, np.ones(n_terms - 1)][:, None] * 10 * self.alpha / n_rows
-        descent = Descent(
-            self.max_iter or epochs_for(1200, rows),
-            learning_rate=self.learning_rate * (1 if is_broad else 0.2),
-            penalty={
-                coef: decay,
-                ("tiles", "log_widths"): 2 / n_rows,
-                ("tiles", "centers"): 0.1 / n_rows,
-            },
-            pace={
-                ("tiles", "log_scales"): 0.5,
-                coef: np.r_[1, np.full(n_terms - 1, 0.5 / self.degree**2)][:, None],
-            },
-            follows_noise=True,
-            relevance=(coef,),
-        )
-        if self._layer_is_frozen:
-            descent = holding(descent, "tiles", "centers")
-        if not self.blend:
-            descent = holding(descent, "tiles", "log_widths", "log_scales")
-        training = refine(job, start, descent, self.max_iter)
-        self.n_iter_ = len(training.costs)
-        weights = training.finish(rows, job.larger, descent).weights
-        if self._layer_is_frozen:  # as they were before single precision
-            weights["tiles"]["centers"] = centers
-        if not self.blend:
-            return self._solved({"centers": weights["tiles"]["centers"]}, job.table)
-        return replace(start, weights=weights)
+        return Result(after_delta_rule(graph, job.rows, self.delta_rate, products))
 
 
 def _expansion(scaling: Scaling, degree: int) -> Any:
     """The matrix that takes coefficients on scaled terms to those on the raw terms."""
     width = len(scaling.mean)
-    terms = [tuple(term[term < width]) for term in factors(width, degree).T]
+    terms = [tuple(term[term < width]) for term in polynomial_factors(width, degree).T]
     places = {term: place for place, term in enumerate(terms)}
     slopes, offsets = 1 / scaling.divisor, -scaling.mean / scaling.divisor
     entries = []

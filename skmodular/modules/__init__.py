@@ -1,9 +1,10 @@
 """Bottou and Gallinari's modules, and the networks that join them."""
 
-from .._core.stored import publish
+from .._engine import Cost, Module, Start
+from .._utils import register_public
 from ._activations import Gaussian, ReLU, Sigmoid, Softmax, Tanh
-from ._base import Cost, Module, Start
 from ._basis import GaussianBasis
+from ._builder import Builder as Builder
 from ._cascade import Cascade
 from ._costs import CrossEntropy, PerceptronError, SquaredError
 from ._distance import Distance, Minimum, Winner
@@ -14,8 +15,8 @@ from ._lvq import GLVQError, LVQ1Error, QuantizationError, SoftLVQError
 from ._mixture import ClassLogDensity, GaussianLogDensity, MixtureLikelihood
 from ._network import Network, Shared
 from ._polynomial import Polynomial
+from ._scaling import Encode, Rescale, Standardize
 from ._tree import TreeSoftmax
-from ._units import Rescale, Standardize
 from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "Cost",
     "CrossEntropy",
     "Distance",
+    "Encode",
     "Fitted",
     "GLVQError",
     "GatedSum",
@@ -58,4 +60,4 @@ __all__ = [
     "check_gradient",
 ]
 
-publish(globals())
+register_public(globals())

@@ -2,12 +2,9 @@
 
 import numpy as np
 
-from .._core.jit import kernel
-from .._core.params import COUNT, NUMBER, Constraints
-from .._core.softmax import softmax, softmax_backward
-from .._core.types import Array
-from ._base import Module, Weights
-from ._cascade import activate, activation_codes
+from .._engine import Module, Weights
+from .._numerics import activate, activation_codes, softmax, softmax_backward
+from .._utils import COUNT, NUMBER, Array, Constraints, kernel
 
 
 class _Smooth(Module):

@@ -2,13 +2,16 @@
 
 import numpy as np
 
-from .._core.params import COUNT, Constraints
-from .._core.prototypes import squared_distances
-from .._core.softmax import exp_in_place, softmax, softmax_backward
-from .._core.types import Array
-from ._base import Module, Start, Weights, require_shape
-from ._distance import start_centers
-from ._linear import column_sums
+from .._engine import Module, Start, Weights, require_shape
+from .._numerics import (
+    column_sums,
+    exp_in_place,
+    neighbor_widths,
+    softmax,
+    softmax_backward,
+    start_centers,
+)
+from .._utils import COUNT, Array, Constraints
 
 # A learned width may head for zero or for infinity. Neither end is reached.
 _NARROWEST, _WIDEST = np.log(1e-6).item(), np.log(1e12).item()
@@ -43,7 +46,7 @@ class GaussianBasis(Module):
 
     def initialize(self, start: Start, x: Array) -> Weights:
         centers = start_centers(x, start.sample_weight, self.n_units, start.rng)
-        return basis_weights(centers, neighbor_widths(centers))
+        return GaussianBasis.round_units(centers, neighbor_widths(centers))
 
     def check(self, weights: Weights, x: Array) -> None:
         require_shape(weights, "centers", self.n_units, x.shape[1])
@@ -89,34 +92,25 @@ class GaussianBasis(Module):
             "log_scales": at_widths.sum(axis=0),
         }
 
+    @staticmethod
+    def widths(weights: Weights) -> Array:
+        """Each unit's width along each column."""
+        return _precisions(weights) ** -0.5
+
+    @staticmethod
+    def round_units(centers: Array, widths: Array) -> Weights:
+        """The weights of round units."""
+        return {
+            "centers": centers,
+            "log_widths": np.log(widths)[:, None] + np.zeros_like(centers),
+            "log_scales": np.zeros(centers.shape[1]),
+        }
+
     def _at_exponents(self, grad: Array, output: Array) -> Array:
         return softmax_backward(grad, output) if self.normalize else grad * output
-
-
-def widths_of(weights: Weights) -> Array:
-    """Each unit's width along each column."""
-    return _precisions(weights) ** -0.5
 
 
 def _precisions(weights: Weights) -> Array:
     log_widths = weights["log_widths"] + weights["log_scales"]
     exponents = -2 * np.minimum(np.maximum(log_widths, _NARROWEST), _WIDEST)
     return exp_in_place(np.ascontiguousarray(exponents))
-
-
-def neighbor_widths(centers: Array) -> Array:
-    """The distance from each centre to the nearest other one, or 1 if it has none."""
-    distances = squared_distances(centers, centers)
-    # The same place counts as no neighbour, so that repeated centres have a width.
-    distances[distances <= 1e-14 * (centers**2).sum(axis=1)] = np.inf
-    nearest = np.sqrt(distances.min(axis=1))
-    return np.where(np.isfinite(nearest), nearest, 1.0)
-
-
-def basis_weights(centers: Array, widths: Array) -> Weights:
-    """The weights of round units."""
-    return {
-        "centers": centers,
-        "log_widths": np.log(widths)[:, None] + np.zeros_like(centers),
-        "log_scales": np.zeros(centers.shape[1]),
-    }

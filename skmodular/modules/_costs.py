@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from .._core.types import Array
-from ._base import Cost, Weights
+from .._engine import Cost, Weights
+from .._numerics import are_probabilities
+from .._utils import Array
 
 
 class _Comparison(Cost):
@@ -106,10 +107,6 @@ class PerceptronError(_Comparison):
         self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
     ) -> tuple[Array, None]:
         return grad * ((x > 0) - y), None
-
-
-def are_probabilities(x: Array) -> bool:
-    return bool(x.min() >= 0 and np.allclose(x.sum(axis=1), 1))
 
 
 def _above_zero(probabilities: Array) -> Array:

@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from .._core.jit import kernel
-from .._core.kmeans import kmeans
-from .._core.params import COUNT, Constraints, one_of
-from .._core.prototypes import nearest, squared_distances
-from .._core.types import Array, Rng
-from ._base import Module, Start, Weights, require_shape
-from ._linear import column_sums
-
-METRICS = ("euclidean", "relevance", "matrix")
+from .._engine import Module, Start, Weights, require_shape
+from .._numerics import column_sums, nearest, squared_distances, start_centers
+from .._utils import COUNT, Array, Constraints, kernel, one_of
 
 
 class Distance(Module):
@@ -42,7 +36,7 @@ class Distance(Module):
     _parameter_constraints: Constraints = {
         "n_units": [COUNT, None],
         "per_class": ["boolean"],
-        "metric": [one_of(*METRICS)],
+        "metric": [one_of("euclidean", "relevance", "matrix")],
     }
 
     def __init__(
@@ -80,18 +74,20 @@ class Distance(Module):
         require_shape(weights, "prototypes", n_units, x.shape[1])
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        metric = metric_of(weights)
+        metric = Distance.metric_of(weights)
         return squared_distances(
             _mapped(x, metric), _mapped(weights["prototypes"], metric)
         )
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        return _twice_mapped(_pull_on_rows(weights, grad, x), metric_of(weights))
+        return _twice_mapped(
+            _pull_on_rows(weights, grad, x), Distance.metric_of(weights)
+        )
 
     def gradient(
         self, weights: Weights, grad: Array, output: Array, x: Array
     ) -> Weights:
-        prototypes, metric = weights["prototypes"], metric_of(weights)
+        prototypes, metric = weights["prototypes"], Distance.metric_of(weights)
         pull = 2 * (column_sums(grad)[:, None] * prototypes - np.dot(grad.T, x))
         gradients = {"prototypes": _twice_mapped(pull, metric)}
         if metric is not None:
@@ -103,11 +99,11 @@ class Distance(Module):
             gradients["metric"] = slope * _normalizer(weights["metric"])
         return gradients
 
-
-def metric_of(weights: Weights) -> Array | None:
-    """The factors or the matrix that a `Distance` applies, if any."""
-    metric = weights.get("metric")
-    return None if metric is None else metric * _normalizer(metric)
+    @staticmethod
+    def metric_of(weights: Weights) -> Array | None:
+        """The factors or the matrix that a `Distance` applies, if any."""
+        metric = weights.get("metric")
+        return None if metric is None else metric * _normalizer(metric)
 
 
 def _normalizer(metric: Array) -> float:
@@ -220,14 +216,3 @@ class Winner(Module):
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return np.zeros_like(x)
-
-
-def start_centers(x: Array, weight: Array, n_centers: int, rng: Rng) -> Array:
-    """Exactly `n_centers` k-means centres, even where `x` has too few distinct rows."""
-    found = kmeans(np.ascontiguousarray(x), weight, n_centers, rng, n_iter=5)
-    centers = np.resize(found, (n_centers, x.shape[1]))
-    # Exact copies would get the same gradients, and never part.
-    centers[len(found) :] += rng.normal(
-        0, 1e-3 * (x.std() or 1), centers[len(found) :].shape
-    )
-    return centers

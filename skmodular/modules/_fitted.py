@@ -1,15 +1,16 @@
 """Any fitted scikit-learn estimator as a module."""
 
 from copy import copy
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted
 
-from .._core.params import ESTIMATOR, Constraints, one_of
-from .._core.types import Array
-from ._base import Module, Weights
+from .._data import Schema, require_names
+from .._engine import Module, Weights
+from .._utils import ESTIMATOR, Array, Constraints, one_of
 
 _METHODS = ("predict_proba", "decision_function", "predict", "transform")
 
@@ -40,6 +41,7 @@ class Fitted(Module):
     array([[5.]])
     """
 
+    _schema: Schema | None = None  # of the table that it reads
     _parameter_constraints: Constraints = {
         "estimator": [ESTIMATOR],
         "method": [one_of(*_METHODS), None],
@@ -57,13 +59,10 @@ class Fitted(Module):
         check_is_fitted(self.estimator)
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        table: Any = x
-        if self.feature_names:
-            import pandas as pd
-
-            table = pd.DataFrame(x, columns=self.feature_names)
+        schema = self._schema or Schema.of(x[:1])
         # A copy, because some transformers work in place.
-        output = getattr(self.estimator, self._method)(table.copy())
+        table = replace(schema, names=self.feature_names or None).to_table(x.copy())
+        output = getattr(self.estimator, self._method)(table)
         output = output.toarray() if issparse(output) else output
         return np.array(output, dtype=np.float64, order="C").reshape(len(x), -1)
 
@@ -75,10 +74,16 @@ class Fitted(Module):
     def _method(self) -> str:
         return self.method or next(m for m in _METHODS if hasattr(self.estimator, m))
 
-    def _reads_user_units(self) -> bool:
+    def _reads_user_scale(self) -> bool:
         return self.user_units
 
-    def _output_units(self) -> str | None:
+    def _bound_to(self, schema: Schema | None, node: str) -> Module:
+        require_names(self.feature_names, schema, node)
+        bound = copy(self)
+        bound._schema = schema
+        return bound
+
+    def _output_scale(self) -> str | None:
         if not self.user_units:
             return None
         return {"predict_proba": None, "predict": "target"}.get(self._method, "other")

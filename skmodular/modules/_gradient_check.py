@@ -6,15 +6,13 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from .._core.base import make_rng
-from .._core.rows import Rows
-from .._core.softmax import softmax
-from .._core.types import Array, Rng, Seed, Table
-from ._base import Cost, Module, Start, Weights
+from .._data import Rows
+from .._engine import Cost, Module, Start, Weights
+from .._numerics import are_probabilities, softmax
+from .._utils import Array, Rng, Seed, Table, make_rng
 from ._builder import Builder
-from ._costs import are_probabilities
 from ._fitted import Fitted
-from ._network import Network, to_graph
+from ._network import Network
 
 _N_ROWS, _WIDTH, _STEP = 12, 3, 1e-6
 _MAX_ENTRIES = 40
@@ -59,7 +57,7 @@ def check_gradient(
         return
 
     X, y = (*arrays, classes)[:2]
-    graph, rows = to_graph(module), Rows(X, y, np.ones(len(X)), are_probabilities(y))
+    graph, rows = module.to_graph(), Rows(X, y, np.ones(len(X)), are_probabilities(y))
     builder = Builder(rows, rng, graph, n_outputs=y.shape[1])
     for step in graph.steps:
         builder.add(step)

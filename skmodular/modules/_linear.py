@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._core.params import COUNT, Constraints
-from .._core.types import Array
-from ._base import Module, Start, Weights, require_shape
+from .._engine import Module, Start, Weights, require_shape
+from .._numerics import column_sums
+from .._utils import COUNT, Array, Constraints
 
 
 class Linear(Module):
@@ -64,15 +64,10 @@ class Linear(Module):
             gradients["intercept"] = column_sums(grad)
         return gradients
 
-
-def column_sums(x: Array) -> Array:
-    """The sum down each column; BLAS does it in a third of NumPy's time."""
-    return np.dot(np.ones(len(x), x.dtype), x)
-
-
-def linear_weights(coef: Array) -> Weights:
-    """The weights of a `Linear`, from coefficients whose last row is the intercept."""
-    return {
-        "coef": coef[:-1].astype(np.float64),
-        "intercept": coef[-1].astype(np.float64),
-    }
+    @staticmethod
+    def weights_from(coef: Array) -> Weights:
+        """Return weights from coefficients whose last row is the intercept."""
+        return {
+            "coef": coef[:-1].astype(np.float64),
+            "intercept": coef[-1].astype(np.float64),
+        }

@@ -4,11 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.jit import kernel
-from .._core.params import POSITIVE, Constraints
-from .._core.softmax import shifted_exp
-from .._core.types import Array
-from ._base import Cost, Start, Weights
+from .._engine import Cost, Start, Weights
+from .._numerics import shifted_exp
+from .._utils import POSITIVE, Array, Constraints, kernel
 from ._distance import Minimum
 
 _STEEPNESS = 4

@@ -2,15 +2,9 @@
 
 import numpy as np
 
-from .._core.jit import kernel
-from .._core.softmax import shifted_exp
-from .._core.types import Array
-from ._base import Cost, Module, Start, Weights, require_shape
-from ._linear import column_sums
-
-# In units of the target's own spread. Without a floor, an expert that passes
-# through a few rows exactly has unbounded likelihood.
-MIN_NOISE = 1e-3
+from .._engine import Cost, Module, Start, Weights, require_shape
+from .._numerics import MIN_NOISE, column_sums, posterior
+from .._utils import Array, kernel
 
 _LOG_MIN_NOISE = np.log(MIN_NOISE).item()
 _LOG_NORMALIZER = 0.5 * np.log(2 * np.pi).item()
@@ -152,14 +146,6 @@ class MixtureLikelihood(Cost):
         return at_densities / gates, at_densities
 
 
-def posterior(gates: Array, log_densities: Array) -> tuple[Array, Array]:
-    """Each expert's responsibility for each row, and each row's log-likelihood."""
-    responsibilities, tops = shifted_exp(log_densities)
-    totals = np.empty_like(tops)
-    _weigh_and_normalize(responsibilities, gates, totals)
-    return responsibilities, tops + np.log(totals)
-
-
 def _precisions(weights: Weights) -> Array:
     return np.exp(-2 * np.maximum(weights["log_noise"], _LOG_MIN_NOISE))
 
@@ -179,14 +165,3 @@ def _to_log_densities(errors: Array, inverse_noise: Array, offsets: Array) -> No
         for j in range(errors.shape[1]):
             z = errors[i, j] * inverse_noise[j]
             errors[i, j] = -half * z * z - offsets[j]
-
-
-@kernel
-def _weigh_and_normalize(densities: Array, gates: Array, totals: Array) -> None:
-    for i in range(gates.shape[0]):
-        total = gates.dtype.type(0)
-        for j in range(gates.shape[1]):
-            total += gates[i, j] * densities[i, j]
-        for j in range(gates.shape[1]):
-            densities[i, j] *= gates[i, j] / total
-        totals[i] = total

@@ -6,14 +6,10 @@ from graphlib import CycleError, TopologicalSorter
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_array
 
-from .._core.params import Constraints
-from .._core.types import Array, Table
-from .._core.views import as_floats
-from ._base import Cost, Module, Weights
-from ._builder import ready
-from ._graph import INPUT, TARGET, Graph, Step, plain_step
+from .._data import Schema, as_floats
+from .._engine import INPUT, TARGET, Cost, Graph, Module, Step, Weights, plain_step
+from .._utils import Array, Constraints, Table
 from ._wiring import Columns, Identity
 
 Node = tuple[str, Module, tuple[str, ...]]
@@ -60,6 +56,10 @@ class Network(Module):
         ``standardize=True`` they act on standardised values.
     frozen : bool or list of str, default=False
         The nodes whose weights training leaves alone. True means all.
+    roles : dict, default=None
+        The names of the nodes that play a known part. In a fitted ``network_``,
+        ``"features"`` is the node that `transform` gives, and ``"readout"``, if there
+        is one, the linear layer that turns the features into the output.
 
     Examples
     --------
@@ -83,6 +83,7 @@ class Network(Module):
         "output": [str, None],
         "weights": [dict, None],
         "frozen": ["boolean", list, tuple],
+        "roles": [dict, None],
     }
 
     def __init__(
@@ -92,11 +93,13 @@ class Network(Module):
         output: str | None = None,
         weights: dict[str, Weights] | None = None,
         frozen: bool | Sequence[str] = False,
+        roles: dict[str, str] | None = None,
     ) -> None:
         self.nodes = nodes
         self.output = output
         self.weights = weights
         self.frozen = frozen
+        self.roles = roles
 
     def evaluate(self, X: Table, node: str | None = None) -> Array:
         """Run a network that carries its weights.
@@ -112,12 +115,10 @@ class Network(Module):
         -------
         ndarray of shape (n_samples, n_columns)
         """
-        graph = to_graph(self)
+        graph, schema = self.to_graph(), Schema.of(X)
         graph = replace(graph, output=graph[node or graph.output].name)
-        names = list(getattr(X, "columns", []))
-        names = names if all(isinstance(name, str) for name in names) else []
-        X = as_floats(check_array(X, "csr", dtype=np.float64, input_name="X"))
-        return ready(graph, X, names).evaluate(graph.output, X)
+        cells = as_floats(schema.read(X))
+        return _bound_graph(graph, schema, cells[:1]).evaluate(graph.output, cells)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Get the parameters, and with `deep` each node's module and settings."""
@@ -139,6 +140,48 @@ class Network(Module):
             ]
         return super().set_params(**params)
 
+    @classmethod
+    def from_graph(cls, graph: Graph) -> Self:
+        """Return the network that has the given flat form."""
+        return cls(
+            [
+                (name, module if owner == name else Shared(owner), inputs)
+                for name, module, inputs, owner, _ in graph.steps
+            ],
+            output=graph.output,
+            weights={owner: owned for owner, owned in graph.weights.items() if owned},
+            frozen=[step.name for step in graph.steps if step.frozen],
+            roles=graph.roles or None,
+        )
+
+    def to_graph(self) -> Graph:
+        """Return the flat form, with nested networks and shared weights resolved."""
+        nodes = _in_order(_parse(self))
+        modules = {name: module for name, module, _ in nodes}
+        frozen = _frozen_names(self, modules)
+        steps: list[Step] = []
+        weights: dict[str, Weights] = {}
+        for name, module, inputs in nodes:
+            owner = _owner(name, modules) if isinstance(module, Shared) else name
+            step = Step(
+                name, modules[owner], inputs, owner, bool({name, owner} & frozen)
+            )
+            if isinstance(step.module, Network):
+                inner = step.module.to_graph()
+                steps += _spliced(inner, step)
+                weights |= {f"{owner}/{key}": w for key, w in inner.weights.items()}
+            else:
+                steps += _with_target(step)
+        weights |= self.weights or {}
+        graph = Graph(
+            steps, self.output or _last_output(self, modules), weights, self.roles or {}
+        )
+        if isinstance(graph[graph.output].module, Cost):
+            raise ValueError(
+                f"output={graph.output!r} is a cost. Name the node it reads."
+            )
+        return graph
+
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         shown = [repr(self.nodes)]
         shown += [f"output={self.output!r}"] if self.output else []
@@ -147,7 +190,7 @@ class Network(Module):
         return f"Network({', '.join(shown)})"
 
     def __str__(self) -> str:
-        graph = to_graph(self)
+        graph = self.to_graph()
         table = [("node", "module", "inputs", "weights")]
         table += [_describe(graph, step) for step in graph.steps]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -168,42 +211,6 @@ def _describe(graph: Graph, step: Step) -> tuple[str, str, str, str]:
     name = f"{step.name} *" if step.name == graph.output else step.name
     module = " ".join(repr(step.module).split())
     return name, module, ", ".join(step.inputs), ", ".join(notes)
-
-
-def from_graph(graph: Graph) -> Network:
-    """The public form of a graph, in which estimators store it."""
-    return Network(
-        [
-            (name, module if owner == name else Shared(owner), inputs)
-            for name, module, inputs, owner, _ in graph.steps
-        ],
-        output=graph.output,
-        weights={owner: owned for owner, owned in graph.weights.items() if owned},
-        frozen=[step.name for step in graph.steps if step.frozen],
-    )
-
-
-def to_graph(network: Network) -> Graph:
-    """Order the nodes, splice in nested networks and resolve shared weights."""
-    nodes = _in_order(_parse(network))
-    modules = {name: module for name, module, _ in nodes}
-    frozen = _frozen_names(network, modules)
-    steps: list[Step] = []
-    weights: dict[str, Weights] = {}
-    for name, module, inputs in nodes:
-        owner = _owner(name, modules) if isinstance(module, Shared) else name
-        step = Step(name, modules[owner], inputs, owner, bool({name, owner} & frozen))
-        if isinstance(step.module, Network):
-            inner = to_graph(step.module)
-            steps += _spliced(inner, step)
-            weights |= {f"{owner}/{key}": w for key, w in inner.weights.items()}
-        else:
-            steps += with_target(step)
-    weights |= network.weights or {}
-    graph = Graph(steps, network.output or _last_output(network, modules), weights)
-    if isinstance(graph[graph.output].module, Cost):
-        raise ValueError(f"output={graph.output!r} is a cost. Name the node it reads.")
-    return graph
 
 
 def _parse(network: Network) -> list[Node]:
@@ -309,7 +316,7 @@ def _spliced(inner: Graph, outer: Step) -> Iterator[Step]:
     yield plain_step(outer.name, Identity(), rename(inner.output))
 
 
-def with_target(step: Step) -> Iterator[Step]:
+def _with_target(step: Step) -> Iterator[Step]:
     """The step, with the target as a cost's last input unless it names its own."""
     cost = step.module
     lacks_one = len(step.inputs) + 1 == cost.n_inputs
@@ -321,6 +328,29 @@ def with_target(step: Step) -> Iterator[Step]:
         step = step._replace(inputs=(*step.inputs, target))
     _require_inputs(step)
     yield step
+
+
+def _bound_graph(graph: Graph, schema: Schema, row: Array) -> Graph:
+    """The steps behind the output, once one row has shown that they can run."""
+    steps, values, schemas = [], {INPUT: row}, {INPUT: schema}
+    for step in graph.upstream([graph.output]):
+        if TARGET in step.inputs:
+            raise ValueError(f"Node {step} needs a target. Read another node.")
+        weights = graph.weights.get(step.owner, {})
+        if step.module._starts_weights() and not weights:
+            raise ValueError(
+                f"Node {step} has no weights. Fit an estimator with this network, and "
+                "evaluate its network_."
+            )
+        table = schemas.get(step.inputs[0])
+        steps.append(step := step.bound_to(table))
+        floats = {name: np.asarray(array, float) for name, array in weights.items()}
+        inputs = [values[name] for name in step.inputs]
+        values[step.name], floats = step.checked_output(floats.copy, inputs)
+        graph = graph.extended(**{step.owner: floats})
+        if table and (columns := step.module._columns_out(table.n_columns)) is not None:
+            schemas[step.name] = table.select(columns)
+    return replace(graph, steps=steps)
 
 
 def _require_inputs(step: Step) -> None:

@@ -1,14 +1,10 @@
 """The terms of a polynomial."""
 
-from functools import lru_cache
-from itertools import combinations_with_replacement
-
 import numpy as np
 
-from .._core.params import COUNT, Constraints
-from .._core.ridge import with_ones
-from .._core.types import Array
-from ._base import Module, Weights
+from .._engine import Module, Weights
+from .._numerics import polynomial_factors, with_ones
+from .._utils import COUNT, Array, Constraints
 
 
 class Polynomial(Module):
@@ -46,15 +42,4 @@ class Polynomial(Module):
         return back[:, :-1].copy()
 
     def _factors(self, x: Array) -> Array:
-        return factors(x.shape[1], self.degree)[:, not self.constant :]
-
-
-@lru_cache(maxsize=8)
-def factors(width: int, degree: int) -> Array:
-    """For each term, a column of what it multiplies; `width` stands for 1."""
-    terms = [
-        term + (width,) * (degree - order)
-        for order in range(degree + 1)
-        for term in combinations_with_replacement(range(width), order)
-    ]
-    return np.array(terms).T
+        return polynomial_factors(x.shape[1], self.degree)[:, not self.constant :]

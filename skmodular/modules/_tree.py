@@ -1,15 +1,12 @@
 """The gate of a hierarchical mixture."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate
-from operator import mul
+from collections.abc import Sequence
 
 import numpy as np
 
-from .._core.params import Constraints
-from .._core.softmax import softmax
-from .._core.types import Array
-from ._base import Module, Weights
+from .._engine import Module, Weights
+from .._numerics import levels, n_branches, sibling_sums, softmax
+from .._utils import Array, Constraints
 
 
 class TreeSoftmax(Module):
@@ -57,24 +54,6 @@ class TreeSoftmax(Module):
             at_scores[:, columns] = below - choices * above.repeat(n_children, axis=1)
             below = above
         return at_scores
-
-
-def n_branches(branching: Sequence[int]) -> int:
-    return sum(accumulate(branching, mul))
-
-
-def levels(branching: Sequence[int]) -> Iterator[tuple[int, slice]]:
-    """For each level, the children per node and the columns of their scores."""
-    start = 0
-    for n_children, width in zip(branching, accumulate(branching, mul), strict=True):
-        yield n_children, slice(start, start + width)
-        start += width
-
-
-def sibling_sums(values: Array, n_children: int) -> Array:
-    """Add up each run of `n_children` columns."""
-    sums = values.reshape(-1, n_children) @ np.ones(n_children, values.dtype)
-    return sums.reshape(len(values), -1)
 
 
 def _choices(scores: Array, n_children: int) -> Array:

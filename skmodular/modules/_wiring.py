@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core.jit import kernel
-from .._core.params import Constraints
-from .._core.types import Array
-from ._base import Module, Weights
+from .._data import Schema, column_positions
+from .._engine import Module, Weights
+from .._utils import Array, Constraints, kernel
 
 
 class Identity(Module):
@@ -19,13 +18,16 @@ class Identity(Module):
     >>> grid = {"network__activation": [Tanh(), Identity()]}
     """
 
-    _keeps_units = True
+    _keeps_scale = _is_identity = True
 
     def forward(self, weights: Weights, x: Array) -> Array:
         return x
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return grad
+
+    def _columns_out(self, width: int) -> list[int]:
+        return list(range(width))
 
 
 class Columns(Module):
@@ -44,7 +46,7 @@ class Columns(Module):
     array([[3., 1.]])
     """
 
-    _keeps_units = True
+    _keeps_scale = True
     _parameter_constraints: Constraints = {"columns": ["array-like", slice]}
 
     def __init__(self, columns: Any) -> None:
@@ -58,10 +60,23 @@ class Columns(Module):
         np.add.at(total.T, self._positions(x), grad.T)
         return total
 
+    def _bound_to(self, schema: Schema | None, node: str) -> Module:
+        if schema:
+            return Columns(
+                column_positions(self.columns, schema.n_columns, schema.names, node)
+            )
+        return self
+
+    def _columns_out(self, width: int) -> list[int]:
+        return column_positions(self.columns, width, None, "it")
+
+    def check(self, weights: Weights, x: Array) -> None:
+        self._columns_out(x.shape[1])
+
     def _positions(self, x: Array) -> Array:
-        if isinstance(self.columns, slice):
-            return np.arange(x.shape[1])[self.columns]
-        return np.asarray(self.columns, dtype=np.intp)
+        return np.arange(x.shape[1])[
+            self.columns if isinstance(self.columns, slice) else list(self.columns)
+        ]
 
 
 class Concatenate(Module):
@@ -186,29 +201,3 @@ def _unmix(
                 slope += grad[i, m] * outputs[i, k, m]
                 at_experts[i, k, m] = gate * grad[i, m]
             at_gates[i, k] = slope
-
-
-def column_positions(
-    columns: Any, width: int, names: list[str] | None, what: str
-) -> list[int]:
-    """Resolve positions, names, a mask or a slice; None means every column."""
-    positions = np.arange(width)
-    if columns is None or isinstance(columns, slice):
-        return positions[columns or slice(None)].tolist()
-    columns = list(columns)
-    if any(isinstance(column, str) for column in columns):
-        if names is None:
-            raise ValueError(
-                f"{what} gives the names {columns}, but its input has none. Pass a "
-                "data frame, or give positions."
-            )
-        if unknown := [column for column in columns if column not in names]:
-            raise ValueError(f"{what} names {unknown}, but the columns are {names}.")
-        return [names.index(column) for column in columns]
-    try:
-        return positions[columns].tolist()
-    except IndexError:
-        raise ValueError(
-            f"{what} asks for the columns {columns}, but there are {width}. Give whole "
-            "numbers below that, or a mask of that length."
-        ) from None

@@ -1,33 +1,44 @@
 """A network of the user's own as a clusterer."""
 
-from typing import Self
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
+from sklearn.base import ClusterMixin
 from sklearn.utils.metaestimators import available_if
 
-from .._core.base import fit_method
-from .._core.blocks import map_blocks
-from .._core.chunks import AllRows
-from .._core.clustering import Clusterer
-from .._core.inputs import nameless, row_by_row
-from .._core.moments import add_moments, spheres_from
-from .._core.params import COUNT, Constraints
-from .._core.progress import Progress
-from .._core.rows import Rows
-from .._core.scaling import Scaling
-from .._core.types import Array, Seed, Table
-from .._core.views import Readable
-from ..modules._base import Cost, Module
-from ..modules._builder import Builder
-from ..modules._costs import are_probabilities
-from ..modules._distance import Distance
-from ..modules._lvq import QuantizationError
-from ..modules._network import Network, to_graph
-from ..modules._stream import can_stream
-from ._modular import ModularNetwork
+from .._base import (
+    Job,
+    Progress,
+    Quantizer,
+    can_stream,
+    fit_method,
+    partial_fit_method,
+    row_by_row,
+)
+from .._data import (
+    AllRows,
+    Readable,
+    Rows,
+    Scaling,
+    Sums,
+    first_rows,
+    fit_scaling,
+    map_blocks,
+)
+from .._engine import Graph
+from .._numerics import add_moments, spheres_from
+from .._utils import COUNT, Array, Constraints, Seed, Table
+from ..modules import Cost, Distance, Network, QuantizationError
+from ._base import OWN_NETWORK, GraphEstimator
+from ._outputs import check_clusters
+from ._solver import Design
+
+# A callback scores clusters that are described by this many rows.
+_SNAPSHOT_ROWS = 5000
 
 
-class ModularNetworkClusterer(Clusterer, ModularNetwork):
+class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
     """A clusterer that trains any network of modules without a target.
 
     Each row goes to the column where the network's output is least or, if the output
@@ -56,11 +67,11 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
     alpha : float, default=1.0
         The weight decay of matrix products, against the sum of the rows' costs.
     early_stopping : bool, default=False
-        Whether held-out rows decide when to stop. A short run on all rows follows.
+        Whether validation rows decide when to stop. A short run on all rows follows.
     validation_fraction : float, default=0.15
         The share of the rows that is held out.
     n_iter_no_change : int, default=None
-        The epochs to wait for a better held-out cost. None means a third of them.
+        The epochs to wait for a better validation cost. None means a third of them.
     shuffle : bool, default=True
         Whether to draw a new order of the rows for each epoch. With False,
         `partial_fit` takes them as they come.
@@ -70,7 +81,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         Whether to standardise the inputs. Fitted models within the network get the raw
         columns either way.
     random_state : int, RandomState or None, default=None
-        Seeds the starting weights, the held-out rows and the batches.
+        Seeds the starting weights, the validation rows and the batches.
 
     Attributes
     ----------
@@ -79,7 +90,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
     n_clusters_ : int
         `fit` drops the columns that win no row.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        The mean of each cluster's rows, in the units of ``X``.
+        The mean of each cluster's rows, in the scale of ``X``.
     cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters,)
         Each cluster's share of the rows, and their root mean square distance from its
         centre.
@@ -87,7 +98,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         The trained modules with their ``weights``, and the scaling and costs around
         them.
     loss_curve_, validation_curve_ : list of float
-        The mean cost in each epoch, and on the held-out rows after it.
+        The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
 
     Examples
@@ -99,10 +110,7 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
     """
 
     _columns: Array  # those of the output that are clusters
-    _parameter_constraints: Constraints = {
-        **ModularNetwork._parameter_constraints,
-        "n_clusters": [COUNT],
-    }
+    _parameter_constraints: Constraints = {**OWN_NETWORK, "n_clusters": [COUNT]}
 
     def __init__(
         self,
@@ -156,17 +164,16 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            job = self._job(X, None, sample_weight, progress)
-            self._publish(job, self._solve(job))
-            given = self._read_all(X, None, sample_weight, reset=False)
-            self._summarize(given, is_first=True)
+            schema = self._training_schema(X, reset=True)
+            given = self._read_rows(schema, X, None, sample_weight, reset=True)
+            self._fit(schema, given, progress)
+            self._start_summary(given)
             if not (is_used := self.cluster_shares_ > 0).all():
-                self._columns = self._columns[is_used]
-                self._summarize(given, is_first=True)
+                self._start_summary(given, self._columns[is_used])
         return self
 
     @available_if(can_stream)
-    @fit_method
+    @partial_fit_method
     def partial_fit(
         self, X: Table, y: Table = None, sample_weight: Table = None
     ) -> Self:
@@ -185,9 +192,10 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         """
         with Progress(self, X, y, sample_weight) as progress:
             is_first = not self.__sklearn_is_fitted__()
-            rows = self._read(X, y, sample_weight, is_first)
-            self._take_batch(rows, is_first, progress)
-            self._summarize(rows, is_first)
+            schema = self._training_schema(X, is_first)
+            rows = self._read_rows(schema, X, None, sample_weight, is_first)
+            self._learn_batch(schema, rows, progress)
+            (self._start_summary if is_first else self._add_to_summary)(rows)
         return self
 
     @row_by_row
@@ -202,55 +210,58 @@ class ModularNetworkClusterer(Clusterer, ModularNetwork):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._labels(self._checked(X))
+        X = self._read(X)
+        return _labels(self._graph, self._columns, X)
 
-    def _labels(self, X: Readable) -> Array:
-        graph = to_graph(self.network_)
-        best = np.argmax if self._highest_wins else np.argmin
-        return map_blocks(
-            lambda X: best(
-                graph.evaluate(graph.output, X).take(self._columns, 1), axis=1
-            ),
-            X,
-            width=graph.width,
+    def _design(self, rows: Rows) -> Design:
+        return Design(
+            self.network or Network([("distances", Distance())]),
+            self.cost,
+            lambda output: QuantizationError(),
+            check_clusters,
+            self.n_clusters,
+            self.transform_node,
         )
 
-    def _default_network(self) -> Network:
-        return Network([("distances", Distance())])
+    def _snapshot(self, job: Job, graph: Graph) -> dict[str, Any]:
+        model, rows = copy(self), first_rows(job.rows, _SNAPSHOT_ROWS)
+        model.__dict__.update(self._attributes(job, graph))
+        model._start_summary(
+            rows if job.raw_inputs else rows.with_inputs(job.encoder.decode)
+        )
+        return model.__dict__
 
-    def _default_cost(self, output: Module) -> Cost:
-        return QuantizationError()
-
-    def _n_outputs(self, rows: Rows) -> int:
-        return self.n_clusters
-
-    def _add_output(
-        self, builder: Builder, node: str, y_scaling: Scaling | None
-    ) -> str:
-        graph = builder.graph
-        before = graph.trainable_owners(graph.upstream(graph.origin(node).inputs))
-        if before and all(isinstance(s.module, QuantizationError) for s in graph.costs):
-            raise ValueError(
-                f"Node {before[0]!r} could bring the quantisation error to zero by "
-                "sending every row to one place. Freeze it, or add a cost that needs "
-                "the rows kept apart, such as a reconstruction of 'X'."
+    def _start_summary(self, rows: AllRows, columns: Array | None = None) -> None:
+        """Describe the clusters by these rows alone. None means all output columns."""
+        if columns is None:
+            graph, row = (
+                self._graph,
+                self.encoder_.decode(np.zeros((1, self.encoder_.width))),
             )
-        self._columns = np.arange(builder.values[node].shape[1])
-        self._highest_wins = are_probabilities(builder.values[node])
-        return node
+            columns = np.arange(graph.evaluate(graph.output, row).shape[1])
+        self._columns = columns
+        self._frame = tuple(fit_scaling(rows, lambda rows: rows.X).open_ended())
+        self._moments = np.zeros((len(columns), 3, len(self._frame[0])))
+        self._add_to_summary(rows)
 
-    def _summarize(self, rows: AllRows, is_first: bool) -> None:
-        if is_first:
-            self._frame = tuple(rows.scaling(lambda rows: rows.X).open_ended())
-            self._moments = np.zeros((len(self._columns), 3, self.n_features_in_))
-        moments, labels = rows.total(nameless(self)._labelled_moments)
+    def _add_to_summary(self, rows: AllRows) -> None:
+        graph, columns, frame = self._graph, self._columns, Scaling(*self._frame)
+        empty = self._moments[:0]
+
+        def statistics(rows: Rows) -> Sums:
+            labels, X = _labels(graph, columns, rows.X), rows.with_inputs(frame.apply).X
+            return add_moments(empty, len(columns), X, rows.weight, labels), [labels]
+
+        moments, labels = rows.total(statistics)
         self._moments, self.labels_ = self._moments + moments, np.concatenate(labels)
-        spheres = spheres_from(self._moments, Scaling(*self._frame))
-        self.cluster_centers_, self.cluster_shares_, self.cluster_radii_ = spheres
+        self._publish_spheres(spheres_from(self._moments, frame))
 
-    def _labelled_moments(self, rows: Rows) -> tuple[Array, list[Array]]:
-        labels, scaled = self._labels(rows.X), rows.scaled(Scaling(*self._frame))
-        moments = add_moments(
-            self._moments[:0], len(self._columns), scaled.X, rows.weight, labels
-        )
-        return moments, [labels]
+
+def _labels(graph: Graph, columns: Array, X: Readable) -> Array:
+    """Each row's best of the output's `columns`."""
+    best = np.argmax if "memberships" in graph.roles else np.argmin
+    return map_blocks(
+        lambda X: best(graph.evaluate(graph.output, X).take(columns, 1), axis=1),
+        X,
+        width=graph.width,
+    )

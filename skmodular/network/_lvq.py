@@ -6,20 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from .._core.params import COUNT, Constraints, counts_in, one_of
-from .._core.rows import Rows
-from .._core.scaling import Scaling
-from .._core.types import Array, Seed
-from ..modules._activations import ReLU
-from ..modules._base import Cost, Module, Weights
-from ..modules._distance import METRICS, Distance, metric_of
-from ..modules._graph import Graph, Step
-from ..modules._job import SCALED_INPUT, Job
-from ..modules._linear import Linear
-from ..modules._lvq import GLVQError, LVQ1Error, SoftLVQError
-from ..modules._network import Network
-from ..modules._units import Standardize
-from ._classifier import GraphClassifier
+from .._base import Classifier, Job, Result, classifier_partial_fit
+from .._data import Rows
+from .._engine import INPUT, Graph, Step
+from .._utils import CLASS_WEIGHT, COUNT, Array, Constraints, Seed, counts_in, one_of
+from ..modules import (
+    Cost,
+    Distance,
+    GLVQError,
+    Linear,
+    LVQ1Error,
+    Module,
+    Network,
+    ReLU,
+    SoftLVQError,
+    Standardize,
+)
+from ._base import GraphEstimator
+from ._calibration import calibrate_scores
+from ._outputs import add_probabilities
+from ._solver import Design
 
 _EMBEDDING = "embedding"
 _COSTS: dict[str, type[Cost]] = {
@@ -29,7 +35,7 @@ _COSTS: dict[str, type[Cost]] = {
 }
 
 
-class LVQClassifier(GraphClassifier):
+class LVQClassifier(Classifier, GraphEstimator):
     """Learning vector quantisation: a row takes its nearest prototype's class.
 
     With ``hidden_layer_sizes`` the prototypes live behind layers of rectified units,
@@ -64,11 +70,11 @@ class LVQClassifier(GraphClassifier):
     alpha : float, default=3.0
         The weight decay of the hidden layers, against the sum of the rows' costs.
     early_stopping : bool, default=True
-        Whether held-out rows decide when to stop. A short run on all rows follows.
+        Whether validation rows decide when to stop. A short run on all rows follows.
     validation_fraction : float, default=0.15
         The share of the rows that is held out.
     n_iter_no_change : int, default=None
-        The epochs to wait for a better held-out cost. None means a third of them.
+        The epochs to wait for a better validation cost. None means a third of them.
     shuffle : bool, default=True
         Whether to draw a new order of the rows for each epoch. With False,
         `partial_fit` takes them as they come.
@@ -78,7 +84,7 @@ class LVQClassifier(GraphClassifier):
     standardize : bool, default=True
         Whether to give the columns equal variance.
     random_state : int, RandomState or None, default=None
-        Seeds the starting weights, the held-out rows and the batches.
+        Seeds the starting weights, the validation rows and the batches.
 
     Attributes
     ----------
@@ -93,7 +99,7 @@ class LVQClassifier(GraphClassifier):
         The trained modules with their ``weights``, and the scaling and costs around
         them.
     loss_curve_, validation_curve_ : list of float
-        The mean cost in each epoch, and on the held-out rows after it.
+        The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
 
     Examples
@@ -110,12 +116,15 @@ class LVQClassifier(GraphClassifier):
 
     _n_steps = 800
     _parameter_constraints: Constraints = {
-        **GraphClassifier._parameter_constraints,
+        **GraphEstimator._parameter_constraints,
+        **CLASS_WEIGHT,
         "prototypes_per_class": [COUNT, None],
         "cost": [one_of(*_COSTS)],
-        "metric": [one_of(*METRICS)],
+        "metric": Distance._parameter_constraints["metric"],
         "hidden_layer_sizes": [COUNT, tuple, list],
     }
+
+    partial_fit = classifier_partial_fit
 
     def __init__(
         self,
@@ -158,10 +167,13 @@ class LVQClassifier(GraphClassifier):
 
     @property
     def prototypes_(self) -> Array:
-        prototypes = self._weights["distances"]["prototypes"]
-        if "hidden 1" in self._weights:
+        graph = self._graph
+        prototypes = graph.weights["distances"]["prototypes"]
+        if graph[graph["distances"].inputs[0]].inputs != (
+            INPUT,
+        ):  # behind hidden layers
             return prototypes.copy()
-        return Scaling(**self._weights[SCALED_INPUT]).undo(prototypes)
+        return self.encoder_.decode(prototypes)
 
     @property
     def prototype_labels_(self) -> Array:
@@ -170,59 +182,51 @@ class LVQClassifier(GraphClassifier):
     @property
     def relevances_(self) -> Array:
         width = self.prototypes_.shape[1]
-        metric = metric_of(self._weights["distances"])
+        metric = Distance.metric_of(self._graph.weights["distances"])
         squares = np.ones(width) if metric is None else metric**2
         return squares.reshape(width, -1).sum(axis=1) / width
 
-    def _network(self, rows: Rows) -> Network:
-        nodes: list[tuple[str, Module]] = []
-        for i, size in enumerate(self._layer_sizes(), start=1):
-            nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", ReLU())]
-        suitable = int(
-            np.clip(np.sqrt(rows.n_observations / len(self.classes_)) / 4, 1, 8)
+    def _design(self, rows: Rows) -> Design:
+        sizes, n_classes = (
+            counts_in(self.hidden_layer_sizes, "hidden_layer_sizes"),
+            rows.y.shape[1],
         )
-        per_class = self.prototypes_per_class or suitable
-        return Network(
-            [
-                *nodes,
-                ("distances", Distance(per_class, per_class=True, metric=self.metric)),
-            ]
-        )
-
-    def _layer_sizes(self) -> tuple[int, ...]:
-        return counts_in(self.hidden_layer_sizes, "hidden_layer_sizes")
-
-    def _cost(self, output: Module) -> tuple[Cost, bool]:
-        if self._layer_sizes() and self.cost == "lvq1":
+        if sizes and self.cost == "lvq1":
             raise ValueError(
                 "Hidden layers can lower the LVQ1 cost without limit, and learn "
                 "nothing by it. Use cost='soft' or cost='glvq' with hidden_layer_sizes."
             )
-        if self._layer_sizes() and self.cost == "soft":
+        cost = _COSTS[self.cost]()
+        if sizes and self.cost == "soft":
             # A learned sharpness would let the layers shrink, and escape their decay.
-            return SoftLVQError(sharpness=0.3), True
-        return _COSTS[self.cost](), True
-
-    def _feature_node(self, graph: Graph) -> str:
-        return (
-            graph["distances"].inputs[0] if self.metric == "euclidean" else _EMBEDDING
+            cost = SoftLVQError(sharpness=0.3)
+        nodes: list[tuple[str, Module]] = []
+        for i, size in enumerate(sizes, start=1):
+            nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", ReLU())]
+        suitable = int(np.clip(np.sqrt(rows.n_observations / n_classes) / 4, 1, 8))
+        per_class = self.prototypes_per_class or suitable
+        nodes += [
+            ("distances", Distance(per_class, per_class=True, metric=self.metric))
+        ]
+        return Design(
+            Network(nodes), None, lambda _: cost, add_probabilities, n_classes
         )
 
-    def _publish(self, job: Job, graph: Graph) -> None:
-        """Give the metric, as it now stands, a node for `transform` to read."""
-        metric = metric_of(graph.weights["distances"])
-        if metric is not None:
-            module, weights = _as_module(metric)
-            step = Step(_EMBEDDING, module, graph["distances"].inputs, _EMBEDDING, True)
-            graph = replace(
-                graph, steps=[s for s in graph.steps if s.name != _EMBEDDING]
-            )
-            graph = graph.extended(step, **{_EMBEDDING: weights})
-        super()._publish(job, graph)
+    def _calibrate(self, job: Job, result: Result) -> Graph:
+        return _with_embedding(
+            calibrate_scores(job, result, self.class_weight is not None)
+        )
 
 
-def _as_module(metric: Array) -> tuple[Module, Weights]:
-    if metric.ndim == 2:
-        return Linear(len(metric), intercept=False), {"coef": metric}
-    scale = 1 / np.maximum(np.abs(metric), 1e-150)
-    return Standardize(), {"mean": np.zeros_like(scale), "scale": scale}
+def _with_embedding(graph: Graph) -> Graph:
+    """Give the metric, as it now stands, a node for `transform` to read."""
+    if (metric := Distance.metric_of(graph.weights["distances"])) is None:
+        return graph
+    module: Module = Linear(len(metric), intercept=False)
+    weights = {"coef": metric}
+    if metric.ndim == 1:
+        scale = 1 / np.maximum(np.abs(metric), 1e-150)
+        module, weights = Standardize(), {"mean": np.zeros_like(scale), "scale": scale}
+    step = Step(_EMBEDDING, module, graph["distances"].inputs, _EMBEDDING, True)
+    graph = replace(graph, steps=[s for s in graph.steps if s.name != _EMBEDDING])
+    return graph.extended(step, **{_EMBEDDING: weights}).with_roles(features=_EMBEDDING)

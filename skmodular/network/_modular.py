@@ -2,76 +2,46 @@
 
 from typing import Any
 
-import numpy as np
-
-from .._core.params import Constraints
-from .._core.rows import Rows
-from .._core.scaling import Scaling
-from .._core.types import Seed
-from ..modules._activations import ReLU
-from ..modules._base import Cost, Module
-from ..modules._builder import Builder
-from ..modules._costs import CrossEntropy, SquaredError
-from ..modules._distance import Distance
-from ..modules._graph import TARGET, Graph
-from ..modules._linear import Linear
-from ..modules._lvq import SoftLVQError
-from ..modules._network import Network
-from ..modules._stream import StreamingRegressor
-from ..modules._units import Rescale
-from ..modules._wiring import Identity
-from ._base import GraphEstimator, require_width
-from ._classifier import GraphClassifier
-
-
-class ModularNetwork(GraphEstimator):
-    """Takes the network, its cost and the node to transform by from parameters."""
-
-    network: Network | None
-    cost: Cost | None
-    transform_node: str | None
-    _parameter_constraints: Constraints = {
-        **GraphEstimator._parameter_constraints,
-        "network": [Network, None],
-        "cost": [Cost, None],
-        "transform_node": [str, None],
-    }
-
-    def _network(self, rows: Rows) -> Network:
-        return self.network or self._default_network()
-
-    def _default_network(self) -> Network:
-        return Network(
-            [
-                ("first", Linear(64)),
-                ("first activation", ReLU()),
-                ("second", Linear(64)),
-                ("second activation", ReLU()),
-                ("readout", Linear()),
-            ]
-        )
-
-    def _cost(self, output: Module) -> tuple[Cost, bool]:
-        return self.cost or self._default_cost(output), self.cost is not None
-
-    def _default_cost(self, output: Module) -> Cost:
-        raise NotImplementedError
-
-    def _feature_node(self, graph: Graph) -> str:
-        try:
-            step = graph[self.transform_node or graph.output]
-        except ValueError as error:
-            raise ValueError(f"In the 'transform_node' parameter: {error}") from None
-        if TARGET in {name for s in graph.upstream([step.name]) for name in s.inputs}:
-            raise ValueError(
-                f"Node {step} reads the target, which new rows do not have."
-            )
-        if self.transform_node:
-            return step.name
-        return graph.origin(step.name, past=(Identity, Rescale)).inputs[0]
+from .._base import (
+    Classifier,
+    Job,
+    Regressor,
+    Result,
+    classifier_partial_fit,
+    regressor_partial_fit,
+)
+from .._data import Rows
+from .._engine import Graph
+from .._utils import CLASS_WEIGHT, Constraints, Seed
+from ..modules import (
+    Cost,
+    CrossEntropy,
+    Distance,
+    Linear,
+    Network,
+    ReLU,
+    SoftLVQError,
+    SquaredError,
+)
+from ._base import OWN_NETWORK, GraphEstimator
+from ._calibration import calibrate_scores
+from ._outputs import add_prediction, add_probabilities
+from ._solver import Design
 
 
-class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):
+def _default_network() -> Network:
+    return Network(
+        [
+            ("first", Linear(64)),
+            ("first activation", ReLU()),
+            ("second", Linear(64)),
+            ("second activation", ReLU()),
+            ("readout", Linear()),
+        ]
+    )
+
+
+class ModularNetworkRegressor(Regressor, GraphEstimator):
     """A regressor that trains any network of modules.
 
     `transform` gives the output of one node.
@@ -98,11 +68,11 @@ class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):
     alpha : float, default=1.0
         The weight decay of matrix products, against the sum of the rows' costs.
     early_stopping : bool, default=True
-        Whether held-out rows decide when to stop. A short run on all rows follows.
+        Whether validation rows decide when to stop. A short run on all rows follows.
     validation_fraction : float, default=0.15
         The share of the rows that is held out.
     n_iter_no_change : int, default=None
-        The epochs to wait for a better held-out cost. None means a third of them.
+        The epochs to wait for a better validation cost. None means a third of them.
     shuffle : bool, default=True
         Whether to draw a new order of the rows for each epoch. With False,
         `partial_fit` takes them as they come.
@@ -112,7 +82,7 @@ class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):
         Whether to standardise the inputs and targets. Fitted models within the network
         get the raw columns either way.
     random_state : int, RandomState or None, default=None
-        Seeds the starting weights, the held-out rows and the batches.
+        Seeds the starting weights, the validation rows and the batches.
 
     Attributes
     ----------
@@ -120,7 +90,7 @@ class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):
         The trained modules with their ``weights``, and the scaling and costs around
         them.
     loss_curve_, validation_curve_ : list of float
-        The mean cost in each epoch, and on the held-out rows after it.
+        The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
 
     Examples
@@ -134,6 +104,9 @@ class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):
     >>> model.score(X[800:], y[800:]) > 0.9
     True
     """
+
+    _parameter_constraints: Constraints = OWN_NETWORK
+    partial_fit = regressor_partial_fit
 
     def __init__(
         self,
@@ -170,32 +143,18 @@ class ModularNetworkRegressor(StreamingRegressor, ModularNetwork):
         self.standardize = standardize
         self.random_state = random_state
 
-    def _default_cost(self, output: Module) -> Cost:
-        return SquaredError()
-
-    def _add_output(self, builder: Builder, node: str, y_scaling: Any) -> str:
-        require_width(builder, node, self.n_outputs_, "target")
-        if builder.units[node] == "target":
-            _retarget(builder, node)
-            return node
-        return builder.append("prediction", Rescale(), node, y_scaling._asdict())
-
-
-def _retarget(builder: Builder, output: str) -> None:
-    """Give the target's units to a trainable network that fails in its own."""
-    graph, y, step = builder.graph, builder.values[TARGET], builder.graph.origin(output)
-    if isinstance(step.module, Rescale) and graph.trainable_owners(
-        graph.upstream([output])
-    ):
-        scaling = Scaling.of(y, np.ones(len(y)))
-        if (
-            len(y) > 10
-            and np.mean(((builder.values[output] - y) / scaling.divisor) ** 2) > 2
-        ):
-            builder.graph = graph.extended(**{step.owner: scaling._asdict()})
+    def _design(self, rows: Rows) -> Design:
+        return Design(
+            self.network or _default_network(),
+            self.cost,
+            lambda output: SquaredError(),
+            add_prediction,
+            rows.y.shape[1],
+            self.transform_node,
+        )
 
 
-class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
+class ModularNetworkClassifier(Classifier, GraphEstimator):
     """A classifier that trains any network of modules.
 
     `transform` gives the output of one node.
@@ -224,11 +183,11 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
     alpha : float, default=1.0
         The weight decay of matrix products, against the sum of the rows' costs.
     early_stopping : bool, default=True
-        Whether held-out rows decide when to stop. A short run on all rows follows.
+        Whether validation rows decide when to stop. A short run on all rows follows.
     validation_fraction : float, default=0.15
         The share of the rows that is held out.
     n_iter_no_change : int, default=None
-        The epochs to wait for a better held-out cost. None means a third of them.
+        The epochs to wait for a better validation cost. None means a third of them.
     shuffle : bool, default=True
         Whether to draw a new order of the rows for each epoch. With False,
         `partial_fit` takes them as they come.
@@ -240,7 +199,7 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
         Whether to standardise the inputs. Fitted models within the network get the raw
         columns either way.
     random_state : int, RandomState or None, default=None
-        Seeds the starting weights, the held-out rows and the batches.
+        Seeds the starting weights, the validation rows and the batches.
 
     Attributes
     ----------
@@ -249,7 +208,7 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
         The trained modules with their ``weights``, and the scaling and costs around
         them.
     loss_curve_, validation_curve_ : list of float
-        The mean cost in each epoch, and on the held-out rows after it.
+        The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
 
     Examples
@@ -265,10 +224,9 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
     True
     """
 
-    _parameter_constraints: Constraints = {
-        **ModularNetwork._parameter_constraints,
-        **GraphClassifier._parameter_constraints,
-    }
+    _parameter_constraints: Constraints = OWN_NETWORK | CLASS_WEIGHT
+
+    partial_fit = classifier_partial_fit
 
     def __init__(
         self,
@@ -307,5 +265,17 @@ class ModularNetworkClassifier(GraphClassifier, ModularNetwork):
         self.standardize = standardize
         self.random_state = random_state
 
-    def _default_cost(self, output: Module) -> Cost:
-        return SoftLVQError() if isinstance(output, Distance) else CrossEntropy()
+    def _design(self, rows: Rows) -> Design:
+        return Design(
+            self.network or _default_network(),
+            self.cost,
+            lambda output: (
+                SoftLVQError() if isinstance(output, Distance) else CrossEntropy()
+            ),
+            add_probabilities,
+            rows.y.shape[1],
+            self.transform_node,
+        )
+
+    def _calibrate(self, job: Job, result: Result) -> Graph:
+        return calibrate_scores(job, result, self.class_weight is not None)

@@ -8,15 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.ticker import MaxNLocator
 
-from .._core.inputs import nameless
-from .._core.types import Array, Table
-from ..cluster import ARTClusterer, ARTMAPClassifier
+from .._utils import Array, Table
+from ..art import ARTClusterer, ARTMAPClassifier
 from ._base import (
     Display,
     check_index,
     colors,
     column_names,
     legend,
+    on_cells,
     picture,
     require,
     shown_rows,
@@ -100,7 +100,7 @@ class ARTBoxDisplay(Display):
             raise ValueError("Only fuzzy ART has boxes. Use ARTTemplateDisplay.")
         X, y = shown_rows(estimator, X, y)
         plane = Plane.of(X, features, column_names(estimator, feature_names))
-        groups = nameless(estimator).predict(X)
+        groups: Any = on_cells(estimator, "predict", X)
         if isinstance(estimator, ARTMAPClassifier):
             y = groups if y is None else y[:, 0]
             check_index(voter, "voter", len(estimator.boxes_))
@@ -187,7 +187,7 @@ class ARTTemplateDisplay(Display):
         if image_shape and np.prod(image_shape) != len(names):
             raise ValueError(f"image_shape={image_shape} is not {len(names)} columns.")
         if templates.dtype != bool:
-            templates = estimator._templates
+            templates = estimator.encoder_.encode(templates)
         return cls(
             templates=templates, feature_names=names, image_shape=image_shape
         ).plot(ax)

@@ -11,11 +11,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._core.types import Array, Table
-from .._core.views import as_floats
-from ..modules._wiring import column_positions
+from .._data import Readable, as_floats, column_positions, refuse_dask
+from .._utils import Array, Table
 
 # Okabe and Ito's colours, which stay apart under common colour blindness. Their yellow
 # fades on white, so Tol's indigo takes its place.
@@ -77,8 +76,9 @@ def legend(ax: Axes, handles: list[Any] | None = None) -> None:
     handles = handles or ax.get_legend_handles_labels()[0]
     if not 0 < len(handles) <= _MAX_LEGEND:
         return
-    # Only a layout engine makes room for a legend outside the axes.
-    has_room = ax.get_figure(root=True).get_layout_engine() is not None
+    # Only a layout engine makes room for a legend outside the axes. A subfigure's
+    # `figure` is the whole one.
+    has_room = ax.figure.figure.get_layout_engine() is not None
     beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
     n_columns = 1 + (len(handles) - 1) // 16
     ax.legend(
@@ -106,10 +106,14 @@ def require(estimator: Any, *kinds: type) -> None:
 def column_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
     width = estimator.n_features_in_
     if given is None:
-        return estimator._feature_names or [f"x{j}" for j in range(width)]
+        return estimator.encoder_.schema.names or [f"x{j}" for j in range(width)]
     if len(given) != width:
         raise ValueError(f"feature_names has {len(given)} names for {width} columns.")
     return list(map(str, given))
+
+
+def has_hidden_layers(estimator: Any) -> bool:
+    return bool(np.size(getattr(estimator, "hidden_layer_sizes", ())))
 
 
 def chosen_columns(features: Any, names: list[str], what: str) -> list[int]:
@@ -119,9 +123,23 @@ def chosen_columns(features: Any, names: list[str], what: str) -> list[int]:
 
 def shown_rows(estimator: Any, X: Table, y: Table) -> tuple[Array, Any]:
     """The rows as floats, and their targets; a fixed sample if they are many."""
-    X = as_floats(estimator._checked(X))
+    X = read_cells(estimator, X)
     shown = np.sort(np.random.default_rng(0).permutation(len(X))[:_MAX_POINTS])
     return X[shown], None if y is None else target_columns(y, len(X))[shown]
+
+
+def read_cells(estimator: Any, X: Table) -> Readable:
+    """The rows as floats, once the estimator has accepted their columns."""
+    refuse_dask(estimator, X)
+    cells = as_floats(estimator.encoder_.schema.read(X))
+    validate_data(estimator, X, reset=False, skip_check_array=True)
+    return cells
+
+
+def on_cells(estimator: Any, method: str, cells: Array, *arguments: Any) -> Array:
+    """A method's result on rows of floats."""
+    table = estimator.encoder_.schema.to_table(cells)
+    return np.asarray(getattr(estimator, method)(table, *arguments))
 
 
 def target_columns(y: Table, n_rows: int) -> Array:

@@ -10,7 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from sklearn.base import is_classifier
 
-from .._core.types import Array
+from .._engine import FEATURES, READOUT
+from .._utils import Array
 from ..cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
 from ._base import BLUE, GRAY, ORANGE, Display, column_names, legend, picture, require
 
@@ -132,7 +133,8 @@ class CascadeWiringDisplay(Display):
         require(estimator, *_KINDS)
         inputs = column_names(estimator, feature_names)
         hidden, readout = (
-            estimator._weights[n]["coef"] for n in ("cascade", "readout")
+            estimator.network_.to_graph().weights_of(role)["coef"]
+            for role in (FEATURES, READOUT)
         )
         hidden = np.where(
             np.tri(len(hidden), len(readout), len(inputs) - 1), hidden, np.nan

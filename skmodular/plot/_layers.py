@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from ..modules._graph import INPUT
+from .._engine import INPUT
 
 Inputs = dict[str, tuple[str, ...]]
 _BEND_WIDTH = 0.3

@@ -9,12 +9,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 from sklearn.base import is_classifier, is_regressor
 
-from .._core.prototypes import nearest
-from .._core.types import Array, Table
-from .._core.views import derived
-from ..cluster import KohonenMap
-from ..cluster._grid import Grid
+from .._data import derived
+from .._engine import FEATURES
+from .._numerics import nearest
+from .._utils import Array, Table
 from ..hybrid import CounterpropagationClassifier, CounterpropagationRegressor
+from ..kohonen import Grid, KohonenMap
 from ._base import (
     Display,
     check_index,
@@ -24,6 +24,7 @@ from ._base import (
     is_measurement,
     legend,
     picture,
+    read_cells,
     require,
     target_columns,
     target_name,
@@ -73,7 +74,7 @@ class UMatrixDisplay(Display):
         if isinstance(estimator, KohonenMap):
             distances = estimator.umatrix_.ravel()
         else:
-            distances = grid.neighbor_distances(estimator._weights["winner"]["centers"])
+            distances = grid.neighbor_distances(_encoded_centers(estimator))
         return cls(cells=_cells(grid), distances=distances).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -292,9 +293,13 @@ class ClassMapDisplay(Display):
 def _winners(estimator: Any, X: Table) -> Array:
     if isinstance(estimator, KohonenMap):
         return estimator.predict(X)
-    rows = estimator._checked(X)
-    rows = derived(estimator._scalings()[0].apply, rows, width=rows.shape[1])
-    return nearest(rows, estimator._weights["winner"]["centers"])
+    rows = read_cells(estimator, X)
+    rows = derived(estimator.encoder_.encode, rows, width=estimator.encoder_.width)
+    return nearest(rows, _encoded_centers(estimator))
+
+
+def _encoded_centers(estimator: Any) -> Array:
+    return estimator.network_.to_graph().weights_of(FEATURES)["centers"]
 
 
 def _unit_means(
@@ -314,12 +319,12 @@ def _grid_of(estimator: Any) -> Grid:
     require(
         estimator, KohonenMap, CounterpropagationClassifier, CounterpropagationRegressor
     )
-    if estimator._lattice is None:
+    if estimator.grid_ is None:
         raise ValueError(
             "The network's layer is not a KohonenMap, so its units have no grid. Use "
             "UnitDisplay."
         )
-    return Grid(*estimator._lattice)
+    return estimator.grid_
 
 
 def _cells(grid: Grid) -> Array:

@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
-from .._core.inputs import nameless
-from .._core.types import Array, Table
+from .._data import Scaling
+from .._utils import Array, Table
 from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier
+from ..modules import Rescale
 from ._base import (
     GRAY,
     Display,
@@ -18,6 +19,7 @@ from ._base import (
     colors,
     column_names,
     legend,
+    on_cells,
     picture,
     require,
     shown_rows,
@@ -42,8 +44,7 @@ class _Line(NamedTuple):
     def of(cls, estimator: Any, X: Table, y: Table, feature: Any, names: Any) -> Self:
         names = column_names(estimator, names)
         (column,) = chosen_columns(feature, names, "feature")
-        model = nameless(estimator).set_output(transform="default")
-        return cls(model, *shown_rows(estimator, X, y), column, names[column])
+        return cls(estimator, *shown_rows(estimator, X, y), column, names[column])
 
     @property
     def steps(self) -> Array:
@@ -110,7 +111,7 @@ class GateDisplay(Display):
         """
         require(estimator, MixtureOfExperts, MixtureOfExpertsClassifier)
         line = _Line.of(estimator, X, None, feature, feature_names)
-        gates = line.model.transform(line.at(line.steps))
+        gates = on_cells(estimator, "transform", line.at(line.steps))
         return cls(steps=line.steps, gates=gates, feature_name=line.name).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -118,11 +119,7 @@ class GateDisplay(Display):
         # In the order in which they peak, so that the bands read from left to right.
         order = np.argsort(self.steps @ self.gates / self.gates.sum(axis=0))
         names = [f"expert {k}" for k in order] if n_experts <= _MAX_NAMED else []
-        style: Any = {
-            "colors": colors(order),
-            "edgecolor": "white",
-            "linewidth": 0.5,
-        }
+        style: Any = {"colors": colors(order), "edgecolor": "white", "linewidth": 0.5}
         ax.stackplot(self.steps, self.gates.T[order], labels=names, **style)
         ax.set(
             xlabel=self.feature_name,
@@ -218,19 +215,25 @@ class ExpertDisplay(Display):
         def pick(targets: Array) -> Array:
             return targets.reshape(len(targets), n_outputs, -1)[:, output].squeeze()
 
-        experts = model.network_.evaluate(rows, "experts").reshape(
-            _N_STEPS, -1, n_outputs
-        )
-        residuals = pick(line.y) - pick(model.predict(line.X))
+        graph = model.network_.to_graph()
+        experts = graph.evaluate(graph.origin(graph.output, (Rescale,)).inputs[1], rows)
+        experts = experts.reshape(_N_STEPS, -1, n_outputs)
+        residuals = pick(line.y) - pick(on_cells(model, "predict", line.X))
         target = target_name(y, output)
         return cls(
             steps=line.steps,
-            mean=pick(model.predict(rows)),
-            experts=model._y_scaling.undo(experts)[..., output],
-            gates=model.transform(rows),
-            band=pick(model.predict_quantiles(rows, 0.5 + np.r_[-0.5, 0.5] * coverage)),
+            mean=pick(on_cells(model, "predict", rows)),
+            experts=Scaling(**graph.weights[graph.output]).undo(experts)[..., output],
+            gates=on_cells(model, "transform", rows),
+            band=pick(
+                on_cells(
+                    model, "predict_quantiles", rows, 0.5 + np.r_[-0.5, 0.5] * coverage
+                )
+            ),
             coverage=coverage,
-            points=np.c_[values, pick(model.predict(line.at(values))) + residuals],
+            points=np.c_[
+                values, pick(on_cells(model, "predict", line.at(values))) + residuals
+            ],
             labels=[
                 line.name,
                 target + ", other columns at their medians" * (rows.shape[1] > 1),

@@ -9,10 +9,9 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.path import Path
 
+from .._base import NetworkEstimator
+from .._engine import INPUT, TARGET
 from ..modules import Cost, Network
-from ..modules._estimator import NetworkEstimator
-from ..modules._graph import INPUT, TARGET
-from ..modules._network import to_graph
 from ._base import BLUE, GRAY, GREEN, ORANGE, Display, legend, picture, require
 from ._layers import layout
 
@@ -147,7 +146,7 @@ def _curve(stops: list[tuple[float, int]]) -> Path:
 
 
 def _nodes_of(network: Network, expand: bool) -> tuple[list[Node], str]:
-    graph = to_graph(network)
+    graph = network.to_graph()
     names = {step.name for step in graph.steps}
 
     def box(name: str) -> str:
@@ -159,10 +158,7 @@ def _nodes_of(network: Network, expand: bool) -> tuple[list[Node], str]:
     for step in (step for step in graph.steps if box(step.name) == step.name):
         name = step.name
         steps = [s for s in graph.steps if box(s.name) == name]
-        is_trained = any(
-            s.module._starts_weights() and s.module._is_trainable and not s.frozen
-            for s in steps
-        )
+        is_trained = any(s.is_trainable for s in steps)
         module = "Network" if len(steps) > 1 else type(step.module).__name__
         if step.owner != name:
             module += f", as {step.owner}"

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.decomposition import PCA
 
-from .._core.scaling import Scaling
-from .._core.types import Array
+from .._data import Scaling
+from .._utils import Array
 from ._base import GRAY, chosen_columns, colors, marker
 
 

@@ -7,9 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from .._core.types import Array
+from .._utils import Array
 from ..network import LVQClassifier
-from ._base import BLUE, GRAY, Display, column_names, picture, require
+from ._base import (
+    BLUE,
+    GRAY,
+    Display,
+    column_names,
+    has_hidden_layers,
+    picture,
+    require,
+)
 
 _MAX_BARS = 30
 
@@ -61,8 +69,7 @@ class RelevanceDisplay(Display):
         RelevanceDisplay
         """
         require(estimator, LVQClassifier)
-        weights = estimator._weights
-        if "metric" not in weights["distances"] or "hidden 1" in weights:
+        if estimator.metric == "euclidean" or has_hidden_layers(estimator):
             raise ValueError(
                 "This model has learned no relevance of its columns. Fit it with "
                 "metric='relevance' or 'matrix', and no hidden layers."

@@ -8,19 +8,29 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from sklearn.base import is_classifier, is_regressor
 
-import skmodular
-
-from .._core.blocks import map_blocks
-from .._core.inputs import nameless
-from .._core.types import Array, Table
+from .._data import map_blocks
+from .._utils import Array, Table
+from ..entropy import MaxEntropyClusterer
+from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier
+from ..hybrid import (
+    CounterpropagationClassifier,
+    CounterpropagationRegressor,
+    RBFNetClassifier,
+    RBFNetRegressor,
+    SplineNetRegressor,
+)
+from ..kohonen import KohonenMap
+from ..network import LVQClassifier, ModularNetworkClusterer
 from ._base import (
     GRAY,
     Display,
     colors,
     column_names,
+    has_hidden_layers,
     is_measurement,
     legend,
     marker,
+    on_cells,
     picture,
     require,
     shown_rows,
@@ -29,18 +39,18 @@ from ._base import (
 from ._plane import Plane, frame, label_axes, scatter_groups
 
 _PIXELS = 400
-_RBF = skmodular.RBFNetRegressor, skmodular.RBFNetClassifier
+_RBF = RBFNetRegressor, RBFNetClassifier
 _KINDS = (
     *_RBF,
-    skmodular.SplineNetRegressor,
-    skmodular.CounterpropagationRegressor,
-    skmodular.CounterpropagationClassifier,
-    skmodular.MixtureOfExperts,
-    skmodular.MixtureOfExpertsClassifier,
-    skmodular.LVQClassifier,
-    skmodular.KohonenMap,
-    skmodular.MaxEntropyClusterer,
-    skmodular.ModularNetworkClusterer,
+    SplineNetRegressor,
+    CounterpropagationRegressor,
+    CounterpropagationClassifier,
+    MixtureOfExperts,
+    MixtureOfExpertsClassifier,
+    LVQClassifier,
+    KohonenMap,
+    MaxEntropyClusterer,
+    ModularNetworkClusterer,
 )
 
 
@@ -130,10 +140,7 @@ class UnitDisplay(Display):
         meaning = "prediction" if y is None else target_name(y)
         X, y = shown_rows(estimator, X, y)
         plane = Plane.of(X, features, column_names(estimator, feature_names))
-        model, points = (
-            nameless(estimator).set_output(transform="default"),
-            plane.place(X),
-        )
+        model, points = (estimator, plane.place(X))
         values, groups = _coloring(model, X, y)
         centers = _centers(model)
         corners = _corners(points, plane.place(centers))
@@ -149,12 +156,14 @@ class UnitDisplay(Display):
                 tiles = map_blocks(lambda X: _winners(model, X), rows, width=100)
                 tiles = tiles.reshape(_PIXELS, _PIXELS)
             if is_regressor(model) or is_classifier(model):
-                background = _places(model.predict(rows), groups).reshape(_PIXELS, -1)
+                background = _places(on_cells(model, "predict", rows), groups).reshape(
+                    _PIXELS, -1
+                )
         outlines = []
         if isinstance(model, _RBF):
             outlines = list(map(plane.ellipse, centers, model.widths_))
-        elif isinstance(model, skmodular.KohonenMap):
-            outlines, tiles = list(plane.place(centers)[model._grid.edges()]), None
+        elif isinstance(model, KohonenMap):
+            outlines, tiles = list(plane.place(centers)[model.grid_.edges()]), None
         return cls(
             points=points,
             values=values,
@@ -217,14 +226,16 @@ class UnitDisplay(Display):
 
 def _coloring(model: Any, X: Array, y: Array | None) -> tuple[Array, Array | None]:
     """The rows' values, and if those number groups, the groups."""
-    if y is None and isinstance(model, skmodular.KohonenMap):
+    if y is None and isinstance(model, KohonenMap):
         return np.zeros(len(X), int), np.array(["rows"])
     is_given = y is not None
     if y is None and hasattr(model, "n_experts_") and X.shape[1] > 2:
-        experts = model.transform(X).argmax(axis=1)
+        experts = on_cells(model, "transform", X).argmax(axis=1)
         names = np.array([f"expert {k}" for k in range(model.n_experts_)])
         return experts, names
-    values = (model.predict(X) if y is None else y).reshape(len(X), -1)[:, 0]
+    values = (on_cells(model, "predict", X) if y is None else y).reshape(len(X), -1)[
+        :, 0
+    ]
     if is_regressor(model) or (
         is_given and not is_classifier(model) and is_measurement(values)
     ):
@@ -240,8 +251,8 @@ def _places(predicted: Array, groups: Array | None) -> Array:
 
 
 def _centers(model: Any) -> Array:
-    """In the user's units; none for a mixture, or for LVQ behind hidden layers."""
-    if "hidden 1" not in getattr(model, "_weights", {}):
+    """In the user's scale; none for a mixture, or for LVQ behind hidden layers."""
+    if not has_hidden_layers(model):
         for name in "centers_", "cluster_centers_", "prototypes_":
             if hasattr(model, name):
                 return getattr(model, name)
@@ -249,11 +260,11 @@ def _centers(model: Any) -> Array:
 
 
 def _winners(model: Any, X: Array) -> Array:
-    if isinstance(model, skmodular.LVQClassifier):
+    if isinstance(model, LVQClassifier):
         return model.network_.evaluate(X, "distances").argmin(axis=1)
     if is_regressor(model) or is_classifier(model):
-        return model.transform(X).argmax(axis=1)
-    return model.predict(X)
+        return on_cells(model, "transform", X).argmax(axis=1)
+    return on_cells(model, "predict", X)
 
 
 def _corners(points: Array, centers: Array) -> Array:

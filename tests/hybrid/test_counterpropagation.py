@@ -42,7 +42,7 @@ def test_the_inverse_leads_back_to_the_inputs(rng):
         X, y
     )
     assert np.abs(model.inverse_predict(y) - X).mean() < 0.02
-    with pytest.raises(ValueError, match="needs 2 columns"):
+    with pytest.raises(ValueError, match="was fitted on 2"):
         model.inverse_predict(y[:, 0])
 
 

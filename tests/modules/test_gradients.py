@@ -67,7 +67,7 @@ def test_built_in_module_passes_the_gradient_check(case):
 def test_every_built_in_module_has_a_case():
     classes = (getattr(m, name) for name in m.__all__)
     public = {c for c in classes if inspect.isclass(c) and issubclass(c, m.Module)}
-    without_equations = {m.Module, m.Cost, m.Shared, m.Fitted}
+    without_equations = {m.Module, m.Cost, m.Shared, m.Fitted, m.Encode}
     assert public - without_equations == {type(case[0]) for case in CASES}
 
 

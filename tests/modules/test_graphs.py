@@ -9,7 +9,8 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 
 from skmodular import ModularNetworkRegressor
-from skmodular._core.rows import Rows
+from skmodular._data import Rows
+from skmodular._engine.objective import Objective
 from skmodular.modules import (
     Columns,
     Concatenate,
@@ -27,8 +28,6 @@ from skmodular.modules import (
     Tanh,
 )
 from skmodular.modules._builder import Builder
-from skmodular.modules._network import to_graph
-from skmodular.modules._objective import Objective
 
 X = np.random.default_rng(0).normal(size=(200, 3))
 y = np.tanh(2 * X[:, 0]) + X[:, 1]
@@ -68,7 +67,7 @@ def random_networks(draw):
 
 @given(random_networks())
 def test_backpropagation_gives_the_gradient_of_any_graph(network):
-    rng, graph = np.random.default_rng(0), to_graph(network)
+    rng, graph = np.random.default_rng(0), network.to_graph()
     rows = Rows(X[:10], X[10:20], rng.random(10))
     builder = Builder(rows, rng, graph, n_outputs=3)
     for step in graph.steps:

@@ -267,3 +267,11 @@ def test_missing_targets_are_refused(gap):
     for display in plot.UnitDisplay, plot.ClassMapDisplay:
         with pytest.raises(ValueError, match="y has missing values"):
             display.from_estimator(som, X, pd.Series(["ash", gap] * 60, dtype=object))
+
+
+def test_a_legend_finds_the_layout_engine_from_a_subfigure():
+    model = sk.MixtureOfExperts(2, max_iter=5, random_state=0)
+    X, y = data_for(model)
+    ax = plt.figure(layout="constrained").subfigures(1, 2)[0].subplots()
+    plot.GateDisplay.from_estimator(model.fit(X, y), X, ax=ax)
+    assert not ax.get_legend().get_frame_on()

@@ -4,7 +4,7 @@ import lzma
 import pickle
 from pathlib import Path
 
-from skmodular._core.stored import FORMAT
+from skmodular._utils.stored import FORMAT
 from tests.catalog import ESTIMATORS, data_for, is_all_ours
 
 

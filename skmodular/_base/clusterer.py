@@ -1,0 +1,58 @@
+"""What all clusterers share: a spherical mixture on their centres, and its score."""
+
+import numpy as np
+
+from .._data import check_weights, computed, map_blocks, to_mean_one
+from .._numerics import Spheres
+from .._utils import Array, Table
+from .estimator import Estimator
+from .methods import row_by_row
+
+
+class Quantizer(Estimator):
+    """An estimator that sums up its clusters by centre, share and radius."""
+
+    cluster_centers_: Array
+    cluster_shares_: Array
+    cluster_radii_: Array
+
+    def score(self, X: Table, y: Table = None, sample_weight: Table = None) -> float:
+        """Return the mean log-likelihood under a spherical mixture on the centres.
+
+        Each cluster has its training share and radius. The score is the same for
+        every clusterer, and on new rows it does not favour ever more clusters, so a
+        search can use it without labels. Every row counts, whatever its label.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        float
+        """
+        densities, sample_weight = computed(self._log_density(X), sample_weight)
+        weight = to_mean_one(check_weights(sample_weight, len(densities)))
+        return float(np.average(densities, weights=weight))
+
+    @row_by_row
+    def _log_density(self, X: Table) -> Array:
+        X, spheres = self._read(X), self._spheres
+        return map_blocks(lambda X: spheres.log_density(self._as_points(X)), X)
+
+    def _as_points(self, X: Array) -> Array:
+        """A block of checked rows, in the space that the centres are in."""
+        return X
+
+    @property
+    def n_clusters_(self) -> int:
+        return len(self.cluster_centers_)
+
+    @property
+    def _spheres(self) -> Spheres:
+        return Spheres(self.cluster_centers_, self.cluster_shares_, self.cluster_radii_)
+
+    def _publish_spheres(self, spheres: Spheres) -> None:
+        self.cluster_centers_, self.cluster_shares_, self.cluster_radii_ = spheres

@@ -1,0 +1,136 @@
+"""The base of every estimator, and the first step of a fit: reading the table."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    is_classifier,
+)
+from sklearn.callback import CallbackSupportMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_consistent_length
+from sklearn.utils.validation import validate_data
+
+from .._data import (
+    Chunks,
+    Encoder,
+    Readable,
+    Rows,
+    Schema,
+    as_floats,
+    check_weights,
+    is_dask,
+    placeholder,
+    refuse_dask,
+)
+from .._utils import Table, storable
+
+# Checks the targets of some rows, and gives them with a column each.
+TargetReader = Callable[[Table], Readable]
+
+
+@storable
+class Estimator(
+    CallbackSupportMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
+):
+    """An estimator that predicts, transforms and reports its progress."""
+
+    encoder_: Encoder
+    _takes_gaps = False
+    _fits_chunks = True  # whether `fit` can leave a Dask collection on its workers
+
+    def _read(self, X: Table) -> Readable:
+        """New rows, as floats with a column for each of the user's."""
+        self._require_fitted()
+        return as_floats(self._read_unconverted(X, self.encoder_.schema))
+
+    def _read_unconverted(self, X: Table, schema: Schema) -> Any:
+        refuse_dask(self, X)
+        # scikit-learn's check takes longer than predicting a row.
+        if schema.names or not isinstance(X, np.ndarray):
+            self._check_names(X)
+        cells = schema.read(X)
+        if cells.shape[1] != schema.n_columns:
+            raise ValueError(
+                f"X has {cells.shape[1]} features, but {type(self).__name__} is "
+                f"expecting {schema.n_columns} features as input."
+            )
+        return cells
+
+    def _check_names(self, X: Table) -> None:
+        try:
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+        except ValueError as error:
+            if "same order" in str(error):
+                names = self.feature_names_in_.tolist()
+                raise ValueError(f"{error}Pass the columns as {names}.") from None
+            raise
+
+    def _training_schema(self, X: Table, reset: bool) -> Schema:
+        """The schema for reading training rows. `reset` starts a new model."""
+        if not reset:
+            return self.encoder_.schema
+        if not self._fits_chunks:
+            refuse_dask(self, X)
+        for name in [n for n in vars(self) if n.endswith("_") and n[0] != "_"]:
+            delattr(self, name)
+        schema = Schema.of(X, self._takes_gaps)
+        validate_data(self, placeholder(X) if is_dask(X) else X, skip_check_array=True)
+        self.n_features_in_ = schema.n_columns
+        return schema
+
+    def _read_rows(
+        self, schema: Schema, X: Table, y: Table, sample_weight: Table, reset: bool
+    ) -> Any:
+        """Checked `Rows`; for a Dask collection, `Chunks` that stay where they are."""
+        is_lazy = is_dask(X) and self._fits_chunks
+        cells = self._read_unconverted(placeholder(X) if is_lazy else X, schema)
+        target, n_targets = self._target_reader(y, reset)
+        has_classes = bool(target) and is_classifier(self)
+
+        def rows_of(cells: Any, y: Table, sample_weight: Table = None) -> Rows:
+            X = as_floats(cells)
+            y = target(y) if target else np.empty((len(X), 0))
+            check_consistent_length(range(len(X)), range(len(y)))
+            return Rows(X, y, check_weights(sample_weight, len(X)), has_classes)
+
+        if not is_lazy:
+            return rows_of(cells, y, sample_weight)
+        return Chunks.of(
+            lambda X, y: rows_of(schema.read(X), y),
+            [X, y if target else None, sample_weight],
+            schema.n_columns + n_targets,
+        )
+
+    def _target_reader(self, y: Table, reset: bool) -> tuple[TargetReader | None, int]:
+        """How to read the targets, and their width. `reset` learns their form."""
+        return None, 0
+
+    def _require_fitted(self) -> None:
+        # check_is_fitted builds the tags, which takes as long as predicting a row.
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call 'fit' first."
+            )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "encoder_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.input_tags.sparse = self._takes_gaps, True
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        # Callbacks travel to a search's workers, but are no part of a model.
+        if self.__sklearn_is_fitted__():
+            state.pop("_skl_callbacks", None)
+        return state

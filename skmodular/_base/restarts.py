@@ -1,0 +1,36 @@
+"""Restarts, and the choice among them."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from math import isclose
+from typing import TypeVar
+
+from .._utils import Rng, in_processes
+from .progress import Progress
+
+Run = TypeVar("Run")
+
+
+def restarts(
+    solve: Callable[[int, Rng], Run], starts: range, rng: Rng, progress: Progress
+) -> list[Run]:
+    """Solve from each start with a seed of its own, in the estimator's processes."""
+    tasks = map(partial, [solve] * len(starts), starts, rng.spawn(len(starts)))
+    return progress.collect("start", in_processes(tasks), len(starts))
+
+
+def first_best(runs: Iterable[Run], score: Callable[[Run], float]) -> Run:
+    """The run of highest score; the first, among those that only rounding separates.
+
+    Starts often reach one optimum with the parts in different orders. Were rounding to
+    choose between them, a change of scale would renumber the parts.
+    """
+    runs = iter(runs)
+    best = next(runs)
+    highest = score(best)
+    for run in runs:
+        if (value := score(run)) > highest and not isclose(
+            value, highest, abs_tol=1e-9
+        ):
+            best, highest = run, value
+    return best

@@ -1,0 +1,93 @@
+"""`partial_fit` for the networks that learn from a stream of batches.
+
+A class takes one of these as its method.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.utils.metaestimators import available_if
+
+from .._utils import Table
+from .methods import partial_fit_method
+from .progress import Progress
+
+
+def can_stream(estimator: Any) -> bool:
+    if getattr(estimator, "solver", None) == "lbfgs":
+        raise AttributeError("L-BFGS cannot learn from a stream. Use 'adam' or 'sgd'.")
+    return True
+
+
+def _regressor_partial_fit(
+    self: Any, X: Table, y: Table, sample_weight: Table = None
+) -> Any:
+    """Learn from one batch, in one pass at a constant rate.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The first batch, unless `fit` came before, fixes the scaling.
+    y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+    sample_weight : array-like of shape (n_samples,), default=None
+
+    Returns
+    -------
+    self
+    """
+    with Progress(self, X, y, sample_weight) as progress:
+        is_first = not self.__sklearn_is_fitted__()
+        schema = self._training_schema(X, is_first)
+        rows = self._read_rows(schema, X, y, sample_weight, is_first)
+        self._learn_batch(schema, rows, progress)
+    return self
+
+
+def _classifier_partial_fit(
+    self: Any, X: Table, y: Table, classes: Table = None, sample_weight: Table = None
+) -> Any:
+    """Learn from one batch, in one pass at a constant rate.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_samples, n_features)
+        The first batch, unless `fit` came before, fixes the scaling.
+    y : array-like of shape (n_samples,)
+    classes : array-like of shape (n_classes,), default=None
+        Every class of the stream. Needed if the first batch lacks some.
+    sample_weight : array-like of shape (n_samples,), default=None
+
+    Returns
+    -------
+    self
+    """
+    if self.class_weight == "balanced":
+        raise ValueError(
+            "class_weight='balanced' needs all rows at once. For partial_fit, give a "
+            "dictionary of weights."
+        )
+    with Progress(self, X, y, sample_weight) as progress:
+        is_first = not self.__sklearn_is_fitted__()
+        schema = self._training_schema(X, is_first)
+        if classes is not None and is_first:
+            # Repeated, or scikit-learn would warn that the labels look like numbers.
+            self._start_classes(np.repeat(np.unique(classes), 3))
+        elif classes is not None and not np.array_equal(
+            np.unique(classes), self.classes_
+        ):
+            raise ValueError(f"classes must stay {self.classes_}. Got {classes}.")
+        reset = is_first and classes is None
+        self._learn_batch(
+            schema, self._read_rows(schema, X, y, sample_weight, reset), progress
+        )
+    return self
+
+
+def _as_method(function: Callable[..., Any]) -> Any:
+    function.__name__ = "partial_fit"
+    return available_if(can_stream)(partial_fit_method(function))
+
+
+regressor_partial_fit = _as_method(_regressor_partial_fit)
+classifier_partial_fit = _as_method(_classifier_partial_fit)

@@ -1,1 +1,0 @@
-"""What every family stands on. Nothing here imports the rest of the package."""

@@ -1,0 +1,88 @@
+"""Training rows that are in this process."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from .._utils import Array
+from .blocks import Sums, map_blocks, sum_blocks
+from .views import Readable, derived, picked
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Inputs, two-dimensional targets and weights, row for row.
+
+    `X`, and one-hot classes, may be views if large; indexing the rows gives arrays. In
+    `fit` a weight is a number of observations. Where `has_classes` is set, `y` is
+    one-hot. `validation_share` is the share of each row's weight that validates a fit,
+    or None if no split was made.
+    """
+
+    X: Any
+    y: Any
+    weight: Array
+    has_classes: bool = False
+    validation_share: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def __getitem__(self, index: slice | Array) -> Self:
+        return self._with_rows(self.X[index], self.y[index], index)
+
+    def subset(self, index: slice | Array) -> Self:
+        """Some of the rows, which may be too many to copy."""
+        y = picked(self.y, index) if self.has_classes else self.y[index]
+        return self._with_rows(picked(self.X, index), y, index)
+
+    def with_inputs(self, change: Callable[[Array], Array]) -> Self:
+        """The rows with a function applied to each block of `X`."""
+        return replace(self, X=derived(change, self.X, width=self.X.shape[1]))
+
+    @property
+    def n_observations(self) -> int:
+        return max(round(self.weight.sum()), 1)
+
+    @property
+    def n_weighted(self) -> int:
+        """The number of rows whose weight is not zero."""
+        return int(np.count_nonzero(self.weight))
+
+    @cached_property
+    def labels(self) -> Array:
+        """Each row's class, numbered from 0."""
+        return map_blocks(lambda y: y.argmax(axis=1), self.y)
+
+    @property
+    def class_mass(self) -> Array:
+        """The weight of each class. Rows without classes are all of one."""
+        if not self.has_classes:
+            return self.weight.sum(keepdims=True)
+        return np.bincount(self.labels, self.weight, self.y.shape[1])
+
+    def by_class(self, values: Array) -> Array:
+        """Each row's entry of `values`, which has one for each class."""
+        return values[self.labels if self.has_classes else 0]
+
+    def map(self, change: Callable[["Rows"], "Rows"]) -> "Rows":
+        return change(self)
+
+    def total(self, statistics: Callable[["Rows"], Sums]) -> Sums:
+        return statistics(self)
+
+    def sum(self, statistics: Callable[..., Sums], width: int = 1) -> Sums:
+        """Add up ``statistics(X, y, weight)`` over blocks of the rows."""
+        return sum_blocks(statistics, self.X, self.y, self.weight, width=width)
+
+    def _with_rows(self, X: Any, y: Any, index: slice | Array) -> Self:
+        share = None if self.validation_share is None else self.validation_share[index]
+        return type(self)(X, y, self.weight[index], self.has_classes, share)
+
+
+def unlabelled(X: Readable) -> Rows:
+    """Rows with no target and equal weights."""
+    return Rows(X, np.empty((len(X), 0)), np.ones(len(X)))

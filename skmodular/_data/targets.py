@@ -1,0 +1,75 @@
+"""Reading targets: numbers for a regressor, and labels for a classifier."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import assert_all_finite, check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+
+from .._utils import Array, Table
+from .dask import is_dask, map_parts
+from .views import Readable, derived
+
+
+def require_target(estimator: Any, y: Table) -> None:
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is "
+            "None."
+        )
+
+
+def read_values(y: Table, n_outputs: int | None = None) -> Array:
+    """Finite floats of shape (n_rows, n_outputs)."""
+    try:
+        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    except ValueError as error:
+        raise ValueError(
+            f"y must hold finite numbers ({error}). For labels, use a classifier."
+        ) from None
+    y = y.reshape(len(y), -1)
+    if n_outputs not in (None, y.shape[1]):
+        raise ValueError(
+            f"y has {y.shape[1]} columns, but the model was fitted on {n_outputs}. "
+            "Pass the same targets, or fit a new model."
+        )
+    return y
+
+
+def read_labels(y: Table) -> Array:
+    """One class label for each row."""
+    # scikit-learn would turn a categorical of booleans into floats.
+    is_categorical = str(getattr(y, "dtype", "")) == "category"
+    y = column_or_1d(np.asarray(y) if is_categorical else y, warn=True)
+    assert_all_finite(y, input_name="y")
+    check_classification_targets(y)
+    return y
+
+
+def find_classes(y: Table) -> Array:
+    """The sorted classes of `y`. A Dask collection is not gathered."""
+    if not is_dask(y):
+        return np.unique(read_labels(y))
+    parts = map_parts(lambda y: [find_classes(y)] if len(y) else [], y)
+    return np.unique(np.concatenate([labels for part in parts for labels in part]))
+
+
+def class_positions(y: Table, classes: Array) -> Array:
+    """Each label's position in `classes`."""
+    labels, inverse = np.unique(read_labels(y), return_inverse=True)
+    known = classes.tolist()
+    if unknown := [label for label in labels.tolist() if label not in known]:
+        raise ValueError(
+            f"y holds the labels {unknown}, but the model's classes are {known}. Fit a "
+            "new model on all classes."
+        )
+    return classes.searchsorted(labels)[inverse]
+
+
+def one_hot(y: Table, classes: Array) -> Readable:
+    """Shape (n_rows, n_classes), with a 1 in each row."""
+    return derived(
+        lambda positions: (positions[:, None] == np.arange(len(classes))).astype(float),
+        class_positions(y, classes),
+        width=len(classes),
+    )

@@ -1,0 +1,136 @@
+"""The weights of rows, and how much evidence they stand for."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+from sklearn.utils.class_weight import compute_class_weight
+
+from .._utils import Array, Table
+from .rows import Rows
+
+# Repeats count as evidence up to this many observations. Beyond it a prior hardly
+# matters, and large weights such as populations should not switch the priors off.
+MAX_REPEATED = 2000
+
+
+def check_weights(sample_weight: Table, n_rows: int) -> Array:
+    """One finite, non-negative weight for each row, not all of them zero."""
+    weight = as_weights(sample_weight, n_rows)
+    require_weight(weight.max())
+    return weight
+
+
+def require_weight(greatest: float) -> None:
+    if not greatest:
+        raise ValueError("Every sample weight is zero. Give some row a positive one.")
+
+
+def as_weights(sample_weight: Table, n_rows: int) -> Array:
+    """One finite, non-negative weight for each row."""
+    if sample_weight is None:
+        return np.ones(n_rows)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weight = check_array(
+        sample_weight,
+        ensure_2d=False,
+        dtype=np.float64,
+        ensure_non_negative=True,
+        input_name="sample_weight",
+    )
+    if weight.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weight.shape}, but X has {n_rows} rows. "
+            "Give one weight for each row."
+        )
+    return weight
+
+
+def count_observations(weight: Array, merged_weight: Array) -> float:
+    """How much evidence rows hold. Whole-number weights count as repeats.
+
+    So do whole multiples of the least weight, which makes their common factor
+    irrelevant. Other weights only say how the rows compare.
+    """
+    weight, count = weight[weight > 0], float(np.count_nonzero(weight))
+    for unit in weight.min(), 1.0:
+        if weight.max() < 1e9 * unit and np.allclose(
+            weight / unit, np.rint(weight / unit), 1e-12, 0
+        ):
+            count = float(np.rint(weight / unit).sum())
+            break
+    # However often some rows repeat, the typical one still counts as an observation.
+    typical = merged_weight.sum() / np.median(merged_weight)
+    return max(len(merged_weight), min(count, max(MAX_REPEATED, typical)))
+
+
+def to_mean_one(weight: Array) -> Array:
+    """Weights of mean one."""
+    weight = weight / weight.max()
+    return weight / weight.mean()
+
+
+def mean_weight(rows: Any) -> float:
+    """That of the rows that have one: the unit for a stream's later weights."""
+    return float(rows.class_mass.sum() / rows.n_weighted)
+
+
+def drop_zero_weights(rows: Rows) -> Rows:
+    return rows if rows.weight.all() else rows.subset(rows.weight > 0)
+
+
+def weigh_classes(rows: Rows, factors: Array) -> Rows:
+    """Multiply each class's weights by its factor."""
+    return drop_zero_weights(replace(rows, weight=rows.weight * rows.by_class(factors)))
+
+
+def class_factors(class_weight: Any, classes: Array, mass: Array) -> Array:
+    """Each class's factor, where `mass` is the total weight of its rows."""
+    if class_weight is None:
+        return np.ones(len(mass))
+    factors = compute_class_weight(
+        class_weight,
+        classes=classes,
+        y=classes,
+        sample_weight=np.where(mass > 0, mass, mass.max()),
+    )
+    if not (np.isfinite(factors).all() and factors.min() >= 0 and factors @ mass > 0):
+        raise ValueError(
+            "class_weight must be finite and not negative, and leave some row a "
+            f"weight. Got {class_weight}."
+        )
+    return factors
+
+
+def without_later_classes(class_weight: Any, classes: Array) -> Any:
+    """Drop the keys that are not classes yet, but are of the type to become one."""
+    if not isinstance(class_weight, dict):
+        return class_weight
+    known, is_text = classes.tolist(), isinstance(classes[0], str)
+    return {
+        key: factor
+        for key, factor in class_weight.items()
+        if key in known or isinstance(key, str) != is_text
+    }
+
+
+def downweight_outliers(rows: Rows, n_rows: int | None = None) -> Rows:
+    """Give almost no weight to up to three targets that hold much of the variance.
+
+    The threshold rises with `n_rows`, those of the whole table.
+    """
+    if rows.has_classes or len(rows) < 30:
+        return rows
+    squares = ((rows.y - np.median(rows.y, axis=0)) ** 2).sum(axis=1)
+    order = np.argpartition(squares, -3)
+    top, rest = order[-3:], order[:-3]
+    bar = max(50, (n_rows or len(rows)) / 10) * np.average(
+        squares[rest], weights=rows.weight[rest]
+    )
+    if not 0 < bar < squares.max():
+        return rows
+    weight = rows.weight.copy()
+    weight[top] *= (bar / np.maximum(squares[top], bar)) ** 3
+    return replace(rows, weight=weight)

@@ -1,0 +1,167 @@
+"""A network laid out flat: its steps in an order in which they can run."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._data import Readable, Schema, map_blocks
+from .._utils import Array, check_params
+from .module import Cost, Module, Weights
+
+INPUT, TARGET = "X", "y"
+# The roles that a graph may declare: the node that `transform` gives, and the linear
+# layer that turns it into the output.
+FEATURES, READOUT = "features", "readout"
+
+
+class Step(NamedTuple):
+    """One use of a module. `owner` names its weights, which several steps may share."""
+
+    name: str
+    module: Module
+    inputs: tuple[str, ...]
+    owner: str
+    frozen: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.name!r} ({type(self.module).__name__})"
+
+    @property
+    def is_trainable(self) -> bool:
+        module = self.module
+        return module._starts_weights() and module._is_trainable and not self.frozen
+
+    def bound_to(self, schema: Schema | None) -> Self:
+        """The step for a first input with these columns, if it is a table."""
+        return self._replace(module=self.module._bound_to(schema, f"Node {self}"))
+
+    def checked_output(
+        self, weights: Callable[[], Weights], inputs: list[Array]
+    ) -> tuple[Array, Weights]:
+        """Run the module on a sample, with errors that name the node."""
+        try:
+            check_params(self.module)
+        except ValueError as error:
+            raise type(error)(f"In node {self}: {error}") from None
+        try:
+            self.module.check(owned := weights(), *inputs)
+            output = self.module.forward(owned, *inputs)
+        except (ValueError, IndexError, KeyError) as error:
+            pairs = zip(self.inputs, inputs, strict=True)
+            widths = ", ".join(f"{name!r} of width {x.shape[1]}" for name, x in pairs)
+            reason = (
+                f"it has no weight {error}" if isinstance(error, KeyError) else error
+            )
+            raise ValueError(f"Node {self} cannot read {widths}: {reason}.") from error
+        shape, is_cost = np.shape(output), isinstance(self.module, Cost)
+        if len(shape) != 2 or shape[0] != len(inputs[0]) or (is_cost and shape[1] != 1):
+            wanted = f"({len(inputs[0])}, {1 if is_cost else 'n_columns'})"
+            raise ValueError(
+                f"Node {self} must give an array of shape {wanted}, not {shape}."
+            )
+        if not (self.module._keeps_scale or np.isfinite(output).all()):
+            raise ValueError(
+                f"Node {self} gives NaN or infinity with its starting weights."
+            )
+        return output, owned
+
+
+def plain_step(name: str, module: Module, *inputs: str) -> Step:
+    """A step that owns its weights."""
+    return Step(name, module, inputs, name)
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Steps that each come after their inputs, and the weights of their owners.
+
+    `roles` names the nodes that other code may ask for by what they do.
+    """
+
+    steps: list[Step]
+    output: str
+    weights: dict[str, Weights]
+    roles: dict[str, str] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> Step:
+        for step in self.steps:
+            if step.name == name:
+                return step
+        names = [step.name for step in self.steps]
+        raise ValueError(f"The network has no node {name!r}. Choose from {names}.")
+
+    @property
+    def costs(self) -> list[Step]:
+        return [step for step in self.steps if isinstance(step.module, Cost)]
+
+    def origin(self, name: str, past: tuple[type, ...] = ()) -> Step:
+        """The step that computes a node's values, past any that only hand them on."""
+        step = self[name]
+        while step.inputs[0] not in (INPUT, TARGET) and (
+            step.module._is_identity or isinstance(step.module, past)
+        ):
+            step = self[step.inputs[0]]
+        return step
+
+    def weights_of(self, role: str) -> Weights:
+        return self.weights[self.roles[role]]
+
+    def with_roles(self, **roles: str) -> Self:
+        return replace(self, roles=self.roles | roles)
+
+    def trainable_owners(self, steps: list[Step]) -> list[str]:
+        """The owners of the weights in `steps` that training is free to change."""
+        frozen = {s.owner for s in self.steps if s.frozen or not s.module._is_trainable}
+        owners = dict.fromkeys(step.owner for step in steps)
+        return [
+            owner for owner in owners if self.weights.get(owner) and owner not in frozen
+        ]
+
+    def trained_owners(self) -> list[str]:
+        """Those of them that a cost depends on."""
+        return self.trainable_owners(self.upstream(step.name for step in self.costs))
+
+    def extended(self, *steps: Step, **weights: Weights) -> Self:
+        """The graph with more steps, and with new weights for the owners named."""
+        return replace(
+            self, steps=[*self.steps, *steps], weights=self.weights | weights
+        )
+
+    def with_output(self, name: str, module: Module, weights: Weights) -> Self:
+        """The graph with one more module after its output."""
+        graph = self.extended(plain_step(name, module, self.output), **{name: weights})
+        return replace(graph, output=name)
+
+    def upstream(self, names: Iterable[str]) -> list[Step]:
+        """The steps that must run to give the values of `names`."""
+        needed, steps = set(names), []
+        for step in reversed(self.steps):
+            if step.name in needed:
+                needed.update(step.inputs)
+                steps.append(step)
+        return steps[::-1]
+
+    def run(self, step: Step, values: dict[str, Array]) -> Array:
+        inputs = [values[name] for name in step.inputs]
+        return step.module.forward(self.weights.get(step.owner, {}), *inputs)
+
+    def evaluate(self, name: str, X: Readable, y: Readable | None = None) -> Array:
+        """The output of one node, computed a block of rows at a time."""
+        steps = self.upstream([name])
+
+        def output(X: Array, y: Array) -> Array:
+            values = {INPUT: X, TARGET: y}
+            for step in steps:
+                values[step.name] = self.run(step, values)
+            return values[name]
+
+        y = np.empty((len(X), 0)) if y is None else y
+        return map_blocks(output, X, y, width=self.width)
+
+    @property
+    def width(self) -> int:
+        """About how many columns the widest node has."""
+        arrays = (array for owned in self.weights.values() for array in owned.values())
+        return max((length for array in arrays for length in array.shape), default=1)

@@ -1,0 +1,58 @@
+"""Checks of parameters: the one place that uses scikit-learn's private names."""
+
+from dataclasses import fields
+from numbers import Integral, Real
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
+from sklearn.utils._set_output import _get_output_config
+
+COUNT = Interval(Integral, 1, None, closed="left")
+COUNT_OR_ZERO = Interval(Integral, 0, None, closed="left")
+POSITIVE = Interval(Real, 0, None, closed="neither")
+NON_NEGATIVE = Interval(Real, 0, None, closed="left")
+NUMBER = Interval(Real, None, None, closed="neither")
+UNIT_INTERVAL = Interval(Real, 0, 1, closed="both")
+RATE = Interval(Real, 0, 1, closed="right")
+FRACTION = Interval(Real, 0, 1, closed="neither")
+SHARE = Interval(Real, 0, 1, closed="left")
+N_JOBS = [Interval(Integral, None, -1, closed="right"), COUNT, None]
+ESTIMATOR = HasMethods(["fit"])
+
+CLASS_WEIGHT = {"class_weight": [dict, StrOptions({"balanced"}), None]}
+
+Constraints = dict[str, list[Any]]
+Settings = TypeVar("Settings")
+
+
+def between(lowest: int, highest: int) -> Interval:
+    return Interval(Integral, lowest, highest, closed="both")
+
+
+def one_of(*options: str) -> StrOptions:
+    return StrOptions(set(options))
+
+
+def check_params(owner: Any) -> None:
+    """Hold the parameters of `owner` to its `_parameter_constraints`."""
+    owner._validate_params()
+
+
+def counts_in(value: Any, name: str) -> tuple[int, ...]:
+    """A parameter that is one positive integer or several, as a tuple."""
+    counts: Any = [value] if np.isscalar(value) else value
+    if not all(isinstance(n, Integral) and int(n) > 0 for n in counts):
+        raise ValueError(f"{name} must hold positive integers. Got {value!r}.")
+    return tuple(map(int, counts))
+
+
+def output_container(estimator: Any) -> str:
+    """What `set_output`, or the global setting, asks `transform` to return."""
+    return _get_output_config("transform", estimator)["dense"]
+
+
+def settings_of(estimator: Any, kind: type[Settings], **others: Any) -> Settings:
+    """A solver's dataclass of settings, filled from the estimator's parameters."""
+    names = (f.name for f in fields(kind) if f.name not in others)  # type: ignore[arg-type]
+    return kind(**{name: getattr(estimator, name) for name in names}, **others)

@@ -1,0 +1,66 @@
+"""How estimators, modules and encoders are pickled."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeVar
+
+FORMAT = 2
+
+Kind = TypeVar("Kind", bound=type)
+State = dict[str, Any]
+
+_public_classes: dict[str, type] = {}
+# What brings an object's attributes from a format to the next, in place.
+_migrations: dict[tuple[type, int], Callable[[State], None]] = {}
+
+
+def storable(cls: Kind) -> Kind:
+    """Give a class's pickles a format number, and its public name for its path."""
+    base: Any = cls
+    get_state, set_state = base.__getstate__, base.__setstate__
+
+    def __setstate__(self: Any, state: State) -> None:
+        set_state(self, _migrated(type(self), dict(state)))
+
+    def __reduce_ex__(self: Any, protocol: int) -> Any:
+        name = type(self).__name__
+        if _public_classes.get(name) is not type(self):
+            return object.__reduce_ex__(self, protocol)
+        return new_instance, (name,), self.__getstate__()
+
+    base.__getstate__ = lambda self: {**get_state(self), "_format": FORMAT}
+    base.__setstate__, base.__reduce_ex__ = __setstate__, __reduce_ex__
+    return cls
+
+
+def register_public(namespace: dict[str, Any]) -> None:
+    """Store the classes of a package's ``__all__`` by name, so that files can move."""
+    _public_classes.update({name: namespace[name] for name in namespace["__all__"]})
+
+
+def new_instance(name: str) -> Any:
+    """An empty instance of a public class. Pickles call this function."""
+    return object.__new__(_public_classes[name])
+
+
+new_instance.__module__ = "skmodular"
+
+
+def migration(cls: type, old_format: int) -> Callable[[Any], None]:
+    """Register a step from `old_format` to the next, for `cls` and its subclasses."""
+    return partial(_migrations.__setitem__, (cls, old_format))
+
+
+def _migrated(cls: type, state: State) -> State:
+    stored_format = state.pop("_format")
+    if stored_format > FORMAT:
+        raise ValueError(
+            f"This {cls.__name__} was stored in format {stored_format}, but the "
+            f"installed skmodular reads formats up to {FORMAT}. Upgrade skmodular to "
+            "open it."
+        )
+    for old_format in range(stored_format, FORMAT):
+        for ancestor in cls.__mro__:
+            if step := _migrations.get((ancestor, old_format)):
+                step(state)
+    return state

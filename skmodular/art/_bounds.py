@@ -1,0 +1,34 @@
+"""The ranges of the columns, which ART scales to the unit cube."""
+
+from typing import Any
+
+import numpy as np
+
+from .._data import AllRows, Readable, column_bounds
+from .._utils import Array
+
+
+def extremes(rows: AllRows) -> Array:
+    """A few rows that have the same least and greatest values as all."""
+    return np.vstack(rows.total(lambda part: ([column_bounds(part.X)],))[0])
+
+
+def check_bounds(bounds: Any, X: Readable) -> Array:
+    """The lower and upper bound of each column."""
+    if bounds is None:
+        lower, upper = column_bounds(X)
+        # A constant column needs some range, for later rows to be measured in.
+        fallback = lower + np.where(lower == 0, 1, np.abs(lower))
+        return np.array([lower, np.where(upper > lower, upper, fallback)])
+    try:
+        lower, upper = (
+            np.broadcast_to(np.asarray(b, float), X.shape[1]) for b in bounds
+        )
+        if np.isfinite([lower, upper]).all() and (lower < upper).all():
+            return np.array([lower, upper])
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(
+        "bounds must be (lower, upper) with lower < upper, each a finite number or one "
+        f"for each of the {X.shape[1]} columns. Got {bounds!r}."
+    )

@@ -1,0 +1,219 @@
+"""Growing a cascade: how its units are made, and when it stops."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._base import Job, Result, finish_readout, in_memory, sampled, without_outliers
+from .._data import Rows, split
+from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
+from .._numerics import ACTIVATIONS
+from .._utils import Array, Rng, warn_unconverged
+from ..modules import Cascade, Linear, Softmax
+from ._growth import Growth, Pool, Unit
+from ._output import Output, Readout
+from ._row_space import RowSpace
+
+_EXACT = 1e-10
+
+# A pool trains on this many rows, and a fiftieth of the table beyond that.
+_POOL_ROWS = 3000
+
+# The best of many useless units still removes about this many rows' worth of error.
+_CHANCE = 4
+
+
+@dataclass(frozen=True)
+class Settings:
+    output: type[Output]
+    max_hidden_units: int
+    n_candidates: int | None
+    activation: str
+    criterion: str
+    candidate_steps: int | None
+    candidate_decay: float | None
+    alpha: float | None
+    early_stopping: bool
+    n_iter_no_change: int
+    error_goal: float | None
+
+
+class Grown(NamedTuple):
+    """A cascade to go on from. `stages` has the output weights at each size."""
+
+    units: list[Unit]
+    stages: list[Array]
+    loss_curve: list[float]
+    validation_curve: list[float]
+
+
+def grow_cascade(job: Job, settings: Settings, old: Grown) -> Result:
+    """Add units to `old` for as long as they help."""
+    if settings.early_stopping:
+        job = sampled(without_outliers(job))
+    else:
+        job = in_memory(job, "early_stopping=False")
+    n_old, space = len(old.units), RowSpace(job.rows.X)
+    rows = space.rows(job.rows)
+    training, validation = split(rows)
+
+    def graph_of(growth: Growth) -> Graph:
+        units = old.units + _mapped(growth.units[n_old:], space.restore)
+        return _graph(units, space.restore(growth.readout.coef), rows.has_classes)
+
+    last = None
+    if old.stages:
+        last = Readout(space.reduce(old.stages[-1]), old.loss_curve[n_old], 1)
+    units = _mapped(old.units, space.reduce)
+    growth = _growth(settings, training, validation, units, last)
+    pool = _pool(settings, len(job.table) - len(validation))
+    n_rounds = settings.max_hidden_units - n_old
+    with job.stage("grow", n_rounds, lambda: graph_of(growth)) as rounds:
+        readouts, costs = _grow(
+            settings, growth, pool, rounds, job.rng, bool(validation)
+        )
+    loss_curve = old.loss_curve[:n_old] + [readout.cost for readout in readouts]
+    if validation:
+        n_kept = _best_size(costs, validation)
+        units = growth.units[: n_old + n_kept]
+        del growth  # and its cache, before another is made
+        growth = _growth(settings, rows, rows[:0], units, readouts[n_kept])
+        readouts[n_kept:] = [growth.readout]
+    sizes = [job.encoder.width, len(growth.units)]
+    penalty = np.repeat(growth.output.precisions, sizes)
+    graph = finish_readout(job, graph_of(growth), growth.output.as_cost(), penalty)
+    final = graph.weights_of(READOUT)
+    history = {
+        "activations_": [unit.activation for unit in growth.units],
+        "loss_curve_": loss_curve,
+        "validation_curve_": old.validation_curve[:n_old] + costs,
+        "_stages": [
+            *old.stages[:n_old],
+            *(space.restore(readout.coef) for readout in readouts[:-1]),
+            np.vstack([final["intercept"], final["coef"]]),
+        ],
+    }
+    return Result(graph, history)
+
+
+def _growth(
+    settings: Settings,
+    training: Rows,
+    validation: Rows,
+    units: list[Unit],
+    last: Readout | None,
+) -> Growth:
+    alpha = settings.alpha
+    if alpha is None:
+        alpha = settings.output.default_alpha if settings.early_stopping else 1e-4
+    training, validation = training[:], validation[:]
+    return Growth(training, validation, settings.output(training, alpha), units, last)
+
+
+def _grow(
+    settings: Settings,
+    growth: Growth,
+    pool: Pool,
+    rounds: Iterator[int],
+    rng: Rng,
+    has_validation: bool,
+) -> tuple[list[Readout], list[float]]:
+    """Recruit units; give the output layer and the validation cost at each size."""
+    readouts = [growth.readout]
+    costs = [growth.validation_cost()] if has_validation else []
+    for _ in rounds:
+        if _is_grown(settings, growth.readout, costs):
+            break
+        growth.recruit(pool, rng)
+        readouts.append(growth.readout)
+        if has_validation:
+            costs.append(growth.validation_cost())
+    _warn_if_short(settings, growth)
+    return readouts, costs
+
+
+def _pool(settings: Settings, n_rows: int) -> Pool:
+    """Smooth units to generalise or, without early stopping, sharp ones to fit."""
+    n_candidates, n_steps, decay, scales, lateral = (
+        (12, 30, settings.output.default_decay, (0.7, 1.7), 0.4)
+        if settings.early_stopping
+        else (32, 150, 1e-3, (2, 8), 1.0)
+    )
+    suitable = settings.output.smooth_activation if settings.early_stopping else "tanh"
+    choices = {"mixed": ACTIVATIONS, "auto": (suitable,)}
+    kinds = choices.get(settings.activation, (settings.activation,))
+    return Pool(
+        [kinds[i % len(kinds)] for i in range(settings.n_candidates or n_candidates)],
+        settings.criterion,
+        settings.candidate_steps or n_steps,
+        decay if settings.candidate_decay is None else settings.candidate_decay,
+        scales,
+        lateral,
+        is_thorough=not settings.early_stopping,
+        n_rows=_POOL_ROWS + n_rows // 50,
+    )
+
+
+def _is_grown(
+    settings: Settings, readout: Readout, validation_costs: list[float]
+) -> bool:
+    if settings.error_goal is not None and readout.error <= settings.error_goal:
+        return True
+    if not validation_costs:
+        return settings.error_goal is None and readout.error <= _EXACT
+    # Some problems, such as spirals, repay no unit until there are several.
+    has_begun = min(validation_costs) < 0.9 * validation_costs[0]
+    earlier = validation_costs[: -settings.n_iter_no_change * (1 if has_begun else 3)]
+    n_outputs = readout.coef.shape[1]
+    least_gain = settings.output.resolution / n_outputs + 1e-4 * min(validation_costs)
+    return (
+        readout.cost <= _EXACT
+        or min(validation_costs) > min(earlier, default=np.inf) - least_gain
+    )
+
+
+def _best_size(costs: list[float], validation: Rows) -> int:
+    """The size of least cost, unless that beats no new unit only by chance."""
+    best = int(np.argmin(costs))
+    is_clear = costs[best] < costs[0] * (
+        1 - min(_CHANCE / validation.n_observations, 0.1)
+    )
+    return best if is_clear or validation.has_classes else 0
+
+
+def _warn_if_short(settings: Settings, growth: Growth) -> None:
+    error, goal = growth.readout.error, settings.error_goal
+    if (
+        len(growth.units) == settings.max_hidden_units
+        and goal is not None
+        and error > goal
+    ):
+        warn_unconverged(
+            f"With max_hidden_units={len(growth.units)} the training error is "
+            f"{error:.3g}, above error_goal. Raise either."
+        )
+
+
+def _mapped(units: list[Unit], change: Callable[[Array], Array]) -> list[Unit]:
+    return [unit._replace(weights=change(unit.weights)) for unit in units]
+
+
+def _graph(units: list[Unit], output_coef: Array, has_classes: bool) -> Graph:
+    coef = np.zeros((len(units), len(output_coef)))
+    for row, unit in zip(coef, units, strict=True):
+        row[: len(unit.weights)] = unit.weights
+    graph = Graph(
+        [
+            plain_step("cascade", Cascade([unit.activation for unit in units]), INPUT),
+            plain_step("readout", Linear(output_coef.shape[1]), "cascade"),
+        ],
+        "readout",
+        {
+            "cascade": {"coef": coef[:, 1:].copy(), "intercept": coef[:, 0].copy()},
+            "readout": {"coef": output_coef[1:], "intercept": output_coef[0]},
+        },
+        {FEATURES: "cascade", READOUT: "readout"},
+    )
+    return graph.with_output("probabilities", Softmax(), {}) if has_classes else graph

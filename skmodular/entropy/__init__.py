@@ -1,0 +1,5 @@
+"""Maximum entropy clustering."""
+
+from ._clusterer import MaxEntropyClusterer
+
+__all__ = ["MaxEntropyClusterer"]

@@ -1,0 +1,261 @@
+"""Maximum entropy clustering as an estimator."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import entr
+from sklearn.base import ClusterMixin
+from sklearn.utils import check_array
+
+from .._base import Progress, Quantizer, fit_method, row_by_row
+from .._data import (
+    Encoding,
+    distinct_rows,
+    encode_rows,
+    fit_encoder,
+    map_blocks,
+    to_mean_one,
+)
+from .._numerics import Spheres, nearest, softmax, squared_distances
+from .._utils import (
+    COUNT,
+    COUNT_OR_ZERO,
+    N_JOBS,
+    NON_NEGATIVE,
+    Array,
+    Constraints,
+    Seed,
+    Table,
+    make_rng,
+    settings_of,
+)
+from ._solver import Settings, find_clusters
+
+
+class MaxEntropyClusterer(ClusterMixin, Quantizer):
+    """Maximum entropy clustering, with resampling to find clusters of unequal size.
+
+    The entropy of a partition is highest when its clusters are of equal size.
+    ``n_bootstrap=0`` gives the most compact such partition. By default, Rojas's
+    algorithm 16.2.1 then labels the data, draws as many rows from each cluster and
+    clusters those again, which moves the borders to where the data has gaps.
+
+    The columns keep their relative scales, as in ``KMeans``. `transform` gives the
+    distance to each centre.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    n_bootstrap : int, default=10
+        The rounds of resampling. With 0, ``labels_`` are of equal size to within a row,
+        or of equal total ``sample_weight`` as nearly as the rows allow.
+    sizes : array-like of shape (n_clusters,), default=None
+        The size of each cluster, in rows or in any proportional unit. It sets the
+        number of clusters, and implies ``n_bootstrap=0``.
+    n_init : int, default=10
+        The number of starts.
+    max_iter : int, default=300
+        The most iterations of a maximum entropy clustering of the data.
+    tol : float, default=1e-5
+        Iterations stop when one gains less than this share of the inertia.
+    n_jobs : int, default=None
+        The processes that run the starts.
+    random_state : int, RandomState or None, default=None
+        Seeds the starts and the resampling.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        The cluster of each training row. Without resampling these are balanced, and
+        may differ from `predict`, which gives each row its nearest centre.
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    cluster_shares_ : ndarray of shape (n_clusters,)
+        Each cluster's share of the training rows.
+    cluster_radii_ : ndarray of shape (n_clusters,)
+        The root mean square distance of each cluster's rows from its centre.
+    n_clusters_ : int
+        The number of clusters; less than asked for if there are too few distinct rows.
+    entropy_ : float
+        The entropy of the shares in nats, which is at most ``log(n_clusters)``.
+    inertia_ : float
+        The weighted sum of squared distances from each row to its cluster's centre.
+    n_iter_ : int
+        The iterations, or rounds of resampling, of the best start.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from sklearn.datasets import make_blobs
+    >>> from skmodular import MaxEntropyClusterer
+    >>> X, _ = make_blobs([200, 40], centers=[(0, 0), (9, 0)], random_state=0)
+    >>> plain = MaxEntropyClusterer(2, n_bootstrap=0, random_state=0).fit(X)
+    >>> np.bincount(plain.labels_)
+    array([120, 120])
+    >>> np.sort(np.bincount(MaxEntropyClusterer(2, random_state=0).fit_predict(X)))
+    array([ 40, 200])
+    """
+
+    _fits_chunks = False
+    _parameter_constraints: Constraints = {
+        "n_clusters": [COUNT],
+        "n_bootstrap": [COUNT_OR_ZERO],
+        "sizes": ["array-like", None],
+        "n_init": [COUNT],
+        "max_iter": [COUNT],
+        "tol": [NON_NEGATIVE],
+        "n_jobs": N_JOBS,
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        n_bootstrap: int = 10,
+        sizes: Any = None,
+        n_init: int = 10,
+        max_iter: int = 300,
+        tol: float = 1e-5,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_bootstrap = n_bootstrap
+        self.sizes = sizes
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @fit_method
+    def fit(self, X: Table, y: Table = None, sample_weight: Table = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+            The mass of each row.
+
+        Returns
+        -------
+        self
+        """
+        with Progress(self, X, y, sample_weight) as progress:
+            rng, schema = (
+                make_rng(self.random_state),
+                self._training_schema(X, reset=True),
+            )
+            given = self._read_rows(schema, X, None, sample_weight, reset=True)
+            settings = settings_of(self, Settings, shares=self._shares(len(given)))
+            index, mass, inverse = distinct_rows(given.X, given.y, given.weight, rng)
+            distinct = replace(given.subset(index), weight=mass)
+            self.encoder_ = encoder = fit_encoder(
+                schema, distinct, Encoding("isotropic")
+            )
+            encoded = encode_rows(encoder, given)
+            rows = replace(encoded.subset(index), weight=to_mean_one(mass))
+            centers, self.labels_, self.n_iter_ = find_clusters(
+                rows, encoded, inverse, settings, rng, progress
+            )
+            _, shares, radii = Spheres.of(
+                encoded.X, to_mean_one(given.weight), centers, self.labels_
+            )
+            spheres = Spheres(encoder.decode(centers), shares, radii * encoder.scale[0])
+            self._publish_spheres(spheres)
+            radius = spheres.pooled_radius
+            self.inertia_ = float(given.weight.sum()) * radius * radius
+        return self
+
+    @row_by_row
+    def predict(self, X: Table) -> Array:
+        """Return the nearest centre of each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self._per_row(X, nearest)
+
+    @row_by_row
+    def transform(self, X: Table) -> Array:
+        """Return the distance from each row to each centre.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+        """
+        distances = self._per_row(X, cdist)
+        distances *= self._spheres.frame.scale[0]
+        return distances
+
+    @row_by_row
+    def memberships(self, X: Table) -> Array:
+        """Return soft memberships, which sum to one and peak at `predict`.
+
+        They are the distribution of highest entropy for the clusters' mean squared
+        radius: a softmax of the negative squared distances.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_samples, n_clusters)
+        """
+        distances = self._per_row(X, squared_distances)
+        spheres = self._spheres
+        radius = max(spheres.pooled_radius / spheres.frame.scale[0], 1e-6)
+        return softmax(distances, -0.5 * self.n_features_in_ / radius**2)
+
+    @property
+    def entropy_(self) -> float:
+        return float(entr(self.cluster_shares_).sum())
+
+    def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
+        X = self._read(X)
+        frame = self._spheres.frame
+        centers = frame.apply(self.cluster_centers_)
+        return map_blocks(
+            lambda X: measure(frame.apply(X), centers), X, width=len(centers)
+        )
+
+    def _shares(self, n_rows: int) -> Array:
+        sizes = np.ones(self.n_clusters)
+        if self.sizes is not None:
+            sizes = check_array(
+                self.sizes,
+                ensure_2d=False,
+                dtype=float,
+                ensure_min_samples=0,
+                input_name="sizes",
+            )
+            if sizes.ndim > 1 or not sizes.size or sizes.min() <= 0:
+                raise ValueError(
+                    f"sizes must be a list of positive numbers: {self.sizes}."
+                )
+        if n_rows < len(sizes):
+            raise ValueError(
+                f"X has n_samples={n_rows}, too few for {len(sizes)} clusters. Lower "
+                "n_clusters, or give fewer sizes."
+            )
+        return sizes / sizes.sum()
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_

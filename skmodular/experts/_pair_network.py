@@ -1,0 +1,118 @@
+"""Joining two-class modules under one output layer."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+
+from .._base import ENCODED_INPUT, Job, Result, finish_readout, sampled
+from .._data import Rows, encode_rows, map_blocks
+from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
+from .._numerics import fit_softmax, slopes_only, with_ones
+from .._utils import Array
+from ..modules import Concatenate, CrossEntropy, Encode, Linear, Softmax
+from ._pairs import logistic_modules, supplied_modules
+
+# The output layer solves a system with a row and a column for every pair.
+_MAX_CLASSES = 100
+
+
+def fit_pairs(
+    job: Job,
+    classes: Array,
+    estimator: Any,
+    alpha: float,
+    old: tuple[Graph, Array] | None,
+) -> Result:
+    """Train the modules that the `old` graph and pairs lack, and a new output layer."""
+    _check_classes(job.rows, classes, is_growing=old is not None)
+    graph, known = Graph([], INPUT, {}), []
+    outputs: tuple[str, ...] = ()
+    if old:
+        outputs = old[0][old[0].roles[FEATURES]].inputs
+        steps, known = old[0].upstream(outputs), classes.searchsorted(old[1]).tolist()
+        graph = graph.extended(
+            *steps, **{s.owner: old[0].weights.get(s.owner, {}) for s in steps}
+        )
+    done = set(map(tuple, known))
+    pairs = [
+        [i, j] for j in range(len(classes)) for i in range(j) if (i, j) not in done
+    ]
+    # A column that the old classes never used may tell the new ones apart, so each
+    # generation of modules has an encoder of its own.
+    encoded = f"{ENCODED_INPUT} {len(outputs) + 1}"
+    graph, joined = (
+        graph.extended(plain_step(encoded, Encode(job.encoder), INPUT)),
+        [*outputs],
+    )
+    if pairs:
+        modules = _modules(job, pairs, encoded, estimator, alpha)
+        graph = graph.extended(*modules.steps, **modules.weights)
+        joined.append(modules.output)
+    graph = graph.extended(
+        plain_step("pairs", Concatenate(), *joined),
+        plain_step("features", Concatenate(), "pairs", encoded),
+    )
+    graph = replace(
+        graph, output="features", roles={FEATURES: "pairs", READOUT: "readout"}
+    )
+    return Result(
+        _with_output_layer(job, graph, known + pairs, alpha),
+        {"pairs_": classes[np.array(known + pairs)]},
+    )
+
+
+def _check_classes(rows: Rows, classes: Array, is_growing: bool) -> None:
+    if len(classes) > _MAX_CLASSES:
+        raise ValueError(
+            f"y has {len(classes)} classes, and a pairwise network takes at most "
+            f"{_MAX_CLASSES}. Use a classifier without a module for each pair."
+        )
+    if is_growing and (missing := classes[rows.class_mass == 0].tolist()):
+        raise ValueError(
+            f"y has no row of the old classes {missing}, which the new modules must be "
+            "trained against. Give every class some weight."
+        )
+
+
+def _modules(
+    job: Job, pairs: list[list[int]], source: str, estimator: Any, alpha: float
+) -> Graph:
+    rows = encode_rows(job.encoder, job.rows)
+    if estimator is None:
+        return logistic_modules(replace(job, rows=rows), pairs, source, alpha)
+    if not is_classifier(estimator):
+        raise ValueError(f"estimator must be a classifier. Got {estimator!r}.")
+    weight = rows.weight * max(job.total_weight / rows.weight.sum(), 1)
+    job = replace(job, rows=replace(rows, weight=weight))
+    return supplied_modules(job, pairs, source, estimator)
+
+
+def _with_output_layer(
+    job: Job, graph: Graph, pairs: list[list[int]], alpha: float
+) -> Graph:
+    """Add a softmax regression on the graph's output, whose prior is voting."""
+    job = sampled(job, (len(pairs) + job.encoder.width) // 2)
+    rows = job.rows
+    design = map_blocks(
+        lambda X: with_ones(graph.evaluate(graph.output, X).astype(np.float32)),
+        rows.X,
+        # Enough blocks to share out, since the user's modules may be slow to predict.
+        width=max(graph.width, 2**20 // len(rows)),
+    )
+    n_pairs, n_classes = len(pairs), rows.y.shape[1]
+    design[:, :n_pairs] -= 0.5
+    voting = np.zeros((design.shape[1], n_classes))
+    voting[np.arange(n_pairs)[:, None], pairs] = -1, 1
+    penalty = slopes_only(0.1 * alpha, len(voting)) + 1e-6
+    penalty[n_pairs:-1] = 0.3 * alpha * job.encoder.width
+    counts = rows.y * rows.weight[:, None]
+    coef, _ = fit_softmax(
+        design, counts, penalty, voting, n_steps=4, n_inner=5, tol=1e-3, center=voting
+    )
+    coef[-1] -= 0.5 * coef[:n_pairs].sum(axis=0)
+    layer = graph.with_output("readout", Linear(n_classes), Linear.weights_from(coef))
+    layer = layer.with_output("probabilities", Softmax(), {})
+    penalty[:n_pairs] = 0  # their prior is not at zero, and large tables outweigh it
+    return finish_readout(job, layer, CrossEntropy(), penalty[:-1])

@@ -1,5 +1,7 @@
 """Cascades on the classic problems, mixtures' intervals and the pairwise network."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsOneClassifier
@@ -11,9 +13,9 @@ from skmodular import (
 )
 from skmodular.datasets import make_parity, make_two_spirals
 
-from .measure import show, split
-from .supervised import main_group, measure, standardized
-from .tables import CLASSIFICATION, REGRESSION, Table
+from .measure import show, split, timed
+from .supervised import seeded, standardized
+from .tables import CLASSIFICATION, REGRESSION, Table, numeric_tables
 
 # Fahlman and Lebiere's hidden units for 2 to 8 bits.
 PUBLISHED_PARITY = ["1", "1", "2", "2-3", "3", "4-5", "4-5"]
@@ -50,7 +52,7 @@ def intervals(tables: list[Table], seeds: list[int]) -> None:
 
     rows = {
         t.name: np.mean([coverage(t, s) for s in seeds])
-        for t in main_group(REGRESSION, tables)
+        for t in numeric_tables(REGRESSION, tables)
     }
     rows["mean"] = np.mean(list(rows.values()))
     show("Test rows inside the mixture's 90% intervals", ["", "share"], rows.items())
@@ -61,11 +63,18 @@ def pairwise(tables: list[Table], seeds: list[int]) -> None:
         standardized(OneVsOneClassifier(LogisticRegression())),
         PairwiseModuleClassifier(),
     )
-    tables = main_group(CLASSIFICATION, tables)
+
+    def error_and_time(model: Any, table: Table, seed: int) -> tuple[float, float]:
+        X_train, X_test, y_train, y_test = split(table, seed)
+        model, seconds = timed(seeded(model)(seed).fit, X_train, y_train)
+        return 1 - model.score(X_test, y_test), seconds
+
+    tables = numeric_tables(CLASSIFICATION, tables)
     for table in tables[:2]:
-        measure(models[1], table, 0)  # compiles the kernels
+        error_and_time(models[1], table, 0)  # compiles the kernels
     results = np.mean(
-        [[[measure(m, t, s) for s in seeds] for m in models] for t in tables], axis=2
+        [[[error_and_time(m, t, s) for s in seeds] for m in models] for t in tables],
+        axis=2,
     )
     rows = [
         (t.name, *result.T.ravel()) for t, result in zip(tables, results, strict=True)

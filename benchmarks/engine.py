@@ -8,8 +8,7 @@ from skmodular import ModularNetworkClassifier, ModularNetworkRegressor
 from skmodular.modules import Linear, Network, ReLU
 
 from .measure import show, split, timed
-from .supervised import main_group
-from .tables import CLASSIFICATION, REGRESSION, Table
+from .tables import CLASSIFICATION, REGRESSION, Table, numeric_tables
 
 EPOCHS = 30
 SHAPES = [((100,), 200), ((64, 64), 32), ((256, 256), 200)]
@@ -42,7 +41,7 @@ def speedup(table: Table, layers: tuple[int, ...], batch_size: int, seed: int) -
 
 
 def against_mlp(tables: list[Table], seeds: list[int]) -> None:
-    chosen = main_group(REGRESSION, tables) + main_group(CLASSIFICATION, tables)
+    chosen = numeric_tables(REGRESSION, tables) + numeric_tables(CLASSIFICATION, tables)
     ratios = [
         [speedup(table, *shape, seeds[0]) for shape in SHAPES] for table in chosen
     ]

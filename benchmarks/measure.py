@@ -5,20 +5,22 @@ from pathlib import Path
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
 from sklearn.model_selection import train_test_split
 
-from .tables import Table
+from .tables import CLASSIFICATION, Table
 
 MAX_TRAINING_ROWS = 8000
 
 
-def split(table: Table, seed: int) -> list[np.ndarray]:
+def split(table: Table, seed: int) -> list[Any]:
     """Training inputs, test inputs, training targets and test targets."""
-    parts = train_test_split(table.X, table.y, test_size=0.25, random_state=seed)
+    strata = table.y if table.task == CLASSIFICATION else None
+    parts = train_test_split(
+        table.X, table.y, test_size=0.25, random_state=seed, stratify=strata
+    )
     parts[0], parts[2] = parts[0][:MAX_TRAINING_ROWS], parts[2][:MAX_TRAINING_ROWS]
     return parts
 

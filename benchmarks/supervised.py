@@ -1,125 +1,171 @@
-"""Accuracy and fitting time, as ratios to scikit-learn's default MLP."""
+"""Accuracy and time, as ratios to default CatBoost on one thread."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from erbf import ERBFRegressor
+import pandas as pd
+from catboost import CatBoostClassifier, CatBoostRegressor
+from joblib import Memory
 from rich.progress import track
 from scipy.stats import gmean
 from sklearn.base import clone
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.ensemble import (
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
 )
-from sklearn.linear_model import Ridge
-from sklearn.metrics import root_mean_squared_error, zero_one_loss
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import log_loss, root_mean_squared_error, zero_one_loss
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder, StandardScaler
 
 import skmodular
 
 from .measure import show, split, timed
-from .tables import CLASSIFICATION, REGRESSION, SUITES, Table
+from .tables import CLASSIFICATION, REGRESSION, Table, suites, text_columns
+
+# CatBoost takes minutes for each seed, so its results are kept between runs.
+KEPT = Memory(".benchmarks", verbose=0)
 
 
-def standardized(peer: Any, target: bool = False) -> Any:
-    """Peers get standardised data. Ours get it raw."""
-    peer = make_pipeline(StandardScaler(), peer)
-    return (
-        TransformedTargetRegressor(peer, transformer=StandardScaler())
-        if target
-        else peer
+class Outcome(NamedTuple):
+    """The RMSE or log loss, the seconds to fit and predict, and the error rate."""
+
+    loss: float
+    seconds: float
+    error: float
+
+
+def _number_columns(X: Any) -> list[Any]:
+    return list(pd.DataFrame(X).columns.drop(text_columns(X)))
+
+
+def standardized(peer: Any) -> Any:
+    """A peer that needs clean numbers gets them. Ours get the table as it is."""
+    numbers = make_pipeline(SimpleImputer(add_indicator=True), StandardScaler())
+    levels = OneHotEncoder(
+        handle_unknown="ignore", max_categories=30, sparse_output=False
     )
+    columns = make_column_transformer(
+        (numbers, _number_columns), (levels, text_columns)
+    )
+    return make_pipeline(columns, peer)
+
+
+class _Boosting:
+    """scikit-learn's boosting, with the commonest levels of text as categories."""
+
+    def __init__(self, kind: type, seed: int) -> None:
+        self._kind, self._seed = kind, seed
+
+    def fit(self, X: Any, y: np.ndarray) -> Any:
+        levels = OrdinalEncoder(
+            handle_unknown="use_encoded_value", unknown_value=np.nan, max_categories=250
+        )
+        columns = make_column_transformer(
+            (levels, text_columns), remainder="passthrough"
+        )
+        categorical = list(range(len(text_columns(X)))) or None
+        peer = self._kind(categorical_features=categorical, random_state=self._seed)
+        return make_pipeline(columns, peer).fit(X, y)
+
+
+def seeded(model: Any) -> Callable[[int], Any]:
+    """A function from a seed to a new model."""
+    names = [name for name in model.get_params() if name.endswith("random_state")]
+    return lambda seed: clone(model).set_params(**dict.fromkeys(names, seed))
 
 
 MODELS = {
     REGRESSION: {
-        "MLP": standardized(MLPRegressor(), target=True),
-        "ridge": standardized(Ridge(), target=True),
-        "boosting": standardized(HistGradientBoostingRegressor(), target=True),
-        "erbf": standardized(ERBFRegressor(), target=True),
-        "cascade": skmodular.CascadeCorrelationRegressor(),
-        "RBF": skmodular.RBFNetRegressor(),
-        "mixture": skmodular.MixtureOfExperts(),
-        "network": skmodular.ModularNetworkRegressor(),
-        "spline": skmodular.SplineNetRegressor(),
-        "counterprop": skmodular.CounterpropagationRegressor(),
+        "RBF": seeded(skmodular.RBFNetRegressor()),
+        "spline": seeded(skmodular.SplineNetRegressor()),
+        "network": seeded(skmodular.ModularNetworkRegressor()),
+        "cascade": seeded(skmodular.CascadeCorrelationRegressor()),
+        "mixture": seeded(skmodular.MixtureOfExperts()),
+        "counterprop": seeded(skmodular.CounterpropagationRegressor()),
+        "boosting": lambda seed: _Boosting(HistGradientBoostingRegressor, seed),
+        "MLP": seeded(
+            TransformedTargetRegressor(
+                standardized(MLPRegressor()), transformer=StandardScaler()
+            )
+        ),
     },
     CLASSIFICATION: {
-        "MLP": standardized(MLPClassifier()),
-        "boosting": standardized(HistGradientBoostingClassifier()),
-        "cascade": skmodular.CascadeCorrelationClassifier(),
-        "mixture": skmodular.MixtureOfExpertsClassifier(),
-        "network": skmodular.ModularNetworkClassifier(),
-        "MLP-LVQ": skmodular.LVQClassifier(hidden_layer_sizes=(64,)),
-        "RBF": skmodular.RBFNetClassifier(),
-        "counterprop": skmodular.CounterpropagationClassifier(),
-        "ARTMAP": skmodular.ARTMAPClassifier(),
-        "LVQ": skmodular.LVQClassifier(),
+        "RBF": seeded(skmodular.RBFNetClassifier()),
+        "network": seeded(skmodular.ModularNetworkClassifier()),
+        "cascade": seeded(skmodular.CascadeCorrelationClassifier()),
+        "mixture": seeded(skmodular.MixtureOfExpertsClassifier()),
+        "LVQ": seeded(skmodular.LVQClassifier()),
+        "pairwise": seeded(skmodular.PairwiseModuleClassifier()),
+        "counterprop": seeded(skmodular.CounterpropagationClassifier()),
+        "ARTMAP": seeded(skmodular.ARTMAPClassifier()),
+        "boosting": lambda seed: _Boosting(HistGradientBoostingClassifier, seed),
+        "MLP": seeded(standardized(MLPClassifier())),
     },
 }
 
 
-def seeded(model: Any, seed: int) -> Any:
-    names = [name for name in model.get_params() if name.endswith("random_state")]
-    return clone(model).set_params(**dict.fromkeys(names, seed))
-
-
-def measure(model: Any, table: Table, seed: int) -> tuple[float, float]:
-    """The test error, and the seconds that fitting took."""
+def measure(model: Any, table: Table, seed: int) -> Outcome:
     X_train, X_test, y_train, y_test = split(table, seed)
-    model, seconds = timed(seeded(model, seed).fit, X_train, y_train)
-    loss = root_mean_squared_error if table.task == REGRESSION else zero_one_loss
-    return loss(y_test, model.predict(X_test)), seconds
+    model, fitting = timed(model.fit, X_train, y_train)
+    if table.task == REGRESSION:
+        predicted, seconds = timed(model.predict, X_test)
+        return Outcome(root_mean_squared_error(y_test, predicted), fitting + seconds, 0)
+    probabilities, seconds = timed(model.predict_proba, X_test)
+    error = zero_one_loss(y_test, model.classes_[probabilities.argmax(axis=1)])
+    loss = log_loss(y_test, probabilities, labels=model.classes_)
+    return Outcome(loss, fitting + seconds, error)
 
 
-def groups(task: str, tables: list[Table]) -> dict[str, list[Table]]:
-    """The tables of the standard suite, and the others."""
-    found: dict[str, list[Table]] = {}
-    for table in (table for table in tables if table.task == task):
-        name = "suite" if table.name in SUITES[task] else "other tables"
-        found.setdefault(name, []).append(table)
-    return dict(sorted(found.items(), reverse=True))
-
-
-def main_group(task: str, tables: list[Table]) -> list[Table]:
-    """The suite, or where there is none of it, the other tables."""
-    return next(iter(groups(task, tables).values()), [])
+@KEPT.cache
+def catboost(table: Table, seed: int) -> Outcome:
+    kind = CatBoostRegressor if table.task == REGRESSION else CatBoostClassifier
+    if text := text_columns(table.X):  # it takes no gaps in text
+        table = table._replace(X=table.X.fillna(dict.fromkeys(text, "(missing)")))
+    quiet = {"verbose": 0, "allow_writing_files": False}
+    return measure(
+        kind(thread_count=1, cat_features=text, random_seed=seed, **quiet), table, seed
+    )
 
 
 def compare(task: str, tables: list[Table], seeds: list[int]) -> None:
-    models = MODELS[task]
-    for name, group in groups(task, tables).items():
-        smallest = min(group, key=lambda table: table.X.size)
-        for model in models.values():
-            measure(model, smallest, 0)  # compiles the kernels
-        results = np.array(
+    models = MODELS[task].values()
+    for name, suite in suites(task, tables).items():
+        for make in models:  # compiles the kernels
+            measure(make(0), min(suite, key=lambda table: table.X.size), 0)
+        results = [
             [
                 [
-                    [measure(model, table, seed) for seed in seeds]
-                    for model in models.values()
+                    *(measure(make(seed), table, seed) for make in models),
+                    catboost(table, seed),
                 ]
-                for table in track(group, task, transient=True)
+                for seed in seeds
             ]
-        )
-        _report(task, f"{task}, {name}", group, results[..., 0], results[..., 1])
+            for table in track(suite, f"{name} {task}", transient=True)
+        ]
+        _report(task, name, suite, *np.moveaxis(results, -1, 0))
 
 
 def _report(
-    task: str, title: str, tables: list[Table], errors: np.ndarray, times: np.ndarray
+    task: str,
+    suite: str,
+    tables: list[Table],
+    losses: np.ndarray,
+    times: np.ndarray,
+    errors: np.ndarray,
 ) -> None:
-    """`errors` and `times` are by table, model and seed. The MLP is the first model."""
-    if task == REGRESSION:
-        ratios = gmean(errors / errors[:, :1], axis=2)
-        overall = ("RMSE ratio", *gmean(ratios))
-    else:
-        means = errors.mean(axis=2)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ratios = means / means[:, :1]
-        overall = ("error ratio", *means.mean(axis=0) / means[:, 0].mean())
+    """The arrays are by table, seed and model. CatBoost is the last model."""
+    ratios = gmean(losses / losses[..., -1:], axis=1)
     rows = [(table.name, *row) for table, row in zip(tables, ratios, strict=True)]
-    rows += [("median", *np.nanmedian(ratios, axis=0)), overall]
-    rows += [("time ratio", *gmean(times / times[:, :1], axis=(0, 2)))]
-    show(f"{title}: test error over the MLP's", ["", *MODELS[task]], rows)
+    rows += [
+        ("geometric mean", *gmean(ratios)),
+        ("median", *np.median(ratios, axis=0)),
+        ("worst", *ratios.max(axis=0)),
+        ("time ratio", *gmean(times / times[..., -1:], axis=(0, 1))),
+    ]
+    if task == CLASSIFICATION:
+        rows.append(("error rate, %", *100 * errors.mean(axis=(0, 1))))
+    show(f"{suite} {task}: loss over CatBoost's", ["", *MODELS[task], "CatBoost"], rows)

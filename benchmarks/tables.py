@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import type_of_target
 
 REGRESSION, CLASSIFICATION = "regression", "classification"
 
-SUITES = {
+NUMERIC_SUITES = {
     REGRESSION: {"concrete", "airfoil", "energy", "abalone"}
     | {"wine_red", "california", "kin8nm", "pol"},
     CLASSIFICATION: {"letter", "phoneme", "segment", "sonar"}
@@ -21,22 +21,47 @@ _TASK_OF_FOLDER = {"reg": REGRESSION, "clf": CLASSIFICATION}
 
 
 class Table(NamedTuple):
+    """`suite` is "messy", "numeric" or "other". A messy table's `X` is a frame."""
+
     name: str
     task: str
-    X: np.ndarray
+    X: Any
     y: np.ndarray
+    suite: str = "other"
 
 
 def read_folder(folder: Path) -> Iterator[Table]:
     """Every CSV file below `folder`, with a header and the target last."""
     for path in sorted([*folder.rglob("*.csv"), *folder.rglob("*.csv.gz")]):
-        frame = pd.read_csv(path)
+        frame = pd.read_csv(path, low_memory=False)
         frame = frame.loc[:, ~frame.columns.str.startswith("meta_")]
-        X, y = frame.iloc[:, :-1].to_numpy(float), frame.iloc[:, -1].to_numpy()
-        is_continuous = type_of_target(y) == "continuous"
-        task = REGRESSION if is_continuous else CLASSIFICATION
+        name, X, y = path.name.split(".csv")[0], frame.iloc[:, :-1], frame.iloc[:, -1]
+        task = REGRESSION if type_of_target(y) == "continuous" else CLASSIFICATION
         task = _TASK_OF_FOLDER.get(path.parent.name, task)
-        yield Table(path.name.split(".csv")[0], task, X, y)
+        if name in NUMERIC_SUITES[task]:
+            yield Table(name, task, X.to_numpy(float), y.to_numpy(), "numeric")
+        else:
+            suite = "messy" if path.parent.parent.name == "messy" else "other"
+            X = X if suite == "messy" or text_columns(X) else X.to_numpy(float)
+            yield Table(name, task, X, y.to_numpy(), suite)
+
+
+def text_columns(X: Any) -> list[str]:
+    return list(pd.DataFrame(X).select_dtypes(exclude=["number", "bool"]))
+
+
+def suites(task: str, tables: list[Table]) -> dict[str, list[Table]]:
+    """The tables of a task, by suite. The others count only if there is no suite."""
+    found: dict[str, list[Table]] = {}
+    for table in (table for table in tables if table.task == task):
+        found.setdefault(table.suite, []).append(table)
+    return {name: own for name, own in found.items() if name != "other"} or found
+
+
+def numeric_tables(task: str, tables: list[Table]) -> list[Table]:
+    """The numeric suite, or where there is none of it, the other tables."""
+    found = suites(task, tables)
+    return found.get("numeric") or found.get("other", [])
 
 
 def built_in() -> Iterator[Table]:

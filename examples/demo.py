@@ -4,8 +4,8 @@ Six estimators, searched and scored
 
 Each estimator is tuned by ``GridSearchCV`` inside a ``Pipeline`` and scored on rows
 that the search never saw, beside a baseline from scikit-learn. The regressors
-predict the progress of diabetes from raw clinical measurements. The clusterers
-group wines without labels, and are scored against the true cultivars.
+predict rents from a generated table with text, dates, gaps and typing errors. The
+clusterers group wines without labels, and are scored against the true cultivars.
 """
 
 import matplotlib.pyplot as plt
@@ -13,14 +13,15 @@ from rich.console import Console
 from rich.progress import track
 from rich.table import Table
 from sklearn.cluster import KMeans
-from sklearn.datasets import load_diabetes, load_wine
+from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.metrics import adjusted_rand_score, r2_score
 from sklearn.model_selection import GridSearchCV, train_test_split
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, QuantileTransformer, StandardScaler
 
 from skmodular import (
     ARTClusterer,
@@ -30,13 +31,22 @@ from skmodular import (
     MixtureOfExperts,
     RBFNetRegressor,
 )
+from skmodular.datasets import make_rents
 
+# The baseline needs the table cleaned for it.
+CLEANING = make_column_transformer(
+    (OneHotEncoder(handle_unknown="ignore"), ["district", "condition"]),
+    (
+        make_pipeline(SimpleImputer(), QuantileTransformer(n_quantiles=99)),
+        ["area", "built"],
+    ),
+)
 REGRESSORS = [
     (CascadeCorrelationRegressor(random_state=0), "activation", ["tanh", "gaussian"]),
     (RBFNetRegressor(random_state=0), "n_units", [8, 32]),
     (MixtureOfExperts(random_state=0), "n_experts", [2, 8]),
     (CounterpropagationRegressor(random_state=0), "n_units", [10, 20, 40]),
-    (Ridge(), "alpha", [1, 10, 100]),
+    (make_pipeline(CLEANING, Ridge()), "ridge__alpha", [1, 10, 100]),
 ]
 CLUSTERERS = [
     (ARTClusterer(), "n_clusters", [2, 3, 4]),
@@ -53,7 +63,7 @@ def evaluate(data, split, steps, metric, model, parameter, values):
     pipeline = Pipeline([*steps, ("model", model)])
     search = GridSearchCV(pipeline, {f"model__{parameter}": values}, cv=3)
     predicted = search.fit(X_train, y_train).predict(X_test)
-    name = type(model).__name__
+    name = type(model[-1] if isinstance(model, Pipeline) else model).__name__
     if type(model).__module__.startswith("sklearn"):
         name += " (baseline)"
     (chosen,) = search.best_params_.values()
@@ -64,13 +74,12 @@ def evaluate(data, split, steps, metric, model, parameter, values):
 
 figure, axes = plt.subplots(2, 4, figsize=(15, 7.5), layout="constrained")
 
-split = train_test_split(*load_diabetes(return_X_y=True, scaled=False), random_state=1)
-steps = [("select", SelectKBest(f_regression, k=8)), ("scale", StandardScaler())]
+split = train_test_split(*make_rents(1000, random_state=0), random_state=1)
 for ax, candidate in zip(axes.flat[:5], track(REGRESSORS, "Regressors"), strict=True):
-    title, predicted = evaluate("diabetes", split, steps, ("R²", r2_score), *candidate)
+    title, predicted = evaluate("rents", split, [], ("R²", r2_score), *candidate)
     ax.scatter(split[3], predicted, s=14)
-    ax.axline((150, 150), slope=1, color="gray", linewidth=1)
-    ax.set(title=title, xlabel="observed", ylabel="predicted", ylim=(25, 325))
+    ax.axline((1000, 1000), slope=1, color="gray", linewidth=1)
+    ax.set(title=title, xlabel="observed", ylabel="predicted")
 table.add_section()
 
 split = train_test_split(*load_wine(return_X_y=True), test_size=0.4, random_state=1)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ._data import Encoder, Scaling, Schema
+from ._data import NUMBER_COLUMN, Encoder, Scaling, Schema, affine_encoder
 from ._engine import FEATURES, INPUT, READOUT
 from ._numerics import Spheres
 from ._utils import State, migration
@@ -121,9 +121,12 @@ def _is_fitted(state: State) -> bool:
 
 def _encoder(state: State, scaling: Scaling, takes_gaps: bool = False) -> Encoder:
     names = list(state.get("feature_names_in_", [])) or None
-    return Encoder(
-        Schema(state["n_features_in_"], names, takes_gaps=takes_gaps), *scaling
-    )
+    kinds = [NUMBER_COLUMN] * state["n_features_in_"]
+    if "cluster_centers_" in state:
+        state["_center_points"] = state["cluster_centers_"]
+    if "domain_radius_" in state:
+        state["_gap_limit"] = 1.0
+    return affine_encoder(Schema(kinds, names, takes_gaps=takes_gaps), scaling)
 
 
 def _art_scaling(state: State, variant: str) -> Scaling:

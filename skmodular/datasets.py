@@ -1,5 +1,7 @@
 """The classic problems on which these networks are compared."""
 
+from typing import Any
+
 import numpy as np
 from scipy.signal import lfilter
 from sklearn.utils import check_scalar
@@ -11,6 +13,7 @@ __all__ = [
     "make_encoder",
     "make_mackey_glass",
     "make_parity",
+    "make_rents",
     "make_two_spirals",
 ]
 
@@ -155,3 +158,56 @@ def make_mackey_glass(n_samples: int = 3500, horizon: int = 50) -> tuple[Array, 
     series = np.concatenate([piece[:-1] for piece in pieces])[::steps_per_unit]
     times = transient + np.arange(n_samples)
     return series[times[:, None] - np.arange(0, 24, 6)], series[times + horizon]
+
+
+def make_rents(n_samples: int = 1000, random_state: Seed = None) -> tuple[Any, Array]:
+    """Generate flats and their rents, in a pandas frame as messy as a real one.
+
+    It has text, an ordered category, dates, missing values and a few mistyped areas.
+
+    Parameters
+    ----------
+    n_samples : int, default=1000
+    random_state : int, RandomState or None, default=None
+
+    Returns
+    -------
+    X : DataFrame of shape (n_samples, 6)
+    y : ndarray of shape (n_samples,)
+        The monthly rent. Its noise grows with its level.
+
+    Examples
+    --------
+    >>> from skmodular.datasets import make_rents
+    >>> make_rents(5)[0].columns.tolist()
+    ['district', 'area', 'built', 'condition', 'listed', 'agent']
+    """
+    import pandas as pd
+
+    rng = make_rng(random_state)
+    prices = {"harbour": 19.0, "old town": 16.0, "riverside": 13.0, "suburbs": 10.0}
+    district, area = (
+        rng.choice(list(prices), n_samples),
+        rng.lognormal(4.1, 0.4, n_samples),
+    )
+    built, condition = (
+        rng.integers(1900, 2024, n_samples),
+        rng.integers(3, size=n_samples),
+    )
+    days, agent = rng.integers(1500, size=n_samples), rng.integers(200, size=n_samples)
+    # Old and new buildings are dearer than those between.
+    factor = 0.25 * ((built - 1965) / 60) ** 2 + 0.1 * condition + days / 10_000
+    rent = np.vectorize(prices.get)(district) * area * np.exp(factor)
+    X = pd.DataFrame(
+        {
+            "district": district,
+            "area": np.where(rng.random(n_samples) < 0.003, 99999, area.round()),
+            "built": np.where(rng.random(n_samples) < 0.1, np.nan, built),
+            "condition": pd.Categorical.from_codes(
+                condition, ["poor", "fair", "good"], True
+            ),
+            "listed": pd.Timestamp("2021") + pd.to_timedelta(days, "D"),
+            "agent": np.char.add("agent ", agent.astype(str)),
+        }
+    )
+    return X, (rent * rng.gamma(150, 1 / 150, n_samples)).round()

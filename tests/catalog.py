@@ -106,6 +106,10 @@ ESTIMATORS = DEFAULTS + [
 ]
 
 
+# The regressors that are meant to be accurate.
+NETWORKS = [e for e in DEFAULTS if is_regressor(e) and "Counterprop" not in repr(e)]
+
+
 def each(estimators, when=lambda estimator: True):
     """Run a test on a clone of each estimator, through the `estimator` fixture."""
     chosen = list(filter(when, estimators))

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from sklearn.base import is_classifier
 from sklearn.exceptions import NotFittedError
@@ -57,28 +56,6 @@ def test_a_value_of_the_right_type_is_checked_too(kind, name, bad):
         estimator.fit(*data_for(estimator))
 
 
-def with_column(frame, X, values):
-    return frame({"size": X[:, 0], "colour": values})
-
-
-@each(DEFAULTS)
-@pytest.mark.parametrize(
-    "hold",
-    [
-        lambda X, text: with_column(pd.DataFrame, X, text),
-        lambda X, text: with_column(pd.DataFrame, X, pd.Categorical(text)),
-        lambda X, text: with_column(pl.DataFrame, X, text),
-        lambda X, text: with_column(
-            pl.DataFrame, X, pl.Series(text).cast(pl.Categorical)
-        ),
-    ],
-)
-def test_a_column_of_text_is_named_with_the_remedy(estimator, hold):
-    X, y = data_for(estimator, 20)
-    with pytest.raises(ValueError, match=r"\['colour'\] hold text.*OneHotEncoder"):
-        estimator.fit(hold(X, ["red", "blue"] * 10), y)
-
-
 @each(DEFAULTS)
 @pytest.mark.parametrize(
     ("spoil", "message"),
@@ -89,9 +66,6 @@ def test_a_column_of_text_is_named_with_the_remedy(estimator, hold):
         (lambda X: X[:, :, None], "dim 3"),
         (lambda X: abs(X) * np.inf, "infinity"),
         (lambda X: X + 1j, "Complex data"),
-        (lambda X: X * np.nan, "NaN"),
-        (lambda X: pd.DataFrame(X * np.nan).convert_dtypes(), "NaN"),
-        (lambda X: [[None] * 4] * len(X), "NaN"),
     ],
 )
 def test_a_bad_table_is_refused_by_every_method(estimator, spoil, message):

@@ -44,7 +44,7 @@ CONTAINERS = [
     lambda X: X.astype(np.int16),
     lambda X: np.repeat(X, 2, axis=1)[:, ::2],
     lambda X: pd.DataFrame(X, columns=list("abcd")).convert_dtypes(),
-    lambda X: pd.DataFrame(X, columns=list("abcd")).astype({"a": "category"}),
+    lambda X: pd.DataFrame(X, columns=list("abcd")).astype({"a": str}),
     lambda X: pd.DataFrame(X, columns=list("abcd")).astype({"a": "int8[pyarrow]"}),
     lambda X: pl.DataFrame(X, schema=list("abcd")),
     lambda X: X.astype(object),
@@ -128,6 +128,9 @@ def test_far_rows_give_finite_output_or_a_clear_error(estimator):
     estimator.fit(X, y)
     assert np.isfinite(estimator.predict(X * 1e25)).all()
     assert np.isfinite(outputs(estimator, X * 1e25)).all()
+    if estimator.encoder_.clips:
+        assert_array_equal(estimator.predict(X * 1e40), estimator.predict(X * 1e25))
+        return
     with pytest.raises(ValueError, match=r"Column 0 holds a value more than 1e\+30"):
         estimator.predict(X * 1e40)
 
@@ -232,11 +235,7 @@ def test_balanced_weights_bring_out_a_rare_class(estimator, rng):
 def test_a_refused_batch_leaves_the_model_as_it_was(estimator):
     X, y = data_for(estimator)
     before = outputs(estimator.fit(X, y), X)
-    for bad in (
-        abs(X) * np.inf,
-        X[:, :2],
-        X * (np.nan if reads_bits(estimator) else 1e40),
-    ):
-        with pytest.raises(ValueError, match=r"infinity|NaN|features|1e\+30"):
+    for bad in abs(X) * np.inf, X[:, :2], np.where(X > 0, "many", X.astype(object)):
+        with pytest.raises(ValueError, match=r"infinity|features|many"):
             estimator.partial_fit(bad, y)
         assert_array_equal(outputs(estimator, X), before)

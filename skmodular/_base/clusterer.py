@@ -1,5 +1,7 @@
 """What all clusterers share: a spherical mixture on their centres, and its score."""
 
+from typing import Any
+
 import numpy as np
 
 from .._data import check_weights, computed, map_blocks, to_mean_one
@@ -37,14 +39,25 @@ class Quantizer(Estimator):
         weight = to_mean_one(check_weights(sample_weight, len(densities)))
         return float(np.average(densities, weights=weight))
 
+    def centers_frame(self) -> Any:
+        """Return ``cluster_centers_`` as a data frame, with names, levels and dates.
+
+        Returns
+        -------
+        DataFrame of shape (n_clusters, n_features)
+            A categorical column has the level that is strongest there.
+        """
+        self._require_fitted()
+        return self.encoder_.schema.to_frame(self.cluster_centers_)
+
     @row_by_row
     def _log_density(self, X: Table) -> Array:
         X, spheres = self._read(X), self._spheres
         return map_blocks(lambda X: spheres.log_density(self._as_points(X)), X)
 
     def _as_points(self, X: Array) -> Array:
-        """A block of checked rows, in the space that the centres are in."""
-        return X
+        """A block of cells, in the space where the clusters are round."""
+        return self.encoder_.expand(X) * self.encoder_.geometry
 
     @property
     def n_clusters_(self) -> int:
@@ -52,7 +65,12 @@ class Quantizer(Estimator):
 
     @property
     def _spheres(self) -> Spheres:
-        return Spheres(self.cluster_centers_, self.cluster_shares_, self.cluster_radii_)
+        return Spheres(self._center_points, self.cluster_shares_, self.cluster_radii_)
 
     def _publish_spheres(self, spheres: Spheres) -> None:
-        self.cluster_centers_, self.cluster_shares_, self.cluster_radii_ = spheres
+        self._center_points, self.cluster_shares_, self.cluster_radii_ = spheres
+        geometry = self.encoder_.geometry
+        expanded = spheres.centers / np.where(geometry, geometry, 1)
+        self.cluster_centers_ = self.encoder_.collapse(
+            np.where(geometry, expanded, self.encoder_.mean)
+        )

@@ -26,6 +26,7 @@ from .._data import (
     is_dask,
     placeholder,
     refuse_dask,
+    with_room_for_levels,
 )
 from .._utils import Table, storable
 
@@ -43,7 +44,7 @@ class Estimator(
     """An estimator that predicts, transforms and reports its progress."""
 
     encoder_: Encoder
-    _takes_gaps = False
+    _takes_gaps = True
     _fits_chunks = True  # whether `fit` can leave a Dask collection on its workers
 
     def _read(self, X: Table) -> Readable:
@@ -56,13 +57,11 @@ class Estimator(
         # scikit-learn's check takes longer than predicting a row.
         if schema.names or not isinstance(X, np.ndarray):
             self._check_names(X)
-        cells = schema.read(X)
-        if cells.shape[1] != schema.n_columns:
-            raise ValueError(
-                f"X has {cells.shape[1]} features, but {type(self).__name__} is "
-                f"expecting {schema.n_columns} features as input."
-            )
-        return cells
+        return schema.read(X, type(self).__name__)
+
+    def _check_lazy_columns(self, X: Table, schema: Schema) -> None:
+        self._check_names(head := placeholder(X))
+        schema.require_width(head.shape[1], type(self).__name__)
 
     def _check_names(self, X: Table) -> None:
         try:
@@ -81,17 +80,31 @@ class Estimator(
             refuse_dask(self, X)
         for name in [n for n in vars(self) if n.endswith("_") and n[0] != "_"]:
             delattr(self, name)
-        schema = Schema.of(X, self._takes_gaps)
+        schema = Schema.of(X, self._takes_gaps, self._known_schemas())
         validate_data(self, placeholder(X) if is_dask(X) else X, skip_check_array=True)
         self.n_features_in_ = schema.n_columns
         return schema
+
+    def _known_schemas(self) -> list[Schema]:
+        """Those of the fitted parts that the estimator was given."""
+        return []
+
+    def _batch_schema(self, X: Table) -> Schema:
+        """The schema for a stream's batch, with the new levels that have room."""
+        if not self.__sklearn_is_fitted__():
+            return self._training_schema(X, reset=True)
+        self._check_names(X)
+        return with_room_for_levels(self.encoder_, X)
 
     def _read_rows(
         self, schema: Schema, X: Table, y: Table, sample_weight: Table, reset: bool
     ) -> Any:
         """Checked `Rows`; for a Dask collection, `Chunks` that stay where they are."""
         is_lazy = is_dask(X) and self._fits_chunks
-        cells = self._read_unconverted(placeholder(X) if is_lazy else X, schema)
+        if is_lazy:
+            self._check_lazy_columns(X, schema)
+        else:
+            cells = self._read_unconverted(X, schema)
         target, n_targets = self._target_reader(y, reset)
         has_classes = bool(target) and is_classifier(self)
 

@@ -11,8 +11,11 @@ import numpy as np
 from .._data import (
     AllRows,
     Encoder,
+    Readable,
     Rows,
     Scaling,
+    Schema,
+    after_batch,
     dense_rows,
     downweight_outliers,
     sample_size,
@@ -22,6 +25,7 @@ from .._engine import (
     INPUT,
     READOUT,
     TARGET,
+    Cost,
     Descent,
     Graph,
     PerArray,
@@ -29,7 +33,7 @@ from .._engine import (
     plain_step,
 )
 from .._utils import Array, Rng, jobs_of
-from ..modules import Cost, Encode, Rescale, Standardize
+from ..modules import Encode, Rescale, Standardize
 from .progress import UNWATCHED, Progress
 from .restarts import restarts
 
@@ -167,3 +171,19 @@ def on_raw_columns(job: Job, graph: Graph) -> Graph:
     if y_scaling:
         return graph.with_output(PREDICTION, Rescale(), y_scaling._asdict())
     return graph
+
+
+def with_encoders_after_batch(graph: Graph, schema: Schema, X: Readable) -> Graph:
+    """The graph, with its encoders ready for a stream's next batch."""
+    steps = []
+    for step, table in graph.with_schemas(schema):
+        if table and isinstance(step.module, Encode) and not step.frozen:
+            cells = graph.evaluate(step.inputs[0], X)
+            steps.append(
+                step._replace(
+                    module=Encode(after_batch(step.module.encoder, table, cells))
+                )
+            )
+        else:
+            steps.append(step.bound_to(table) if table else step)
+    return replace(graph, steps=steps)

@@ -8,15 +8,7 @@ from typing import Any, cast
 import numpy as np
 from sklearn.callback import with_callbacks
 
-from .._data import (
-    has_rows,
-    in_turn,
-    is_dask,
-    placeholder,
-    require_weight,
-    row_parts,
-    stack_parts,
-)
+from .._data import has_rows, in_turn, is_dask, require_weight, row_parts, stack_parts
 from .._utils import Method, Table, check_params, jobs_of, output_container, serial_blas
 
 
@@ -88,7 +80,9 @@ def _lazily(estimator: Any, name: str, X: Table, args: Any, kwargs: Any) -> Any:
             "A data frame as output would gather the whole Dask array. Call "
             "set_output(transform='default')."
         )
-    example = getattr(estimator, name)(placeholder(X), *args, **kwargs)
+    estimator._require_fitted()
+    estimator._check_lazy_columns(X, schema := estimator.encoder_.schema)
+    example = getattr(estimator, name)(schema.example(), *args, **kwargs)
     examples = example if isinstance(example, tuple) else (example,)
 
     def of_chunk(model: Any, X: Table) -> Any:

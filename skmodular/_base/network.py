@@ -14,21 +14,25 @@ from .._data import (
     Rows,
     Scaling,
     Schema,
+    after_batch,
     count_observations,
     encode_rows,
     fit_encoder,
     gather,
     mark_validation,
+    mark_validation_by_content,
     mean_weight,
     merge_duplicates,
     to_mean_one,
     weigh_classes,
+    with_lines_that_fit,
+    with_target_means,
 )
 from .._engine import FEATURES, Graph
 from .._utils import Array, Constraints, Rng, Seed, Table, make_rng
 from ..modules import Network, Rescale
 from .estimator import Estimator
-from .job import Job, Result, on_raw_columns
+from .job import Job, Result, on_raw_columns, with_encoders_after_batch
 from .methods import fit_method, row_by_row
 from .progress import Progress
 
@@ -149,10 +153,10 @@ class NetworkEstimator(Estimator):
     def _fit_target_scaling(self, rows: AllRows, encoding: Encoding) -> Scaling | None:
         return None
 
-    def _encoding(self, has_user_parts: bool = False) -> Encoding:
+    def _encoding(self, has_user_parts: bool = False, **options: Any) -> Encoding:
         """The user's own parts may need their inputs uncentred."""
         unscaled = "none" if has_user_parts else "center"
-        return Encoding("standard" if self.standardize else unscaled)
+        return Encoding("standard" if self.standardize else unscaled, **options)
 
     def _fit(
         self,
@@ -173,7 +177,12 @@ class NetworkEstimator(Estimator):
             factors = factors * given.n_weighted / (factors @ given.class_mass)
             chunks: Any = given.map(partial(weigh_classes, factors=factors))
             full = replace(chunks, n_rows=given.n_weighted)
-        rows = mark_validation(rows, self._needs().validation_fraction)
+        fraction = self._needs().validation_fraction
+        if full:
+            mark = partial(mark_validation_by_content, fraction=fraction)
+            rows, full = mark(rows), full.map(mark)
+        else:
+            rows = mark_validation(rows, fraction)
         job = self._job(schema, rows, full, rng, continues=continues)
         self._run(replace(job, total_weight=total_weight), self._solve, progress)
 
@@ -186,16 +195,14 @@ class NetworkEstimator(Estimator):
         if is_first:
             job = self._job(schema, rows, None, rng, is_batch=True)
             return self._run(job, self._solve, progress)
+        encoder = after_batch(self.encoder_, schema, rows.X)
         job = Job(
-            rows,
-            self.encoder_,
-            None,
-            rng,
-            raw_inputs=True,
-            raw_target=True,
-            is_batch=True,
+            rows, encoder, None, rng, raw_inputs=True, raw_target=True, is_batch=True
         )
-        update = partial(self._update, graph=self.network_.to_graph())
+        graph = self._graph
+        if encoder is not self.encoder_:
+            graph = with_encoders_after_batch(graph, schema, rows.X)
+        update = partial(self._update, graph=graph)
         return self._run(job, update, progress)
 
     def _job(
@@ -212,14 +219,19 @@ class NetworkEstimator(Estimator):
         if continues:
             encoder, y_scaling = self.encoder_, self._y_scaling
         else:
-            encoder = fit_encoder(schema, full or rows, encoding, is_batch)
+            encoder = fit_encoder(schema, rows, encoding, full, is_batch)
+            encoder = with_lines_that_fit(encoder, rows) if rows.y.shape[1] else encoder
             y_scaling = self._fit_target_scaling(full or rows, encoding)
             y_scaling = y_scaling.open_ended() if y_scaling and is_batch else y_scaling
+
+        means: dict[int, Array] = {}
+        if encoding.categories == "means" and not is_batch:
+            encoder, means = with_target_means(encoder, full or rows, not continues)
 
         def encoded(rows: Rows) -> Rows:
             if y_scaling and not raw_target:
                 rows = replace(rows, y=y_scaling.apply(rows.y))
-            return rows if raw_inputs else encode_rows(encoder, rows)
+            return rows if raw_inputs else encode_rows(encoder, rows, means)
 
         return Job(
             encoded(rows),

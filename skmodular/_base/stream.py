@@ -38,7 +38,7 @@ def _regressor_partial_fit(
     """
     with Progress(self, X, y, sample_weight) as progress:
         is_first = not self.__sklearn_is_fitted__()
-        schema = self._training_schema(X, is_first)
+        schema = self._batch_schema(X)
         rows = self._read_rows(schema, X, y, sample_weight, is_first)
         self._learn_batch(schema, rows, progress)
     return self
@@ -69,7 +69,7 @@ def _classifier_partial_fit(
         )
     with Progress(self, X, y, sample_weight) as progress:
         is_first = not self.__sklearn_is_fitted__()
-        schema = self._training_schema(X, is_first)
+        schema = self._batch_schema(X)
         if classes is not None and is_first:
             # Repeated, or scikit-learn would warn that the labels look like numbers.
             self._start_classes(np.repeat(np.unique(classes), 3))

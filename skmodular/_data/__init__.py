@@ -2,6 +2,7 @@
 
 from .blocks import Sums, map_blocks, row_blocks, zero_padded
 from .chunks import AllRows, Chunks
+from .columns import CATEGORY, NUMBER_COLUMN, ORDERED
 from .dask import (
     computed,
     has_rows,
@@ -12,8 +13,8 @@ from .dask import (
     row_parts,
     stack_parts,
 )
-from .encoder import Encoder
-from .encoding import Encoding, encode_rows, fit_encoder
+from .encoder import Encoder, affine_encoder
+from .encoding import Encoding, fit_encoder
 from .merging import distinct_rows, merge_duplicates
 from .rows import Rows, unlabelled
 from .sampling import (
@@ -26,7 +27,9 @@ from .sampling import (
 )
 from .scaling import Scaling, column_bounds, fit_scaling, is_one_row
 from .schema import Schema, column_positions, require_names
-from .splits import mark_validation, split
+from .splits import mark_validation, mark_validation_by_content, split
+from .streaming import after_batch, with_room_for_levels
+from .target_encoding import encode_rows, with_lines_that_fit, with_target_means
 from .targets import (
     class_positions,
     find_classes,

@@ -35,11 +35,10 @@ def refuse_dask(estimator: Any, table: Table) -> None:
 
 
 def placeholder(X: Table) -> Table:
-    """One row with the columns of a Dask collection, which computes nothing."""
+    """A table with the columns and dtypes of a Dask collection, and made-up rows."""
     if X.ndim != 2:
         raise ValueError(f"X must have two dimensions, but has {X.ndim}. Reshape it.")
-    zeros = np.zeros((1, X.shape[1]))
-    return type(X._meta)(zeros, columns=X.columns) if _is_frame(X) else zeros
+    return X._meta_nonempty if _is_frame(X) else np.zeros((1, X.shape[1]), X.dtype)
 
 
 def row_parts(table: Table) -> tuple[list[Any], list[float]]:

@@ -1,12 +1,19 @@
 """The encoder: everything between the user's columns and what a solver sees."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
 
 from .._utils import Array, Table
 from .blocks import map_blocks
+from .categories import GAP, Category, positions, recoded
+from .columns import EMPTY, NUMBER_COLUMN, ORDERED
+from .curves import N_KNOTS, apply_curves
 from .record import Record
 from .scaling import Scaling
-from .schema import Schema
+from .schema import OTHER, Schema
 from .views import as_floats
 
 
@@ -14,49 +21,279 @@ from .views import as_floats
 class Encoder(Record):
     """The fitted map from a table's columns to a model's inputs, and back.
 
+    It first *expands* the table. The numeric columns come first, then an indicator for
+    each of those that had gaps, then each categorical column's indicators and target
+    means. It then scales each expanded column, and draws in the tails of some.
+
     Parameters
     ----------
     schema : Schema
-    mean, scale : ndarray
+    mean, scale : ndarray of shape (n_encoded,)
+        The centre and scale of each expanded column. A constant one has a scale of 0.
+    bounds : ndarray of shape (2, n_numeric)
+        The values of each numeric column that are not absurdly far from the training
+        rows.
+    clips : bool
+        Whether a value beyond the ``bounds`` counts as the nearer bound.
+    fill : ndarray of shape (n_numeric,) or None
+        What a gap is read as. None leaves it missing.
+    gap_columns : list of int
+        The numeric columns that have an indicator of their gaps.
+    categories : dict
+        The encoding of each categorical column, by its position.
+    curve_of : ndarray of shape (n_encoded,)
+        Each column's row in ``knots`` and ``values``, or -1 if it has no curve.
+    knots, values : ndarray of shape (n_curves, n_knots)
+        Piecewise linear curves, which apply after the scaling.
 
     Examples
     --------
-    >>> from skmodular import KohonenMap
-    >>> KohonenMap(2).fit([[0], [4]]).encoder_.transform([[4]])
-    array([[1.]])
+    >>> import pandas as pd
+    >>> from skmodular import MixtureOfExperts
+    >>> X = pd.DataFrame({"age": [9, None, 4], "tree": ["oak", "ash", "elm"]})
+    >>> encoder = MixtureOfExperts(1, solver="em").fit(X, [5, 1, 2]).encoder_
+    >>> encoder.get_feature_names_out().tolist()
+    ['age', 'age is missing', 'tree=elm', 'tree=oak']
+    >>> encoder.reference_levels
+    {'tree': 'ash'}
     """
 
     schema: Schema
     mean: Array
     scale: Array
+    bounds: Array
+    clips: bool
+    fill: Array | None
+    gap_columns: list[int]
+    categories: dict[int, Category]
+    curve_of: Array
+    knots: Array
+    values: Array
+
+    def transform(self, X: Table) -> Array:
+        """Return the numbers that the model sees of a table."""
+        return map_blocks(self.encode, as_floats(self.schema.read(X)), width=self.width)
+
+    def inverse_transform(self, encoded: Array) -> Any:
+        """Return encoded rows as a data frame with the user's columns and levels."""
+        return self.schema.to_frame(self.decode(np.asarray(encoded, float)))
+
+    def get_feature_names_out(self) -> Array:
+        """Return the name of each encoded column."""
+        labels = self.schema.labels
+        names = [labels[j] for j in self.numeric_columns]
+        names += [f"{labels[j]} is missing" for j in self.gap_columns]
+        for j, category in self.categories.items():
+            levels = self._slot_names(j)[
+                len(category["codes"]) - category["table"].shape[1] :
+            ]
+            names += [f"{labels[j]}={level}" for level in levels]
+            names += [
+                f"{labels[j]} target mean {k}"
+                for k in range(category["means"].shape[1])
+            ]
+        return np.array(names, dtype=object)
+
+    @property
+    def reference_levels(self) -> dict[str, Any]:
+        """The level that has no indicator, for each column that has such a level."""
+        return {
+            self.schema.labels[j]: self._slot_names(j)[0]
+            for j, category in self.categories.items()
+            if category["table"].shape[1] < len(category["codes"])
+        }
 
     @property
     def width(self) -> int:
         """The number of encoded columns."""
         return len(self.mean)
 
+    @cached_property
+    def numeric_columns(self) -> Array:
+        """The user's columns that are numbers, dates, durations or ordered levels."""
+        return np.setdiff1d(
+            np.arange(self.schema.n_columns), list(self.categories)
+        ).astype(np.intp)
+
+    @cached_property
+    def sources(self) -> Array:
+        """The user's column behind each encoded one."""
+        widths = [
+            c["table"].shape[1] + c["means"].shape[1] for c in self.categories.values()
+        ]
+        blocks = np.repeat(list(self.categories), widths)
+        return np.r_[self.numeric_columns, self.gap_columns, blocks].astype(np.intp)
+
     @property
     def scaling(self) -> Scaling:
+        """The mean and scale together."""
         return Scaling(self.mean, self.scale)
 
-    def transform(self, X: Table) -> Array:
-        """Encode a table."""
-        return map_blocks(self.encode, as_floats(self.schema.read(X)))
-
-    def encode(self, cells: Array) -> Array:
-        return self.scaling.apply(cells)
-
-    def decode(self, encoded: Array) -> Array:
-        return self.scaling.undo(encoded)
-
-    def select(self, columns: list[int]) -> "Encoder":
-        return Encoder(
-            self.schema.select(columns), self.mean[columns], self.scale[columns]
+    @cached_property
+    def unit(self) -> float:
+        """The typical scale of the columns that came as numbers."""
+        scales = self.scale[self._has_user_scale]
+        return (
+            float(np.hypot.reduce(scales, initial=0) / np.sqrt(len(scales) or 1)) or 1.0
         )
 
-    def renamed(self, schema: Schema) -> "Encoder":
-        """The same encoding, for other columns."""
-        return replace(self, schema=replace(self.schema, names=schema.names))
+    @cached_property
+    def geometry(self) -> Array:
+        """Factors that give the other expanded columns that scale too."""
+        return np.where(self._has_user_scale, 1, self.unit / self.scaling.divisor)
+
+    def expand(self, cells: Array) -> Array:
+        """Take cells to expanded columns, still in the user's scale."""
+        numbers = cells[:, self.numeric_columns] if self.categories else cells
+        if self.fill is not None and (is_gap := np.isnan(numbers)).any():
+            numbers = np.where(is_gap, self.fill, numbers)
+        if self.width == numbers.shape[1]:
+            return numbers
+        parts = [numbers, np.isnan(cells[:, self.gap_columns])]
+        codes = positions(cells[:, list(self.categories)]).T
+        for category, own in zip(self.categories.values(), codes, strict=True):
+            parts.append(category["table"].take(category["slots"][own], axis=0))
+            if category["means"].size:
+                parts.append(category["means"].take(own, axis=0))
+        return np.concatenate(parts, axis=1)
+
+    def encode(self, cells: Array) -> Array:
+        """Take cells to what the model sees."""
+        bounds = self.bounds if self.clips else self.bounds[:, :0]
+        encoded = self.scaling.apply(self.expand(cells), bounds)
+        if len(self.knots):
+            apply_curves(
+                encoded, *map(np.array, (self.curve_of, self.knots, self.values))
+            )
+        if self.fill is None and np.isnan(cells[:, 0]).any():
+            encoded[np.isnan(cells).all(axis=1)] = 0  # or it would be near no unit
+        return encoded
+
+    def unscale(self, encoded: Array) -> Array:
+        """Take encoded rows back to expanded columns."""
+        scaled = np.array(encoded, np.float64, order="C")
+        if len(self.knots):
+            apply_curves(
+                scaled, *map(np.array, (self.curve_of, self.values, self.knots))
+            )
+        return self.scaling.undo(scaled)
+
+    def collapse(self, expanded: Array) -> Array:
+        """Take expanded columns back to cells. A category gets its strongest level."""
+        cells = np.empty((len(expanded), self.schema.n_columns))
+        cells[:, self.numeric_columns] = expanded[:, : len(self.numeric_columns)]
+        for j, category in self.categories.items():
+            shares = expanded[:, self.sources == j][:, : category["table"].shape[1]]
+            if shares.shape[1] < len(category["codes"]):
+                shares = np.c_[1 - shares.sum(axis=1), shares]
+            codes = category["codes"][shares.round(9).argmax(axis=1)]
+            cells[:, j] = np.where(
+                (codes == GAP) | (shares.max(axis=1) < 1e-9), np.nan, codes
+            )
+        for j in self.schema.levels.keys() - self.categories.keys():
+            cells[:, j] = np.clip(cells[:, j], 0, len(self.schema.levels[j]) - 1)
+        return cells
+
+    def decode(self, encoded: Array) -> Array:
+        """Take encoded rows back to cells."""
+        return self.collapse(self.unscale(encoded))
+
+    def tangents(self, expanded: Array) -> tuple[Array, Array]:
+        """The slope and intercept of each encoded column, at some expanded rows."""
+        inside = expanded.copy()
+        if self.clips:
+            numbers = inside[:, : len(self.numeric_columns)]
+            np.clip(numbers, *self.bounds, out=numbers)
+        scaled = self.scaling.apply(inside)
+        slopes = (inside == expanded) / self.scaling.divisor
+        for j in np.flatnonzero(self.curve_of >= 0):
+            knots, first = np.unique(self.knots[self.curve_of[j]], return_index=True)
+            values = self.values[self.curve_of[j], first]
+            piece = knots[1:-1].searchsorted(scaled[:, j])
+            slopes[:, j] *= (np.diff(values) / np.diff(knots))[piece]
+            scaled[:, j] = np.interp(scaled[:, j], knots, values)
+        return slopes, scaled - slopes * expanded
+
+    def is_within_bounds(self, cells: Array) -> Array:
+        """Whether no number of each row lies beyond the ``bounds``."""
+        numbers = cells[:, self.numeric_columns]
+        return ~((numbers < self.bounds[0]) | (numbers > self.bounds[1])).any(axis=1)
 
     def encoded_columns(self, columns: list[int]) -> list[int]:
-        return columns
+        """The encoded columns behind some of the user's, in the order of those."""
+        order = np.argsort(self.sources, kind="stable")
+        edges = self.sources[order].searchsorted(np.arange(self.schema.n_columns + 1))
+        return [k for j in columns for k in order[edges[j] : edges[j + 1]].tolist()]
+
+    def select(self, columns: list[int]) -> "Encoder":
+        """Return the encoder of some of the user's columns."""
+        groups = [self.encoded_columns([j]) for j in columns]
+        numeric = [i for i, j in enumerate(columns) if j not in self.categories]
+        numbers = [groups[i][0] for i in numeric]
+        categories = {
+            i: self.categories[j] for i, j in enumerate(columns) if j in self.categories
+        }
+        index = numbers + [k for i in numeric for k in groups[i][1:]]
+        index += [k for i in categories for k in groups[i]]
+        return replace(
+            self,
+            schema=self.schema.select(columns),
+            mean=self.mean[index],
+            scale=self.scale[index],
+            bounds=self.bounds[:, numbers],
+            fill=None if self.fill is None else self.fill[numbers],
+            gap_columns=[i for i in numeric if len(groups[i]) > 1],
+            categories=categories,
+            curve_of=self.curve_of[index],
+        )
+
+    def reading(self, schema: Schema) -> "Encoder":
+        """Return the same encoding, for cells that another schema has read."""
+        own, categories = self.schema, {}
+        if schema.n_columns != own.n_columns:
+            return self
+        for j, kinds in enumerate(zip(own.kinds, schema.kinds, strict=True)):
+            is_reordered = kinds[0] == ORDERED and own.levels[j] != schema.levels.get(j)
+            if is_reordered or (
+                kinds[0] != kinds[1] and set(kinds) != {NUMBER_COLUMN, EMPTY}
+            ):
+                raise ValueError(
+                    f"Column {schema.labels[j]!r} is of the kind {kinds[1]!r}, where a "
+                    f"fitted module expects {kinds[0]!r} with the same levels. Give it "
+                    "the dtype that the module was fitted on."
+                )
+        for j, category in self.categories.items():
+            codes = np.array([own.code_of(j, level) for level in schema.levels[j]])
+            categories[j] = recoded(category, codes)
+        return replace(
+            self,
+            schema=replace(schema, takes_gaps=own.takes_gaps),
+            categories=categories,
+        )
+
+    @property
+    def _has_user_scale(self) -> Array:
+        is_number = np.isin(self.schema.kinds, [NUMBER_COLUMN, EMPTY])[self.sources]
+        return is_number & (np.arange(self.width) < len(self.numeric_columns))
+
+    def _slot_names(self, column: int) -> list[Any]:
+        levels = [*self.schema.levels[column], "(missing)", OTHER]
+        return [levels[code] for code in self.categories[column]["codes"]]
+
+
+def affine_encoder(schema: Schema, scaling: Scaling) -> Encoder:
+    """An encoder of numeric columns that only scales them."""
+    width, no_curves = schema.n_columns, np.empty((0, N_KNOTS))
+    bounds = np.outer([-np.inf, np.inf], np.ones(width))
+    return Encoder(
+        schema,
+        *scaling,
+        bounds,
+        False,
+        None,
+        [],
+        {},
+        np.full(width, -1),
+        no_curves,
+        no_curves,
+    )

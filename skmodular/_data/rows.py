@@ -19,7 +19,7 @@ class Rows:
     `X`, and one-hot classes, may be views if large; indexing the rows gives arrays. In
     `fit` a weight is a number of observations. Where `has_classes` is set, `y` is
     one-hot. `validation_share` is the share of each row's weight that validates a fit,
-    or None if no split was made.
+    or None if no split was made. Rows of equal `groups` stay on one side of any split.
     """
 
     X: Any
@@ -27,6 +27,7 @@ class Rows:
     weight: Array
     has_classes: bool = False
     validation_share: Array | None = None
+    groups: Any = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -79,8 +80,11 @@ class Rows:
         return sum_blocks(statistics, self.X, self.y, self.weight, width=width)
 
     def _with_rows(self, X: Any, y: Any, index: slice | Array) -> Self:
-        share = None if self.validation_share is None else self.validation_share[index]
-        return type(self)(X, y, self.weight[index], self.has_classes, share)
+        share, groups = (
+            None if a is None else a[index]
+            for a in (self.validation_share, self.groups)
+        )
+        return type(self)(X, y, self.weight[index], self.has_classes, share, groups)
 
 
 def unlabelled(X: Readable) -> Rows:

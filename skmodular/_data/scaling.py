@@ -19,6 +19,9 @@ FARTHEST = 1e30
 _ROUNDING = 8 * np.finfo(np.float64).eps
 
 
+_NO_BOUNDS = np.empty((2, 0))
+
+
 class Scaling(NamedTuple):
     """Each column's mean and standard deviation.
 
@@ -67,7 +70,7 @@ class Scaling(NamedTuple):
 
     def isotropic(self) -> "Scaling":
         """The same means and one scale for all columns, which keeps the geometry."""
-        scale = np.hypot.reduce(self.scale) / np.sqrt(len(self.scale))
+        scale = np.hypot.reduce(self.scale, initial=0) / np.sqrt(len(self.scale) or 1)
         return Scaling(self.mean, np.full_like(self.scale, scale or 1.0))
 
     def open_ended(self) -> "Scaling":
@@ -80,15 +83,18 @@ class Scaling(NamedTuple):
         """The scale, but infinite for a constant column."""
         return np.where(self.scale > 0, self.scale, np.inf)
 
-    def apply(self, X: Array) -> Array:
-        """Take `X` from the user's scale to standard deviations."""
+    def apply(self, X: Array, bounds: Array = _NO_BOUNDS) -> Array:
+        """Clip the first columns of `X` to `bounds`, and standardise."""
         scaled = np.array(X, np.float64, order="C")
-        if _standardize(scaled, self.mean.copy(), self.divisor):
+        n_far = _standardize(
+            scaled, self.mean.copy(), self.divisor, np.array(bounds, order="C")
+        )
+        if n_far and not bounds.size:
             column = np.argmax((np.abs(scaled) > FARTHEST).any(axis=0))
             raise ValueError(
-                f"Column {column} holds a value more than {FARTHEST:g} times its "
-                "scale away from its centre. Check its units, and replace any "
-                "placeholder for missing values."
+                f"Column {column} holds a value more than {FARTHEST:g} times its scale "
+                "away from its centre. Check its units, and replace any placeholder "
+                "for missing values."
             )
         return scaled
 
@@ -98,11 +104,14 @@ class Scaling(NamedTuple):
 
 
 @exact_kernel
-def _standardize(X: Array, mean: Array, divisor: Array) -> int:
+def _standardize(X: Array, mean: Array, divisor: Array, bounds: Array) -> int:
     """Scale `X` in place, and count the values that are too far out."""
     n_far = 0
     for i in range(len(X)):
         row = X[i]
+        for j in range(bounds.shape[1]):
+            row[j] = bounds[0, j] if row[j] < bounds[0, j] else row[j]
+            row[j] = bounds[1, j] if row[j] > bounds[1, j] else row[j]
         for j in range(len(row)):
             row[j] = (row[j] - mean[j]) / divisor[j]
             n_far += abs(row[j]) > FARTHEST

@@ -1,20 +1,40 @@
-"""Reading the tables that users pass in."""
+"""Reading a user's table into cells: floats, with a column for each of the table's."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from .._utils import Array, Table
-from .blocks import map_blocks
-from .dask import is_dask, placeholder
+from .columns import (
+    CATEGORY,
+    DATE,
+    DURATION,
+    EMPTY,
+    NUMBER_COLUMN,
+    ORDERED,
+    Column,
+    Content,
+    as_numbers,
+    columns_of,
+    content_of,
+    is_frame,
+    kind_of,
+    map_levels,
+    read_numbers,
+    storable_levels,
+)
+from .dask import is_dask, map_parts, placeholder
 from .record import Record
-from .views import as_floats
 
+# The cell of a level that the schema does not have, and its name.
+UNSEEN, OTHER = -1, "(other)"
 # These are left as they are, and become float64 a block at a time.
 _DTYPES = list(map(np.dtype, "dfe?bBhHiIlLqQ"))
 _FEW_CELLS = 2**16
@@ -22,75 +42,257 @@ _FEW_CELLS = 2**16
 
 @dataclass(frozen=True, eq=False)
 class Schema(Record):
-    """The columns of a table.
+    """The columns that a model was fitted on, and what each of them holds.
+
+    Fitted attributes such as ``cluster_centers_`` are arrays of *cells*. A date is the
+    seconds since 1970 in UTC, and a duration is in seconds. A category is its position
+    in ``levels``, or -1 for the rare levels together. A missing value is NaN.
 
     Parameters
     ----------
-    n_columns : int
+    kinds : list of str
+        For each column "number", "date", "duration", "category", "ordered", or "empty"
+        if it had no value at all.
     names : list of str, default=None
+    levels : dict, default={}
+        The levels of each categorical column, by the column's position.
     library : str, default=None
         The data frame library that the table came from.
-    takes_gaps : bool, default=False
+    takes_gaps : bool, default=True
+        Whether missing values are allowed.
 
     Examples
     --------
     >>> from skmodular.tables import Schema
-    >>> Schema.of([[1, 2]]).n_columns
-    2
+    >>> schema = Schema.of([[1.5, "oak"], [None, "ash"]])
+    >>> schema.kinds, schema.levels
+    (['number', 'category'], {1: ['ash', 'oak']})
+    >>> schema.read([[2, " Oak"]])
+    array([[2., 1.]])
     """
 
-    n_columns: int
+    kinds: list[str]
     names: list[str] | None = None
+    levels: dict[int, list[Any]] = field(default_factory=dict)
     library: str | None = None
-    takes_gaps: bool = False
+    takes_gaps: bool = True
 
     @classmethod
-    def of(cls, X: Table, takes_gaps: bool = False) -> Self:
-        """Describe a table."""
-        X = placeholder(X) if is_dask(X) else X
-        names = list(getattr(X, "columns", []))
-        if not (names and all(isinstance(name, str) for name in names)):
-            return cls(
-                cls(0, takes_gaps=takes_gaps).read(X).shape[1], takes_gaps=takes_gaps
-            )
-        return cls(len(names), names, type(X).__module__.split(".")[0], takes_gaps)
+    def of(
+        cls, X: Table, takes_gaps: bool = True, known: Sequence["Schema"] = ()
+    ) -> Self:
+        """Describe a table. Columns of `known` schemas keep their kind and levels."""
+        head = placeholder(X) if is_dask(X) else X
+        names, library = None, None
+        if is_frame(head):
+            labels = getattr(head, "column_names", None) or head.columns
+            names = list(labels) if all(isinstance(n, str) for n in labels) else None
+            library = type(head).__module__.split(".")[0]
+        labels, contents = _contents(X, head)
+        kinds, levels = [], {}
+        for j, (kind, found) in enumerate(contents):
+            earlier = list(_matches(known, names, j, len(contents)))
+            kind = earlier[0][0] if earlier else kind or kind_of(found, labels[j])
+            kinds.append(kind)
+            if kind == ORDERED:
+                levels[j] = earlier[0][1] if earlier else storable_levels(found)
+            elif kind == CATEGORY:
+                old = [level for _, own in earlier for level in own]
+                new = sorted(
+                    storable_levels(found), key=lambda v: (isinstance(v, str), v)
+                )
+                levels[j] = list({str(level): level for level in old + new}.values())
+        return cls(kinds, names or None, levels, library, takes_gaps)
 
-    def read(self, X: Table) -> Any:
-        """Return `X` as an array or a sparse matrix of numbers."""
-        if _is_clean(X):
+    @property
+    def n_columns(self) -> int:
+        """The number of columns."""
+        return len(self.kinds)
+
+    @property
+    def labels(self) -> list[str]:
+        """The columns' names, or else x0, x1 and so on."""
+        return self.names or [f"x{j}" for j in range(self.n_columns)]
+
+    def read(self, X: Table, reader: str = "the model") -> Any:
+        """Return the cells of a table: an array, or a sparse matrix if `X` is one."""
+        if self._is_numeric and _is_clean(X):
+            self.require_width(X.shape[1], reader)
             return X
-        finite = "allow-nan" if self.takes_gaps else True
-        try:
-            X = check_array(
-                X, "csr", dtype=_DTYPES, ensure_all_finite=finite, input_name="X"
+        if self._is_numeric and (numbers := as_numbers(X)) is not None:
+            cells = check_array(
+                numbers, "csr", dtype=_DTYPES, ensure_all_finite=False, input_name="X"
             )
-        except ValueError as error:
-            if "convert string" in str(error):
-                names = getattr(X, "columns", [])
-                if text := [n for n in names if any(isinstance(v, str) for v in X[n])]:
-                    raise ValueError(
-                        f"The columns {text} hold text, but X must hold numbers. "
-                        "Encode them first, for instance with OneHotEncoder."
-                    ) from None
-            raise
-        if self.takes_gaps:
-            empty = map_blocks(lambda X: np.isnan(X).all(axis=1), as_floats(X))
-            if empty.any():
-                raise ValueError(f"Row {empty.argmax()} of X is all NaN. Drop it.")
-        return X
+            self.require_width(cells.shape[1], reader)
+        else:
+            columns = columns_of(X.toarray() if issparse(X) else X)
+            self.require_width(len(columns), reader)
+            cells = np.empty((len(columns[0].series), len(columns)))
+            for j, column in enumerate(columns):
+                if j in self.levels:
+                    cells[:, j] = map_levels(partial(self.code_of, j), column)
+                else:
+                    cells[:, j] = read_numbers(column, self.kinds[j])
+        self._refuse_special_values(cells, reader)
+        return cells
+
+    def code_of(self, column: int, level: Any) -> float:
+        """Return a level's cell. Failing an exact match, its case does not matter."""
+        exact, folded = self._codes[column]
+        text, unseen = str(level), UNSEEN if self.kinds[column] == CATEGORY else np.nan
+        return exact[text] if text in exact else folded.get(text.casefold(), unseen)
 
     def select(self, columns: list[int]) -> Self:
         """Return the schema of some of the columns."""
-        names = self.names and [self.names[j] for j in columns]
-        return replace(self, n_columns=len(columns), names=names)
+        return replace(
+            self,
+            kinds=[self.kinds[j] for j in columns],
+            names=self.names and [self.names[j] for j in columns],
+            levels={
+                i: self.levels[j] for i, j in enumerate(columns) if j in self.levels
+            },
+        )
 
     def to_table(self, cells: Array) -> Table:
-        """Return rows as a frame if the columns have names, or else as an array."""
-        if not self.names:
+        """Return cells as a frame if the columns have names, or else as an array."""
+        if self.names:
+            return self.to_frame(cells)
+        if self._is_numeric:
             return cells
+        return np.array([v.tolist() for v in self._values(cells)], dtype=object).T
+
+    def example(self) -> Table:
+        """Return a table of one row that has these columns."""
+        return self.to_table(np.zeros((1, self.n_columns)))
+
+    def to_frame(self, cells: Array) -> Any:
+        """Return cells as a data frame, with the columns' names, levels and dates."""
         library: Any = self.library or next(filter(find_spec, ["pandas", "polars"]))
-        columns = dict(zip(self.names, cells.T, strict=True))
+        columns = {
+            label: values.tolist() if values.dtype == object else values
+            for label, values in zip(self.labels, self._values(cells), strict=True)
+        }
         return nw.from_dict(columns, backend=library).to_native()
+
+    @cached_property
+    def _is_numeric(self) -> bool:
+        return set(self.kinds) <= {NUMBER_COLUMN, EMPTY}
+
+    @cached_property
+    def _codes(self) -> dict[int, tuple[dict[str, int], dict[str, int]]]:
+        codes = {}
+        for j, levels in self.levels.items():
+            exact = {str(level): code for code, level in enumerate(levels)}
+            codes[j] = (
+                exact,
+                {k.casefold(): code for k, code in reversed(exact.items())},
+            )
+        return codes
+
+    def _values(self, cells: Array) -> Iterator[Array]:
+        """Each column of cells, as the user would write it."""
+        for j, (kind, values) in enumerate(zip(self.kinds, cells.T, strict=True)):
+            if j in self.levels:
+                codes = np.clip(np.rint(values), UNSEEN, len(self.levels[j]) - 1)
+                codes = np.nan_to_num(codes, nan=-2).astype(int)
+                levels = np.array([*self.levels[j], None, OTHER], dtype=object)[codes]
+                is_mixed = len(set(map(type, levels)) - {type(None)}) > 1
+                yield (
+                    np.array([v if v is None else str(v) for v in levels], object)
+                    if is_mixed
+                    else levels
+                )
+            elif kind in (DATE, DURATION):
+                span = np.rint(1e6 * values).astype("m8[us]")
+                yield np.datetime64(0, "us") + span if kind == DATE else span
+            else:
+                yield values
+
+    def require_width(self, width: int, reader: str) -> None:
+        """Raise a ValueError unless a table of this width fits the schema."""
+        if width != self.n_columns:
+            raise ValueError(
+                f"X has {width} features, but {reader} is expecting {self.n_columns} "
+                "features as input."
+            )
+
+    def _refuse_special_values(self, cells: Any, reader: str) -> None:
+        values = cells.data if issparse(cells) else cells
+        with np.errstate(all="ignore"):
+            if values.dtype.kind != "f" or np.isfinite(values.sum()):
+                return
+        checks: list[Any] = [
+            (np.isinf, "infinity", "Replace it with a number or with NaN.")
+        ]
+        if not self.takes_gaps:
+            remedy = f"{reader} takes no missing values, so fill them in first."
+            checks.append((np.isnan, "NaN", remedy))
+        for test, what, remedy in checks:
+            if (found := test(values)).any():
+                j = (
+                    cells.indices[found][0]
+                    if issparse(cells)
+                    else found.any(0).argmax()
+                )
+                raise ValueError(
+                    f"X contains {what} in column {self.labels[j]!r}. {remedy}"
+                )
+
+
+def _contents(X: Table, head: Table) -> tuple[list[str], list[Content]]:
+    """Each column's name for errors, and its content in all chunks of the table."""
+    if (numbers := as_numbers(head)) is not None:
+        shape = np.shape(numbers)
+        if len(shape) != 2 or 0 in shape:
+            check_array(numbers, "csr", input_name="X")
+        is_empty = np.zeros(shape[1], bool)
+        if is_frame(X) and not is_dask(X):
+            is_empty = np.asarray(X.isna().all())
+        return [], [
+            Content(EMPTY if empty else NUMBER_COLUMN, []) for empty in is_empty
+        ]
+
+    def of_chunk(X: Table) -> list[tuple[str, Content]]:
+        return [(c.name, content_of(c)) for c in columns_of(X)] if len(X) else []
+
+    if not is_dask(X):
+        columns = columns_of(X)
+        return [c.name for c in columns], [_or_empty(c) for c in columns]
+    chunks = list(filter(None, map_parts(of_chunk, X)))
+    if not chunks:
+        raise ValueError("X has no rows. Pass at least one.")
+    contents = [
+        Content(
+            parts[0][1].kind,
+            list(dict.fromkeys(level for _, part in parts for level in part.levels)),
+        )
+        for parts in zip(*chunks, strict=True)
+    ]
+    return [name for name, _ in chunks[0]], contents
+
+
+def _or_empty(column: Column) -> Content:
+    content, series = content_of(column), column.series
+    # A column with no value at all may have any dtype in the next file.
+    if content.kind == NUMBER_COLUMN and series.null_count() == len(series):
+        return Content(EMPTY, [])
+    return content
+
+
+def _matches(
+    known: Sequence[Schema], names: list[str] | None, column: int, width: int
+) -> Iterator[tuple[str, list[Any]]]:
+    """The kind and levels of a column in each schema that has it."""
+    for schema in known:
+        j = column if schema.n_columns == width else None
+        if names and schema.names:
+            j = (
+                schema.names.index(names[column])
+                if names[column] in schema.names
+                else None
+            )
+        if j is not None:
+            yield schema.kinds[j], schema.levels.get(j, [])
 
 
 def _is_clean(X: Table) -> bool:

@@ -1,8 +1,8 @@
 """A network laid out flat: its steps in an order in which they can run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -142,6 +142,22 @@ class Graph:
                 needed.update(step.inputs)
                 steps.append(step)
         return steps[::-1]
+
+    def with_schemas(self, schema: Schema) -> Iterator[tuple[Step, Schema | None]]:
+        """Each step, and the schema of its first input if that is part of the table."""
+        schemas = {INPUT: schema}
+        for step in self.steps:
+            yield step, (table := schemas.get(step.inputs[0]))
+            if table and step.module._keeps_scale:
+                columns: Any = step.bound_to(table).module._columns_out(table.n_columns)
+                schemas[step.name] = table.select(columns)
+
+    @property
+    def schemas(self) -> list[Schema]:
+        """Those of the tables that its fitted modules have read."""
+        return [
+            schema for step in self.steps if (schema := step.module._fitted_schema())
+        ]
 
     def run(self, step: Step, values: dict[str, Array]) -> Array:
         inputs = [values[name] for name in step.inputs]

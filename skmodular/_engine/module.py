@@ -119,6 +119,10 @@ class Module(BaseEstimator):
         """The module for an input with these columns; None if it is not a table."""
         return self
 
+    def _fitted_schema(self) -> Schema | None:
+        """That of the table that the module has been fitted on, if any."""
+        return None
+
     def _columns_out(self, width: int) -> list[int] | None:
         """The input columns that make up the output, if it only passes some on."""
         return None

@@ -17,8 +17,9 @@ def add_moments(
     return totals
 
 
-def spheres_from(moments: Array, frame: Scaling) -> Spheres:
-    """The clusters in the user's scale, from the moments of rows scaled by `frame`."""
+def spheres_from(moments: Array, frame: Scaling, geometry: Array) -> Spheres:
+    """The clusters, from the moments of expanded rows that were scaled by `frame`."""
+    frame = Scaling(frame.mean * geometry, frame.scale * geometry)
     mass = moments[:, 0, 0]
     means, squares = moments[:, 1:].swapaxes(0, 1) / np.where(mass, mass, 1)[:, None]
     deviations = np.sqrt(np.maximum(squares - means**2, 0))

@@ -10,11 +10,12 @@ from sklearn.utils.multiclass import unique_labels
 
 from .._base import Classifier, Progress, fit_method, partial_fit_method, row_by_row
 from .._data import (
+    AllRows,
     Encoding,
     Readable,
     Schema,
+    after_batch,
     as_floats,
-    fit_encoder,
     in_turn,
     is_dask,
     is_one_row,
@@ -37,7 +38,7 @@ from .._utils import (
     make_rng,
     settings_of,
 )
-from ._bounds import check_bounds, extremes
+from ._bounds import fit_art_encoder
 from ._fuzzy import Fuzzy, FuzzyCategories
 from ._resonance import classify
 from ._voters import Voter, VoterSettings, train_voters
@@ -153,14 +154,12 @@ class ARTMAPClassifier(Classifier):
             schema = self._training_schema(X, reset=True)
             require_target(self, y)
             if is_dask(X):
-                self._start(
-                    schema, extremes(self._read_rows(schema, X, None, None, True))
-                )
+                self._start(schema, self._read_rows(schema, X, None, None, True))
                 for batch, labels in in_turn(X, y):
                     self._learn(self._read(batch), labels, None, 1, progress)
             else:
                 X = as_floats(self._read_unconverted(X, schema))
-                self._start(schema, X)
+                self._start(schema, unlabelled(X))
                 self._learn(X, y, None, self.n_passes, progress)
         return self
 
@@ -181,7 +180,7 @@ class ARTMAPClassifier(Classifier):
         """
         with Progress(self, X, y) as progress:
             is_first = not self.__sklearn_is_fitted__()
-            schema = self._training_schema(X, is_first)
+            schema = self._batch_schema(X)
             require_target(self, y)
             X = as_floats(self._read_unconverted(X, schema))
             if is_first and self.bounds is None and is_one_row(X):
@@ -190,7 +189,9 @@ class ARTMAPClassifier(Classifier):
                     "columns' ranges. Give bounds, or start with a larger batch."
                 )
             if is_first:
-                self._start(schema, X)
+                self._start(schema, unlabelled(X), is_batch=True)
+            else:
+                self.encoder_ = after_batch(self.encoder_, schema, X)
             self._learn(X, y, classes, 1, progress)
         return self
 
@@ -266,11 +267,12 @@ class ARTMAPClassifier(Classifier):
     def _target_reader(self, y: Table, reset: bool) -> tuple[None, int]:
         return None, 0  # labels are read a batch at a time, as new classes turn up
 
-    def _start(self, schema: Schema, X: Readable) -> None:
-        """Take the bounds from `X`, and forget all categories."""
-        self.bounds_ = check_bounds(self.bounds, X)
-        self.encoder_ = fit_encoder(
-            schema, unlabelled(X), Encoding(Fuzzy.scaling, self.bounds_)
+    def _start(self, schema: Schema, rows: AllRows, is_batch: bool = False) -> None:
+        """Take the bounds from the rows, and forget all categories."""
+        is_linear = self.bounds is not None or self.n_voters == 1
+        encoding = Encoding(Fuzzy.scaling, is_linear, categories="distance")
+        self.encoder_, self.bounds_ = fit_art_encoder(
+            schema, rows, encoding, self.bounds, is_batch
         )
         no_templates = Fuzzy(self.encoder_).no_templates()
         empty = no_templates, np.empty(0, np.intp), np.empty((0, 1), np.int32)

@@ -5,14 +5,26 @@ category of highest ``|x & w| / (choice + |w|)`` among those whose match
 ``|x & w| / |x|`` reaches the vigilance.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numba.extending import intrinsic
 from scipy.sparse import issparse
 
-from .._data import Encoder, map_blocks, zero_padded
+from .._data import (
+    CATEGORY,
+    Encoder,
+    Encoding,
+    Scaling,
+    Schema,
+    affine_encoder,
+    as_floats,
+    fit_encoder,
+    map_blocks,
+    unlabelled,
+    zero_padded,
+)
 from .._numerics import Spheres
 from .._utils import Array, Table, exact_kernel, kernel
 from ._resonance import Categories
@@ -27,6 +39,15 @@ def pack(bits: Array) -> Array:
 
 def unpack(words: Array, width: int) -> Array:
     return np.unpackbits(words.view(np.uint8), axis=1, count=width, bitorder="little")
+
+
+def bit_encoder(schema: Schema, X: Table, is_batch: bool) -> Encoder:
+    """An encoder that leaves numbers as they are, and gives each level a bit."""
+    encoder = affine_encoder(schema, Scaling.identity(schema.n_columns))
+    if CATEGORY in schema.kinds:
+        encoding = Encoding(Binary.scaling, gaps="fill", categories="distance")
+        encoder = fit_encoder(schema, unlabelled(X), encoding, is_batch=is_batch)
+    return replace(encoder, **Scaling.identity(encoder.width)._asdict())
 
 
 @dataclass(frozen=True)
@@ -44,8 +65,22 @@ class Binary:
         return unpack(patterns, self.encoder.width).astype(np.float64)
 
     def seen_as(self, X: Table) -> Array:
+        if self.encoder.categories:
+            return self._with_levels(as_floats(X)[:])
+        return self._bits(X)
+
+    def _with_levels(self, cells: Array) -> Array:
+        expanded, n_numeric = (
+            self.encoder.expand(cells),
+            len(self.encoder.numeric_columns),
+        )
+        return np.hstack(
+            [self._bits(expanded[:, :n_numeric]), expanded[:, n_numeric:] > 0.5]
+        )
+
+    def _bits(self, X: Table) -> Array:
         if issparse(X) and (self.binarize or 0) < 0:
-            return self.seen_as(X.toarray())
+            return self._bits(X.toarray())
         bits = (self.binarize or 0) < X
         if self.binarize is None and ((X != 0) != (X == 1)).sum():
             raise ValueError(

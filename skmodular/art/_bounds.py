@@ -4,7 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from .._data import AllRows, Readable, column_bounds
+from .._data import (
+    CATEGORY,
+    AllRows,
+    Encoder,
+    Encoding,
+    Readable,
+    Schema,
+    column_bounds,
+    fit_encoder,
+    gather,
+)
 from .._utils import Array
 
 
@@ -16,7 +26,7 @@ def extremes(rows: AllRows) -> Array:
 def check_bounds(bounds: Any, X: Readable) -> Array:
     """The lower and upper bound of each column."""
     if bounds is None:
-        lower, upper = column_bounds(X)
+        lower, upper = np.nan_to_num(column_bounds(X))
         # A constant column needs some range, for later rows to be measured in.
         fallback = lower + np.where(lower == 0, 1, np.abs(lower))
         return np.array([lower, np.where(upper > lower, upper, fallback)])
@@ -32,3 +42,14 @@ def check_bounds(bounds: Any, X: Readable) -> Array:
         "bounds must be (lower, upper) with lower < upper, each a finite number or one "
         f"for each of the {X.shape[1]} columns. Got {bounds!r}."
     )
+
+
+def fit_art_encoder(
+    schema: Schema, rows: AllRows, encoding: Encoding, bounds: Any, is_batch: bool
+) -> tuple[Encoder, Array]:
+    """The encoder, and the bounds of the user's columns that it scales by."""
+    bounds = check_bounds(bounds, extremes(rows))
+    numeric = [j for j, kind in enumerate(schema.kinds) if kind != CATEGORY]
+    encoding = encoding._replace(bounds=bounds[:, numeric])
+    sample = gather(rows, np.random.default_rng(0))
+    return fit_encoder(schema, sample, encoding, rows, is_batch), bounds

@@ -8,11 +8,12 @@ from sklearn.base import ClusterMixin
 
 from .._base import Progress, Quantizer, fit_method, partial_fit_method, row_by_row
 from .._data import (
+    Chunks,
     Encoding,
     Readable,
     Schema,
+    after_batch,
     as_floats,
-    fit_encoder,
     gather,
     in_turn,
     is_dask,
@@ -34,7 +35,8 @@ from .._utils import (
     settings_of,
     warn_unconverged,
 )
-from ._bounds import check_bounds, extremes
+from ._binary import bit_encoder
+from ._bounds import fit_art_encoder
 from ._resonance import Categories, classify, explaining_the_limit, learning_pass
 from ._solver import Settings, learn_until_stable, search_vigilance
 from ._variants import VARIANTS, Variant
@@ -197,7 +199,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
         """
         with Progress(self, X, y):
             is_first = not self.__sklearn_is_fitted__()
-            schema = self._training_schema(X, is_first)
+            schema = self._batch_schema(X)
             if is_first:
                 self._variant_name = self.variant
             elif self.variant != self._variant_name:
@@ -207,9 +209,11 @@ class ARTClusterer(ClusterMixin, Quantizer):
             X = self._read_by(schema, X)
             if is_first:
                 self._check_first_batch(X)
-                self._start(schema, X, X)
+                self._start(schema, X, is_batch=True)
             elif self.vigilance is not None and self.n_clusters is None:
                 self.vigilance_ = float(self.vigilance)
+            if not is_first and self.encoder_.categories:
+                self.encoder_ = after_batch(self.encoder_, schema, X)
             self._present(X)
         return self
 
@@ -276,6 +280,10 @@ class ARTClusterer(ClusterMixin, Quantizer):
         return self.n_clusters_
 
     @property
+    def _takes_gaps(self) -> bool:  # type: ignore[override]
+        return self.variant != "art1"  # a missing bit is neither 0 nor 1
+
+    @property
     def _variant(self) -> Variant:
         return VARIANTS[self._variant_name](self.encoder_, self.binarize)
 
@@ -296,7 +304,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
         return cells if self._variant_name == "art1" else as_floats(cells)
 
     def _fit_until_stable(self, schema: Schema, X: Table, progress: Progress) -> None:
-        patterns = self._start(schema, X, X)
+        patterns = self._start(schema, X)
         with progress.stage("pass", self.max_iter) as passes:
             settled = learn_until_stable(
                 patterns, self.vigilance_, self._settings, passes
@@ -312,9 +320,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
                 "one. Find the vigilance_ on a sample of X, and give that."
             )
         chunks = self._read_rows(schema, X, None, None, reset=True)
-        self._start(
-            schema, gather(chunks, np.random.default_rng(0)).X, extremes(chunks)
-        )
+        self._start(schema, gather(chunks, np.random.default_rng(0)).X, chunks)
         for (batch,) in in_turn(X):
             self._present(self._read_by(schema, batch))
         self.labels_ = np.asarray(self.predict(X))
@@ -362,13 +368,26 @@ class ARTClusterer(ClusterMixin, Quantizer):
                 "start with a larger batch."
             )
 
-    def _start(self, schema: Schema, X: Table, extremes: Table) -> Readable:
+    def _start(
+        self,
+        schema: Schema,
+        X: Table,
+        chunks: Chunks | None = None,
+        is_batch: bool = False,
+    ) -> Readable:
         """Fix the bounds and the vigilance, forget all categories, and encode `X`."""
-        encoding = Encoding(VARIANTS[self.variant].scaling)
-        if self.variant != "art1":
-            self.bounds_ = check_bounds(self.bounds, extremes)
-            encoding = encoding._replace(bounds=self.bounds_)
-        self.encoder_ = fit_encoder(schema, unlabelled(as_floats(extremes)), encoding)
+        is_given = self.vigilance is not None and self.n_clusters is None
+        is_linear = is_given or self.bounds is not None
+        encoding = Encoding(
+            VARIANTS[self.variant].scaling, is_linear, "fill", "distance"
+        )
+        if self.variant == "art1":
+            self.encoder_ = bit_encoder(schema, X, is_batch)
+        else:
+            rows = chunks or unlabelled(X)
+            self.encoder_, self.bounds_ = fit_art_encoder(
+                schema, rows, encoding, self.bounds, is_batch
+            )
         patterns = self._variant.patterns(X)
         if (
             self.variant != "fuzzy"
@@ -380,7 +399,6 @@ class ARTClusterer(ClusterMixin, Quantizer):
             )
         self._templates = self._variant.no_templates()
         self._totals: Array | None = None
-        is_given = self.vigilance is not None and self.n_clusters is None
         self.vigilance_ = (
             float(self.vigilance or 0)
             if is_given

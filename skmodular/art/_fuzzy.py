@@ -53,7 +53,7 @@ class Fuzzy:
         return patterns
 
     def seen_as(self, X: Array) -> Array:
-        return X
+        return self.encoder.expand(X) * self.encoder.geometry
 
     def no_templates(self) -> Array:
         return np.empty((0, 2 * self.encoder.width))
@@ -61,11 +61,17 @@ class Fuzzy:
     def categories(
         self, templates: Array, vigilance: float, choice: float, rate: float | None
     ) -> Categories:
-        return FuzzyCategories(templates, vigilance, choice, rate or 1.0)
+        return FuzzyCategories(
+            templates, vigilance, choice, rate or 1.0, self.encoder.schema.n_columns
+        )
 
     def readable(self, templates: Array) -> Array:
         lower, complement = np.split(templates, 2, axis=1)
-        return np.stack([*map(self.encoder.decode, (lower, 1 - complement))], axis=1)
+        boxes = np.stack([*map(self.encoder.decode, (lower, 1 - complement))], axis=1)
+        # A box has a level only if all its rows have it.
+        categorical = list(self.encoder.categories)
+        boxes[:, 1, categorical] = boxes[:, 0, categorical]
+        return boxes
 
     def summarize(
         self,
@@ -75,11 +81,11 @@ class Fuzzy:
         patterns: Any,
         labels: Array,
     ) -> tuple[Array, Spheres]:
-        frame = self.encoder.scaling
+        frame, expand = self.encoder.scaling, self.encoder.expand
         totals = np.zeros((0, 3, len(frame.mean))) if totals is None else totals
-        scaled = derived(frame.apply, X, width=len(frame.mean))
+        scaled = derived(lambda X: frame.apply(expand(X)), X, width=len(frame.mean))
         totals = add_moments(totals, n_categories, scaled, np.ones(len(X)), labels)
-        return totals, spheres_from(totals, frame)
+        return totals, spheres_from(totals, frame, self.encoder.geometry)
 
 
 class _Memory(NamedTuple):
@@ -103,10 +109,13 @@ class FuzzyCategories:
         vigilance: float,
         choice: float,
         learning_rate: float,
+        n_columns: int,
         classes: Array | None = None,
     ) -> None:
         self.count, self._learning_rate = len(templates), float(learning_rate)
-        self._threshold = (vigilance - _MATCH_TOLERANCE) * (templates.shape[1] // 2)
+        # A match is per column of the user's, however many indicators that became.
+        self._n_columns, self._surplus = n_columns, templates.shape[1] // 2 - n_columns
+        self._threshold = (vigilance - _MATCH_TOLERANCE) * n_columns + self._surplus
         self._choice, self._weights = float(choice), templates
         self._classes = np.zeros(self.count, np.intp) if classes is None else classes
         self.reserve(self.count)
@@ -161,7 +170,8 @@ class FuzzyCategories:
             overlaps = np.zeros((len(X), weights.shape[1]))
             _overlaps(coded, weights, overlaps)
             matches[:, start : start + size] = overlaps
-        matches /= X.shape[1]
+        matches -= self._surplus
+        matches /= self._n_columns
         return matches
 
 

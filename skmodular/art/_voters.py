@@ -21,10 +21,16 @@ class VoterSettings:
     learning_rate: float
     max_categories: int
     n_passes: int
+    n_features_in_: int
 
     def categories(self, voter: Voter) -> FuzzyCategories:
         return FuzzyCategories(
-            voter[0], self.vigilance, self.choice, self.learning_rate, voter[1]
+            voter[0],
+            self.vigilance,
+            self.choice,
+            self.learning_rate,
+            self.n_features_in_,
+            voter[1],
         )
 
 

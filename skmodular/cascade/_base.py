@@ -54,7 +54,8 @@ class CascadeCorrelation(NetworkEstimator):
         return self.warm_start and self.__sklearn_is_fitted__()
 
     def _needs(self) -> Needs:
-        return Needs(self._encoding(), self.validation_fraction * self.early_stopping)
+        encoding = self._encoding(is_linear=not self.early_stopping)
+        return Needs(encoding, self.validation_fraction * self.early_stopping)
 
     def _solve(self, job: Job) -> Result:
         settings = settings_of(self, Settings, output=self._output_layer)

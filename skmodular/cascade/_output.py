@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data import Rows
+from .._engine import Cost
 from .._numerics import (
     curvature,
     fit_softmax,
@@ -17,7 +18,7 @@ from .._numerics import (
     solve_ridge,
 )
 from .._utils import Array
-from ..modules import Cost, CrossEntropy, SquaredError
+from ..modules import CrossEntropy, SquaredError
 
 
 class Readout(NamedTuple):

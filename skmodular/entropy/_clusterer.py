@@ -156,9 +156,8 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
             settings = settings_of(self, Settings, shares=self._shares(len(given)))
             index, mass, inverse = distinct_rows(given.X, given.y, given.weight, rng)
             distinct = replace(given.subset(index), weight=mass)
-            self.encoder_ = encoder = fit_encoder(
-                schema, distinct, Encoding("isotropic")
-            )
+            encoding = Encoding("isotropic", gaps="fill", categories="distance")
+            self.encoder_ = encoder = fit_encoder(schema, distinct, encoding)
             encoded = encode_rows(encoder, given)
             rows = replace(encoded.subset(index), weight=to_mean_one(mass))
             centers, self.labels_, self.n_iter_ = find_clusters(
@@ -167,7 +166,8 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
             _, shares, radii = Spheres.of(
                 encoded.X, to_mean_one(given.weight), centers, self.labels_
             )
-            spheres = Spheres(encoder.decode(centers), shares, radii * encoder.scale[0])
+            points = encoder.unscale(centers) * encoder.geometry
+            spheres = Spheres(points, shares, radii * encoder.unit)
             self._publish_spheres(spheres)
             radius = spheres.pooled_radius
             self.inertia_ = float(given.weight.sum()) * radius * radius
@@ -230,9 +230,11 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
     def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
         X = self._read(X)
         frame = self._spheres.frame
-        centers = frame.apply(self.cluster_centers_)
+        centers = frame.apply(self._center_points)
         return map_blocks(
-            lambda X: measure(frame.apply(X), centers), X, width=len(centers)
+            lambda X: measure(frame.apply(self._as_points(X)), centers),
+            X,
+            width=len(centers),
         )
 
     def _shares(self, n_rows: int) -> Array:

@@ -61,6 +61,11 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     gate_coef_ : ndarray of shape (n_branches, n_gate_features)
     gate_intercept_ : ndarray of shape (n_branches,)
         The score of each branch of the tree, level after level, in the scale of ``X``.
+    expert_feature_names_, gate_feature_names_ : ndarray of str
+        What each coefficient multiplies: a column, a level such as ``"shop=west"``, or
+        the indicator of a column's missing values.
+    reference_levels_ : dict
+        For a categorical column, the level that its coefficients are measured against.
     n_parameters_ : int or None
         The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
         ``coef_``.

@@ -147,6 +147,18 @@ class Mixture(NetworkEstimator):
         return self._in_user_scale("gate scores", GATE_INPUT)[1]
 
     @property
+    def gate_feature_names_(self) -> Array:
+        return self.encoder_.get_feature_names_out()[self._columns_of(GATE_INPUT)]
+
+    @property
+    def expert_feature_names_(self) -> Array:
+        return self.encoder_.get_feature_names_out()[self._columns_of(EXPERT_INPUT)]
+
+    @property
+    def reference_levels_(self) -> dict[str, Any]:
+        return self.encoder_.reference_levels
+
+    @property
     def experts_(self) -> list[Any]:
         modules = (module for _, module, _ in self.network_.nodes)
         if experts := [m.estimator for m in modules if isinstance(m, Fitted)]:
@@ -157,7 +169,9 @@ class Mixture(NetworkEstimator):
         fraction = 0.0 if self.solver == "em" else VALIDATION_FRACTION
         if self.expert is not None:
             fraction = _VALIDATION_FOR_OWN_EXPERT
-        return Needs(self._encoding(self.expert is not None), fraction)
+        is_em = self.solver == "em" or self.expert is not None
+        options = {"is_linear": True, "categories": "reference"} if is_em else {}
+        return Needs(self._encoding(self.expert is not None, **options), fraction)
 
     def _solve(self, job: Job) -> Result:
         return fit_mixture(job, settings_of(self, Settings))
@@ -185,10 +199,19 @@ class Mixture(NetworkEstimator):
     def _in_user_scale(
         self, node: str, source: str = EXPERT_INPUT
     ) -> tuple[Array, Array]:
-        """A linear node's coefficients on the raw columns, a row per unit."""
+        """A linear node's coefficients on the expanded columns, a row per unit.
+
+        Along a column with a curve, they hold at its median.
+        """
         if node not in (graph := self._graph).weights:
             raise AttributeError("Your own experts are in experts_.")
-        picker: Any = graph[source].module
-        scaling, weights = self.encoder_.scaling, graph.weights[node]
-        coef = weights["coef"].T / scaling.divisor[picker.columns]
-        return coef, weights["intercept"] - coef @ scaling.mean[picker.columns]
+        tangents = self.encoder_.tangents(self.encoder_.mean[None])
+        slopes, offsets = np.vstack(tangents)[:, self._columns_of(source)]
+        weights = graph.weights[node]
+        return weights["coef"].T * slopes, weights["intercept"] + offsets @ weights[
+            "coef"
+        ]
+
+    def _columns_of(self, source: str) -> list[int]:
+        picker: Any = self._graph[source].module
+        return picker.columns

@@ -35,6 +35,8 @@ def fit_pairs(
         graph = graph.extended(
             *steps, **{s.owner: old[0].weights.get(s.owner, {}) for s in steps}
         )
+    bound = graph.with_schemas(job.encoder.schema)
+    graph = replace(graph, steps=[step.bound_to(table) for step, table in bound])
     done = set(map(tuple, known))
     pairs = [
         [i, j] for j in range(len(classes)) for i in range(j) if (i, j) not in done

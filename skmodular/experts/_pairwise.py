@@ -14,6 +14,7 @@ from .._base import (
     Result,
     fit_method,
 )
+from .._data import Schema
 from .._utils import CLASS_WEIGHT, ESTIMATOR, N_JOBS, POSITIVE, Constraints, Seed, Table
 from ..modules import Fitted
 from ._pair_network import fit_pairs
@@ -112,7 +113,9 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
         self._require_fitted()
         with Progress(self, X, y, sample_weight) as progress:
             self.classes_ = unique_labels(self.classes_, column_or_1d(y))
-            schema = self._training_schema(X, reset=False)
+            self._check_names(X)
+            schema = Schema.of(X, known=[self.encoder_.schema])
+            self.encoder_.schema.require_width(schema.n_columns, type(self).__name__)
             given = self._read_rows(schema, X, y, sample_weight, reset=False)
             self._fit(schema, given, progress)
         return self
@@ -124,7 +127,8 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
 
     def _needs(self) -> Needs:
         # Each generation of modules keeps the encoder that it was trained with.
-        return Needs(self._encoding(self.estimator is not None), raw_inputs=True)
+        encoding = self._encoding(self.estimator is not None, categories="all")
+        return Needs(encoding, raw_inputs=True)
 
     def _solve(self, job: Job) -> Result:
         old = (self._graph, self.pairs_) if self.__sklearn_is_fitted__() else None

@@ -16,6 +16,7 @@ from .._engine import (
     READOUT,
     Descent,
     Graph,
+    Module,
     Step,
     Weights,
     epochs_for,
@@ -31,7 +32,7 @@ from .._numerics import (
 )
 from .._utils import Array, check_params
 from ..kohonen import Grid, KohonenMap
-from ..modules import GaussianBasis, Linear, Module, Winner
+from ..modules import GaussianBasis, Linear, Winner
 from ._layer import LayerSettings, adaptive_centers, for_first_batch, place_centers
 from ._refinement import refine, tile_units, with_fixed_weights
 
@@ -74,7 +75,14 @@ def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
     sample = first_rows(rows, _LEAVE_ONE_OUT_ROWS)
     radius = _domain_radius(sample, centers, mass, settings.domain_quantile)
     graph = _graph(Winner(len(centers)), {"centers": centers}, outputs)
-    return Result(graph, {"domain_radius_": radius, "_mass": mass, "_lattice": lattice})
+    gaps = np.isnan(sample.X).sum(axis=1) / job.encoder.schema.n_columns
+    history = {
+        "domain_radius_": radius,
+        "_gap_limit": max(0.5, float(np.quantile(gaps, settings.domain_quantile))),
+        "_mass": mass,
+        "_lattice": lattice,
+    }
+    return Result(graph, history)
 
 
 def _graph(

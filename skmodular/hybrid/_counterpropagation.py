@@ -15,8 +15,8 @@ from .._base import (
     regressor_partial_fit,
     row_by_row,
 )
-from .._data import class_positions, derived, read_values, refuse_dask
-from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._data import class_positions, derived, map_blocks, read_values, refuse_dask
+from .._engine import FEATURES, READOUT, Graph
 from .._numerics import distances_to_own, nearest
 from .._utils import (
     CLASS_WEIGHT,
@@ -32,11 +32,10 @@ from .._utils import (
 from ..kohonen import Grid
 from ._competitive import CompetitiveSettings, fit_counterpropagation
 from ._delta_rule import after_delta_rule
-from ._layer import CONSTRAINTS, decoded_centers
+from ._layer import CONSTRAINTS, centers_frame, decoded_centers, hybrid_needs
 
 
 class _Counterpropagation(NetworkEstimator):
-    _takes_gaps = True
     _parameter_constraints: Constraints = {
         **CONSTRAINTS,
         "target_weight": [SHARE, None],
@@ -44,6 +43,7 @@ class _Counterpropagation(NetworkEstimator):
         "domain_quantile": [RATE],
     }
     centers_ = property(decoded_centers)
+    centers_frame = centers_frame
 
     @row_by_row
     def winner_distance(self, X: Table) -> Array:
@@ -66,6 +66,9 @@ class _Counterpropagation(NetworkEstimator):
     def in_domain(self, X: Table) -> Array:
         """Return whether each row is in the applicability domain: near enough a unit.
 
+        A row is also outside if a value is far beyond its column's range, or if most
+        of its cells are missing, and more than is usual in the training rows.
+
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
@@ -74,14 +77,25 @@ class _Counterpropagation(NetworkEstimator):
         -------
         ndarray of bool, of shape (n_samples,)
         """
-        return self.winner_distance(X) <= self.domain_radius_
+
+        def is_plausible(cells: Array) -> Array:
+            gaps = np.isnan(cells).mean(axis=1)
+            is_filled = (gaps <= self._gap_limit) & (gaps < 1)
+            return is_filled & self.encoder_.is_within_bounds(cells)
+
+        is_near = self.winner_distance(X) <= self.domain_radius_
+        return is_near & map_blocks(is_plausible, self._read(X))
 
     @property
     def grid_(self) -> Grid | None:
         return self._lattice and Grid(*self._lattice)
 
     def _needs(self) -> Needs:
-        return Needs(self._encoding(), VALIDATION_FRACTION)
+        is_linear = self.target_weight == 0 and not self.refine
+        encoding = self._encoding(
+            is_linear=is_linear, gaps="keep", categories="distance"
+        )
+        return hybrid_needs(encoding, self.refine)
 
     def _solve(self, job: Job) -> Result:
         return fit_counterpropagation(job, settings_of(self, CompetitiveSettings))

@@ -9,9 +9,18 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base import Job, NetworkEstimator
-from .._data import Encoder, Rows, first_rows, is_one_row, sample_size, weighted_sample
-from .._engine import FEATURES
+from .._base import Job, Needs, NetworkEstimator
+from .._data import (
+    ORDERED,
+    Encoder,
+    Encoding,
+    Rows,
+    first_rows,
+    is_one_row,
+    sample_size,
+    weighted_sample,
+)
+from .._engine import FEATURES, VALIDATION_FRACTION
 from .._numerics import distances_to_own, kmeans, nearest
 from .._utils import (
     COUNT,
@@ -73,6 +82,10 @@ def for_first_batch(job: Job, settings: Any) -> tuple[Job, Any]:
     return replace(job, rows=rows), replace(settings, refine=False)
 
 
+def hybrid_needs(encoding: Encoding, refine: bool) -> Needs:
+    return Needs(encoding, VALIDATION_FRACTION * refine)
+
+
 def place_centers(
     job: Job, settings: LayerSettings, rows: Rows, default_size: int, n_iter: int = 20
 ) -> Array:
@@ -124,7 +137,19 @@ def _frozen_centers(layer: FrozenEstimator, encoder: Encoder) -> Array:
             f"The frozen layer was fitted on the columns {names}, but X has "
             f"{encoder.schema.names}. Pass the same columns in the same order."
         )
-    return encoder.encode(centers)
+    if not encoder.schema.levels:
+        return encoder.encode(centers)
+    if not isinstance(getattr(layer, "encoder_", None), Encoder):
+        raise ValueError(
+            "X has categories, which the centres of the frozen layer cannot hold. Use "
+            "one of this library's clusterers, fitted on the same columns."
+        )
+    schema = layer.encoder_.schema
+    table = schema.to_table(centers)
+    cells = encoder.schema.read(table)
+    ordered = [j for j, kind in enumerate(schema.kinds) if kind == ORDERED]
+    cells[:, ordered] = centers[:, ordered]
+    return np.nan_to_num(encoder.encode(cells))
 
 
 def adaptive_centers(
@@ -160,3 +185,15 @@ def centers_of(layer: Any) -> Array:
             "that has, such as KohonenMap, KMeans, ARTClusterer or MaxEntropyClusterer."
         )
     return np.array(layer.cluster_centers_, dtype=np.float64, order="C")
+
+
+def centers_frame(self: Any) -> Any:
+    """Return ``centers_`` as a data frame, with the columns' names, levels and dates.
+
+    Returns
+    -------
+    DataFrame of shape (n_units, n_features)
+        A categorical column has the level that is strongest there.
+    """
+    self._require_fitted()
+    return self.encoder_.schema.to_frame(self.centers_)

@@ -1,6 +1,9 @@
 """Radial basis function networks."""
 
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from .._base import (
     Classifier,
@@ -12,7 +15,7 @@ from .._base import (
     classifier_partial_fit,
     regressor_partial_fit,
 )
-from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._engine import FEATURES, READOUT, Graph
 from .._utils import (
     CLASS_WEIGHT,
     COUNT,
@@ -25,7 +28,7 @@ from .._utils import (
 )
 from ..modules import GaussianBasis
 from ._delta_rule import after_delta_rule
-from ._layer import CONSTRAINTS, decoded_centers
+from ._layer import CONSTRAINTS, centers_frame, decoded_centers, hybrid_needs
 from ._rbf_solver import RBFSettings, fit_rbf
 
 
@@ -38,14 +41,24 @@ class _RBFNet(NetworkEstimator):
         "learning_rate": [POSITIVE],
     }
     centers_ = property(decoded_centers)
+    centers_frame = centers_frame
 
     @property
     def widths_(self) -> Array:
-        widths = GaussianBasis.widths(self._graph.weights_of(FEATURES))
-        return widths * self.encoder_.scaling.divisor
+        encoder, weights = self.encoder_, self._graph.weights_of(FEATURES)
+        centers = encoder.unscale(weights["centers"])
+        slopes = replace(encoder, clips=False).tangents(centers)[0]
+        with np.errstate(divide="ignore"):
+            widths = GaussianBasis.widths(weights) / slopes
+        by_column = np.full((len(widths), self.n_features_in_), np.inf)
+        np.minimum.at(by_column.T, encoder.sources, widths.T)
+        by_column[:, encoder.numeric_columns] = widths[
+            :, : len(encoder.numeric_columns)
+        ]
+        return by_column
 
     def _needs(self) -> Needs:
-        return Needs(self._encoding(), VALIDATION_FRACTION)
+        return hybrid_needs(self._encoding(is_linear=not self.refine), self.refine)
 
     def _solve(self, job: Job) -> Result:
         return fit_rbf(job, settings_of(self, RBFSettings))

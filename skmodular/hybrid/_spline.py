@@ -1,14 +1,14 @@
 """Spline networks: a polynomial on each tile."""
 
 from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
-from scipy.sparse import coo_array
 
 from .._base import Job, Needs, Regressor, Result, regressor_partial_fit, row_by_row
-from .._data import Scaling
-from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._data import map_blocks
+from .._engine import FEATURES, READOUT, Graph
 from .._numerics import polynomial_factors
 from .._utils import (
     COUNT,
@@ -23,7 +23,7 @@ from .._utils import (
     settings_of,
 )
 from ._delta_rule import after_delta_rule
-from ._layer import CONSTRAINTS, decoded_centers
+from ._layer import CONSTRAINTS, centers_frame, decoded_centers, hybrid_needs
 from ._spline_solver import SplineSettings, fit_spline
 
 
@@ -86,6 +86,7 @@ class SplineNetRegressor(Regressor):
     """
 
     centers_ = property(decoded_centers)
+    centers_frame = centers_frame
     partial_fit = regressor_partial_fit
     _parameter_constraints: Constraints = {
         **CONSTRAINTS,
@@ -141,20 +142,25 @@ class SplineNetRegressor(Regressor):
         ndarray of shape (n_samples, n_terms) or (n_samples, n_outputs, n_terms)
             The tiles' coefficients, weighted as for that row. The terms are those of
             ``PolynomialFeatures(degree)``: the intercept, the slopes, then the
-            products.
+            products. The columns are those of ``encoder_.get_feature_names_out()``.
         """
-        tiles = self._evaluate(X, FEATURES)
-        terms: Any = self.network_.to_graph()["terms"].module
-        coef = (
-            _expansion(self.encoder_.scaling, terms.degree)
-            @ self._graph.weights_of(READOUT)["coef"]
+        X, graph, encoder = self._read(X), self._graph, self.encoder_
+        terms: Any = graph["terms"].module
+        coef, (mean, scale) = graph.weights_of(READOUT)["coef"], self._y_scaling
+        coef = coef.reshape(len(coef), -1, self.n_outputs_) * scale
+        coef[0] += mean
+
+        def of_block(X: Array) -> Array:
+            tiles = graph.evaluate(graph.roles[FEATURES], X)
+            own = np.tensordot(tiles, coef.transpose(1, 2, 0), axes=1)
+            return _substituted(own, *encoder.tangents(encoder.expand(X)), terms.degree)
+
+        return self._like_y(
+            map_blocks(of_block, X, width=self.n_outputs_ * len(coef) // 16)
         )
-        coef = coef.reshape(len(coef), -1, self.n_outputs_) * self._y_scaling.scale
-        coef[0] += self._y_scaling.mean
-        return self._like_y(np.tensordot(tiles, coef.transpose(1, 2, 0), axes=1))
 
     def _needs(self) -> Needs:
-        return Needs(self._encoding(), VALIDATION_FRACTION)
+        return hybrid_needs(self._encoding(is_linear=not self.refine), self.refine)
 
     def _solve(self, job: Job) -> Result:
         return fit_spline(job, settings_of(self, SplineSettings))
@@ -167,20 +173,16 @@ class SplineNetRegressor(Regressor):
         return Result(after_delta_rule(graph, job.rows, self.delta_rate, products))
 
 
-def _expansion(scaling: Scaling, degree: int) -> Any:
-    """The matrix that takes coefficients on scaled terms to those on the raw terms."""
-    width = len(scaling.mean)
+def _substituted(coef: Array, slopes: Array, offsets: Array, degree: int) -> Array:
+    """Each row's polynomial in ``slopes * x + offsets``, as one in ``x``."""
+    width, result = slopes.shape[1], np.zeros_like(coef)
     terms = [tuple(term[term < width]) for term in polynomial_factors(width, degree).T]
     places = {term: place for place, term in enumerate(terms)}
-    slopes, offsets = 1 / scaling.divisor, -scaling.mean / scaling.divisor
-    entries = []
     for term in terms:
-        # Each factor (x - mean) / scale gives either its column or its constant.
+        # Each factor gives either its column or its constant.
         for keeps in product([False, True], repeat=len(term)):
             pairs = list(zip(term, keeps, strict=True))
-            value = np.prod([slopes[j] if keep else offsets[j] for j, keep in pairs])
-            entries.append(
-                (value, places[tuple(j for j, keep in pairs if keep)], places[term])
-            )
-    values, *index = zip(*entries, strict=True)
-    return coo_array((values, tuple(index)), shape=(len(terms), len(terms))).tocsr()
+            value = prod((slopes if keep else offsets)[:, [j]] for j, keep in pairs)
+            place = places[tuple(j for j, keep in pairs if keep)]
+            result[..., place] += value * coef[..., places[term]]
+    return result

@@ -13,6 +13,8 @@ from .._data import (
     Rows,
     Schema,
     Sums,
+    after_batch,
+    drop_zero_weights,
     encode_rows,
     fit_encoder,
     gather,
@@ -21,13 +23,7 @@ from .._data import (
     merge_duplicates,
     to_mean_one,
 )
-from .._numerics import (
-    Spheres,
-    distances_to_own,
-    fill_from_nearest,
-    masked_distances,
-    nearest,
-)
+from .._numerics import Spheres, fill_from_nearest, masked_distances, nearest
 from .._utils import (
     COUNT,
     N_JOBS,
@@ -109,7 +105,6 @@ class KohonenMap(Quantizer):
     """
 
     _centers: Array
-    _takes_gaps = True
     _parameter_constraints: Constraints = {
         "shape": [COUNT, tuple, list, None],
         "topology": [one_of("rectangular", "hexagonal")],
@@ -167,7 +162,7 @@ class KohonenMap(Quantizer):
             rows = merge_duplicates(local, rng)
             rows = replace(rows, weight=to_mean_one(rows.weight))
             table = rows if local.n_weighted == given.n_weighted else given
-            self._start(schema, table, mean_weight(given), is_batch=False)
+            self._start(schema, rows, table, mean_weight(given), is_batch=False)
             radii = radius_schedule(
                 self.grid_, self.final_radius or _FINAL_RADIUS, self.max_iter
             )
@@ -198,13 +193,16 @@ class KohonenMap(Quantizer):
         """
         with Progress(self, X, y, sample_weight):
             is_first = not self.__sklearn_is_fitted__()
-            schema = self._training_schema(X, is_first)
+            schema = self._batch_schema(X)
             given = self._read_rows(schema, X, None, sample_weight, is_first)
             rows = given.subset(make_rng(self.random_state).permutation(len(given)))
             if is_first:
-                self._start(schema, given, mean_weight(given), is_batch=True)
+                weighted = drop_zero_weights(rows)
+                self._start(schema, weighted, given, mean_weight(given), is_batch=True)
                 self._centers = principal_start(rows, self.encoder_, self.grid_)
                 self._n_seen, self.n_iter_ = 0, 1
+            else:
+                self.encoder_ = after_batch(self.encoder_, schema, given.X)
             rows = replace(rows, weight=rows.weight / self._mean_weight)
             self._centers = train_on_batch(
                 encode_rows(self.encoder_, rows),
@@ -297,27 +295,36 @@ class KohonenMap(Quantizer):
         return self.n_clusters_
 
     def _start(
-        self, schema: Schema, table: AllRows, mean_weight: float, is_batch: bool
+        self,
+        schema: Schema,
+        rows: Rows,
+        table: AllRows,
+        mean_weight: float,
+        is_batch: bool,
     ) -> None:
         """Fix the grid and the encoder."""
         grid = Grid.of(self.shape, self.topology, self.toroidal, len(table))
         self.shape_, self._lattice = (grid.n_rows, grid.n_columns), astuple(grid)
-        encoding = Encoding("standard" if self.standardize else "isotropic")
-        self.encoder_ = fit_encoder(schema, table, encoding, is_batch)
-        self._unit = 1.0 if self.standardize else self.encoder_.scale[0]
+        scaling = "standard" if self.standardize else "isotropic"
+        encoding = Encoding(scaling, gaps="keep", categories="distance")
+        self.encoder_ = fit_encoder(schema, rows, encoding, table, is_batch)
+        self._unit = 1.0 if self.standardize else self.encoder_.unit
         self._hits, self._scatter = np.zeros((2, len(grid)))
         self._mean_weight = mean_weight
 
     def _summarize(self, given: AllRows) -> None:
-        encoder, centers = self.encoder_, self._centers
-        unit = encoder.scale.max() or 1.0
-        stretch = encoder.scale / unit
+        encoder, centers, unit = self.encoder_, self._centers, self.encoder_.unit
+        points = encoder.unscale(centers) * encoder.geometry
 
         def statistics(rows: Rows) -> Sums:
-            scaled = encode_rows(encoder, rows)
-            labels = nearest(scaled.X, centers)
-            stretched = scaled.with_inputs(lambda X: X * stretch).X
-            squares = distances_to_own(stretched, centers * stretch, labels)
+            labels = nearest(encode_rows(encoder, rows).X, centers)
+
+            def squared_distances(X: Array, labels: Array) -> Array:
+                offsets = (encoder.expand(X) * encoder.geometry - points[labels]) / unit
+                n_present = np.maximum((~np.isnan(offsets)).sum(axis=1), 1)
+                return np.nansum(offsets**2, axis=1) * encoder.width / n_present
+
+            squares = map_blocks(squared_distances, rows.X, labels, width=encoder.width)
             return (
                 np.bincount(labels, rows.weight, len(centers)),
                 np.bincount(labels, rows.weight * squares, len(centers)),
@@ -329,8 +336,7 @@ class KohonenMap(Quantizer):
         self._hits = self._hits + hits / self._mean_weight
         self._scatter = self._scatter + scatter / self._mean_weight
         radii = unit * np.sqrt(self._scatter / np.where(self._hits, self._hits, 1))
-        centers = encoder.decode(centers)
-        self._publish_spheres(Spheres(centers, self._hits / self._hits.sum(), radii))
+        self._publish_spheres(Spheres(points, self._hits / self._hits.sum(), radii))
 
     def _distances(self, X: Array, centers: Array) -> Array:
         return self._unit * np.sqrt(masked_distances(X, centers))
@@ -345,7 +351,10 @@ class KohonenMap(Quantizer):
         )
 
     def _as_points(self, X: Array) -> Array:
-        filled = self.encoder_.decode(
-            fill_from_nearest(self.encoder_.encode(X), self._centers)
-        )
-        return np.where(np.isnan(X), filled, X)
+        encoder, expanded = self.encoder_, self.encoder_.expand(X)
+        if (is_gap := np.isnan(expanded)).any():
+            filled = encoder.unscale(
+                fill_from_nearest(encoder.encode(X), self._centers)
+            )
+            expanded = np.where(is_gap, filled, expanded)
+        return expanded * encoder.geometry

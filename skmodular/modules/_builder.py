@@ -120,6 +120,8 @@ class Builder:
     def _inputs_of(self, step: Step) -> list[str]:
         """The step's inputs, each in the scale that the step needs."""
         module, inputs = step.module, []
+        if isinstance(module, Standardize) and step.inputs[0] in self._encoders:
+            return [self._expanded(step.inputs[0])]
         if module._reads_user_scale() or self._passes_scale_on(step):
             return list(step.inputs)
         is_on_target_scale = isinstance(module, Cost) or step.name in self._predictions
@@ -161,12 +163,22 @@ class Builder:
         scaling = self._measure(node) if self._standardize else identity
         return Standardize(), scaling._asdict()
 
+    def _expanded(self, node: str) -> str:
+        """Columns of the table with their gaps filled and levels expanded, unscaled."""
+        encoder = self._encoders[node]
+        mean, scale = Scaling.identity(encoder.width)
+        return self._adapter(
+            "expanded", node, Encode(replace(encoder, mean=mean, scale=scale)), {}
+        )
+
     def _adapter(self, kind: str, source: str, module: Module, weights: Weights) -> str:
         values = b"".join(array.tobytes() for array in weights.values())
         key = kind, source, module.encoder if isinstance(module, Encode) else values
         if key not in self._adapters:
             if isinstance(module, Encode):
-                module = Encode(module.encoder.renamed(self._encoders[source].schema))
+                names = self._encoders[source].schema.names
+                schema = replace(module.encoder.schema, names=names)
+                module = Encode(replace(module.encoder, schema=schema))
             self._adapters[key] = self.append(
                 f"{kind} {source}", module, source, weights
             )

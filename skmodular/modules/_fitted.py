@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils.validation import check_is_fitted
 
-from .._data import Schema, require_names
+from .._data import NUMBER_COLUMN, Encoder, Schema, require_names
 from .._engine import Module, Weights
 from .._utils import ESTIMATOR, Array, Constraints, one_of
 
@@ -59,7 +59,7 @@ class Fitted(Module):
         check_is_fitted(self.estimator)
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        schema = self._schema or Schema.of(x[:1])
+        schema = self._schema or Schema([NUMBER_COLUMN] * x.shape[1])
         # A copy, because some transformers work in place.
         table = replace(schema, names=self.feature_names or None).to_table(x.copy())
         output = getattr(self.estimator, self._method)(table)
@@ -82,6 +82,14 @@ class Fitted(Module):
         bound = copy(self)
         bound._schema = schema
         return bound
+
+    def _fitted_schema(self) -> Schema | None:
+        if not self.user_units:
+            return None
+        encoder = getattr(self.estimator, "encoder_", None)
+        return self._schema or (
+            encoder.schema if isinstance(encoder, Encoder) else None
+        )
 
     def _output_scale(self) -> str | None:
         if not self.user_units:

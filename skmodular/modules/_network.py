@@ -115,7 +115,9 @@ class Network(Module):
         -------
         ndarray of shape (n_samples, n_columns)
         """
-        graph, schema = self.to_graph(), Schema.of(X)
+        graph = self.to_graph()
+        takes_gaps = bool(graph.schemas) and all(s.takes_gaps for s in graph.schemas)
+        schema = Schema.of(X, takes_gaps, graph.schemas)
         graph = replace(graph, output=graph[node or graph.output].name)
         cells = as_floats(schema.read(X))
         return _bound_graph(graph, schema, cells[:1]).evaluate(graph.output, cells)
@@ -332,8 +334,9 @@ def _with_target(step: Step) -> Iterator[Step]:
 
 def _bound_graph(graph: Graph, schema: Schema, row: Array) -> Graph:
     """The steps behind the output, once one row has shown that they can run."""
-    steps, values, schemas = [], {INPUT: row}, {INPUT: schema}
-    for step in graph.upstream([graph.output]):
+    steps, values = [], {INPUT: row}
+    graph = replace(graph, steps=graph.upstream([graph.output]))
+    for step, table in graph.with_schemas(schema):
         if TARGET in step.inputs:
             raise ValueError(f"Node {step} needs a target. Read another node.")
         weights = graph.weights.get(step.owner, {})
@@ -342,14 +345,11 @@ def _bound_graph(graph: Graph, schema: Schema, row: Array) -> Graph:
                 f"Node {step} has no weights. Fit an estimator with this network, and "
                 "evaluate its network_."
             )
-        table = schemas.get(step.inputs[0])
         steps.append(step := step.bound_to(table))
         floats = {name: np.asarray(array, float) for name, array in weights.items()}
         inputs = [values[name] for name in step.inputs]
         values[step.name], floats = step.checked_output(floats.copy, inputs)
         graph = graph.extended(**{step.owner: floats})
-        if table and (columns := step.module._columns_out(table.n_columns)) is not None:
-            schemas[step.name] = table.select(columns)
     return replace(graph, steps=steps)
 
 

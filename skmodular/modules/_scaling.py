@@ -1,5 +1,7 @@
 """Modules that carry values between the user's scale and standard deviations."""
 
+import numpy as np
+
 from .._data import Encoder, Scaling, Schema, require_names
 from .._engine import Module, Start, Weights, require_shape
 from .._utils import Array, Constraints
@@ -113,14 +115,20 @@ class Encode(Module):
         return self.encoder.encode(x)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        return grad / self.encoder.scaling.divisor
+        numeric, back = self.encoder.numeric_columns, np.zeros_like(x)
+        slopes = self.encoder.tangents(self.encoder.expand(x))[0]
+        back[:, numeric] = (grad * slopes)[:, : len(numeric)]
+        return back
 
     def _reads_user_scale(self) -> bool:
         return True
 
     def _bound_to(self, schema: Schema | None, node: str) -> Module:
         require_names(self.encoder.schema.names, schema, node)
-        return self
+        return Encode(self.encoder.reading(schema)) if schema else self
+
+    def _fitted_schema(self) -> Schema:
+        return self.encoder.schema
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         return "Encode()"

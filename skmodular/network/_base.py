@@ -1,8 +1,12 @@
 """The base of the estimators that train a network by gradient descent."""
 
+from typing import Any
+
+from sklearn.base import is_classifier, is_regressor
+
 from .._base import Job, Needs, NetworkEstimator, Result
-from .._data import Rows
-from .._engine import Graph
+from .._data import Rows, Schema
+from .._engine import Cost, Graph
 from .._utils import (
     COUNT,
     FRACTION,
@@ -12,7 +16,7 @@ from .._utils import (
     one_of,
     settings_of,
 )
-from ..modules import Cost, Network
+from ..modules import Network
 from ._solver import Design, Settings, Trained, train_network, train_on_batch
 
 
@@ -38,12 +42,26 @@ class GraphEstimator(NetworkEstimator):
         raise NotImplementedError
 
     def _needs(self) -> Needs:
+        is_own = getattr(self, "network", None) is not None
+        options: dict[str, Any] = {"is_linear": self._is_linear}
+        if not (is_classifier(self) or is_regressor(self)):
+            options |= {"gaps": "fill", "categories": "distance"}
+        elif is_own:
+            options["categories"] = "all"
         return Needs(
-            self._encoding(has_user_parts=True),
+            self._encoding(has_user_parts=True, **options),
             self.validation_fraction * self.early_stopping,
-            raw_inputs=getattr(self, "network", None) is not None,
+            raw_inputs=is_own,
             raw_target=True,
         )
+
+    @property
+    def _is_linear(self) -> bool:
+        return self.network is not None
+
+    def _known_schemas(self) -> list[Schema]:
+        network = getattr(self, "network", None)
+        return network.to_graph().schemas if network else []
 
     def _solve(self, job: Job) -> Result:
         return train_network(job, self._settings, self._design(job.rows))

@@ -22,14 +22,15 @@ from .._data import (
     Rows,
     Scaling,
     Sums,
+    derived,
     first_rows,
     fit_scaling,
     map_blocks,
 )
-from .._engine import Graph
+from .._engine import Cost, Graph
 from .._numerics import add_moments, spheres_from
 from .._utils import COUNT, Array, Constraints, Seed, Table
-from ..modules import Cost, Distance, Network, QuantizationError
+from ..modules import Distance, Network, QuantizationError
 from ._base import OWN_NETWORK, GraphEstimator
 from ._outputs import check_clusters
 from ._solver import Design
@@ -192,7 +193,7 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
         """
         with Progress(self, X, y, sample_weight) as progress:
             is_first = not self.__sklearn_is_fitted__()
-            schema = self._training_schema(X, is_first)
+            schema = self._batch_schema(X)
             rows = self._read_rows(schema, X, None, sample_weight, is_first)
             self._learn_batch(schema, rows, progress)
             (self._start_summary if is_first else self._add_to_summary)(rows)
@@ -240,21 +241,26 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
             )
             columns = np.arange(graph.evaluate(graph.output, row).shape[1])
         self._columns = columns
-        self._frame = tuple(fit_scaling(rows, lambda rows: rows.X).open_ended())
+        expand, width = self.encoder_.expand, self.encoder_.width
+        scaling = fit_scaling(rows, lambda rows: derived(expand, rows.X, width=width))
+        self._frame = tuple(scaling.open_ended())
         self._moments = np.zeros((len(columns), 3, len(self._frame[0])))
         self._add_to_summary(rows)
 
     def _add_to_summary(self, rows: AllRows) -> None:
         graph, columns, frame = self._graph, self._columns, Scaling(*self._frame)
-        empty = self._moments[:0]
+        empty, encoder = self._moments[:0], self.encoder_
 
         def statistics(rows: Rows) -> Sums:
-            labels, X = _labels(graph, columns, rows.X), rows.with_inputs(frame.apply).X
+            labels = _labels(graph, columns, rows.X)
+            X = derived(
+                lambda X: frame.apply(encoder.expand(X)), rows.X, width=encoder.width
+            )
             return add_moments(empty, len(columns), X, rows.weight, labels), [labels]
 
         moments, labels = rows.total(statistics)
         self._moments, self.labels_ = self._moments + moments, np.concatenate(labels)
-        self._publish_spheres(spheres_from(self._moments, frame))
+        self._publish_spheres(spheres_from(self._moments, frame, encoder.geometry))
 
 
 def _labels(graph: Graph, columns: Array, X: Readable) -> Array:

@@ -8,15 +8,13 @@ import numpy as np
 
 from .._base import Classifier, Job, Result, classifier_partial_fit
 from .._data import Rows
-from .._engine import INPUT, Graph, Step
+from .._engine import INPUT, Cost, Graph, Module, Step
 from .._utils import CLASS_WEIGHT, COUNT, Array, Constraints, Seed, counts_in, one_of
 from ..modules import (
-    Cost,
     Distance,
     GLVQError,
     Linear,
     LVQ1Error,
-    Module,
     Network,
     ReLU,
     SoftLVQError,
@@ -165,15 +163,29 @@ class LVQClassifier(Classifier, GraphEstimator):
         self.standardize = standardize
         self.random_state = random_state
 
+    def prototypes_frame(self) -> Any:
+        """Return ``prototypes_`` as a data frame, with names, levels and dates.
+
+        Returns
+        -------
+        DataFrame of shape (n_prototypes, n_features)
+            A categorical column has the level that is strongest there.
+        """
+        self._require_fitted()
+        if self._has_hidden_layers:
+            raise ValueError(
+                "Behind hidden layers, the prototypes are not in your columns."
+            )
+        return self.encoder_.schema.to_frame(self.prototypes_)
+
     @property
     def prototypes_(self) -> Array:
-        graph = self._graph
-        prototypes = graph.weights["distances"]["prototypes"]
-        if graph[graph["distances"].inputs[0]].inputs != (
-            INPUT,
-        ):  # behind hidden layers
-            return prototypes.copy()
-        return self.encoder_.decode(prototypes)
+        prototypes = self._graph.weights["distances"]["prototypes"]
+        return (
+            prototypes.copy()
+            if self._has_hidden_layers
+            else self.encoder_.decode(prototypes)
+        )
 
     @property
     def prototype_labels_(self) -> Array:
@@ -181,10 +193,22 @@ class LVQClassifier(Classifier, GraphEstimator):
 
     @property
     def relevances_(self) -> Array:
-        width = self.prototypes_.shape[1]
-        metric = Distance.metric_of(self._graph.weights["distances"])
+        weights = self._graph.weights["distances"]
+        width, metric = weights["prototypes"].shape[1], Distance.metric_of(weights)
         squares = np.ones(width) if metric is None else metric**2
-        return squares.reshape(width, -1).sum(axis=1) / width
+        shares = squares.reshape(width, -1).sum(axis=1) / width
+        if self._has_hidden_layers:
+            return shares
+        return np.bincount(self.encoder_.sources, shares, self.n_features_in_)
+
+    @property
+    def _is_linear(self) -> bool:
+        return self.cost != "soft"  # the textbook rules
+
+    @property
+    def _has_hidden_layers(self) -> bool:
+        graph = self._graph
+        return graph[graph["distances"].inputs[0]].inputs != (INPUT,)
 
     def _design(self, rows: Rows) -> Design:
         sizes, n_classes = (

@@ -11,10 +11,9 @@ from .._base import (
     regressor_partial_fit,
 )
 from .._data import Rows
-from .._engine import Graph
+from .._engine import Cost, Graph
 from .._utils import CLASS_WEIGHT, Constraints, Seed
 from ..modules import (
-    Cost,
     CrossEntropy,
     Distance,
     Linear,

@@ -13,9 +13,11 @@ from .._base import Job, Result, without_outliers
 from .._data import Rows, Scaling
 from .._engine import (
     TARGET,
+    Cost,
     Descent,
     EarlyStopping,
     Graph,
+    Module,
     Step,
     Training,
     epochs_for,
@@ -23,7 +25,7 @@ from .._engine import (
     warn_if_short,
 )
 from .._utils import Array
-from ..modules import Builder, Cost, Module, Network, Rescale
+from ..modules import Builder, Network, Rescale
 
 _FULL_BATCH_ITERATIONS = 500
 

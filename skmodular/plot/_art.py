@@ -14,7 +14,7 @@ from ._base import (
     Display,
     check_index,
     colors,
-    column_names,
+    encoded_names,
     legend,
     on_cells,
     picture,
@@ -42,6 +42,8 @@ class ARTBoxDisplay(Display):
         The categories or the classes.
     labels : list of str
         The names of the two axes.
+    levels : pair, default=(None, None)
+        For an axis along a categorical column, its levels.
 
     Examples
     --------
@@ -60,6 +62,7 @@ class ARTBoxDisplay(Display):
     box_groups: Array
     names: list[str]
     labels: list[str]
+    levels: Sequence[Any] = (None, None)
 
     @classmethod
     def from_estimator(
@@ -99,7 +102,7 @@ class ARTBoxDisplay(Display):
         if not hasattr(estimator, "boxes_"):
             raise ValueError("Only fuzzy ART has boxes. Use ARTTemplateDisplay.")
         X, y = shown_rows(estimator, X, y)
-        plane = Plane.of(X, features, column_names(estimator, feature_names))
+        plane = Plane.of(estimator, X, features, feature_names)
         groups: Any = on_cells(estimator, "predict", X)
         if isinstance(estimator, ARTMAPClassifier):
             y = groups if y is None else y[:, 0]
@@ -117,6 +120,7 @@ class ARTBoxDisplay(Display):
             box_groups=box_groups,
             names=names,
             labels=plane.labels,
+            levels=plane.levels,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -126,7 +130,12 @@ class ARTBoxDisplay(Display):
         ax.add_collection(
             PolyCollection(self.outlines, edgecolors=edges, facecolors=faces)
         )
-        label_axes(ax, self.labels, frame(np.vstack([self.points, *self.outlines])))
+        label_axes(
+            ax,
+            self.labels,
+            self.levels,
+            frame(np.vstack([self.points, *self.outlines])),
+        )
         legend(ax)
 
 
@@ -183,7 +192,7 @@ class ARTTemplateDisplay(Display):
         require(estimator, ARTClusterer)
         if not hasattr(estimator, "templates_"):
             raise ValueError("Fuzzy ART's templates are boxes. Use ARTBoxDisplay.")
-        templates, names = estimator.templates_, column_names(estimator, feature_names)
+        templates, names = estimator.templates_, encoded_names(estimator, feature_names)
         if image_shape and np.prod(image_shape) != len(names):
             raise ValueError(f"image_shape={image_shape} is not {len(names)} columns.")
         if templates.dtype != bool:

@@ -1,7 +1,7 @@
 """What all displays share: their axes, their colours and the checks of a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self, TypeVar, dataclass_transform
 
@@ -112,6 +112,19 @@ def column_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
     return list(map(str, given))
 
 
+def encoded_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
+    """The names of the columns that the model sees, such as ``"shop=west"``."""
+    schema = replace(estimator.encoder_.schema, names=column_names(estimator, given))
+    return replace(estimator.encoder_, schema=schema).get_feature_names_out().tolist()
+
+
+def label_values(axis: Any, levels: list[Any] | None) -> None:
+    """Mark an axis along a categorical column with its levels."""
+    if levels:
+        ticks = range(0, len(levels), 1 + len(levels) // _MAX_LEGEND)
+        axis.set_ticks(ticks, [str(levels[tick]) for tick in ticks])
+
+
 def has_hidden_layers(estimator: Any) -> bool:
     return bool(np.size(getattr(estimator, "hidden_layer_sizes", ())))
 
@@ -126,6 +139,15 @@ def shown_rows(estimator: Any, X: Table, y: Table) -> tuple[Array, Any]:
     X = read_cells(estimator, X)
     shown = np.sort(np.random.default_rng(0).permutation(len(X))[:_MAX_POINTS])
     return X[shown], None if y is None else target_columns(y, len(X))[shown]
+
+
+def typical_row(estimator: Any, cells: Array) -> Array:
+    """Each column's median, or its commonest level."""
+    row = np.ma.median(np.ma.masked_invalid(cells), axis=0).filled(np.nan)
+    for j in estimator.encoder_.schema.levels:
+        levels, counts = np.unique(cells[:, j], return_counts=True)
+        row[j] = levels[counts.argmax()]
+    return row
 
 
 def read_cells(estimator: Any, X: Table) -> Readable:

@@ -13,7 +13,7 @@ from sklearn.base import is_classifier
 from .._engine import FEATURES, READOUT
 from .._utils import Array
 from ..cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
-from ._base import BLUE, GRAY, ORANGE, Display, column_names, legend, picture, require
+from ._base import BLUE, GRAY, ORANGE, Display, encoded_names, legend, picture, require
 
 _KINDS = CascadeCorrelationRegressor, CascadeCorrelationClassifier
 _MAX_TICKS, _MAX_INPUTS = 40, 30
@@ -131,7 +131,7 @@ class CascadeWiringDisplay(Display):
         CascadeWiringDisplay
         """
         require(estimator, *_KINDS)
-        inputs = column_names(estimator, feature_names)
+        inputs = encoded_names(estimator, feature_names)
         hidden, readout = (
             estimator.network_.to_graph().weights_of(role)["coef"]
             for role in (FEATURES, READOUT)

@@ -1,6 +1,7 @@
 """A Kohonen or counterpropagation map, drawn cell by cell on its grid."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from ._base import (
     colors,
     column_names,
     is_measurement,
+    label_values,
     legend,
     picture,
     read_cells,
@@ -91,6 +93,8 @@ class ComponentPlanesDisplay(Display):
     values : ndarray of shape (n_units, n_planes)
         In the units of ``X``.
     feature_names : list of str
+    levels : list, default=()
+        For each plane, its column's levels if that is categorical, and otherwise None.
 
     Attributes
     ----------
@@ -114,6 +118,7 @@ class ComponentPlanesDisplay(Display):
     cells: Array
     values: Array
     feature_names: list[str]
+    levels: Sequence[Any] = ()
 
     @classmethod
     def from_estimator(
@@ -153,6 +158,7 @@ class ComponentPlanesDisplay(Display):
             cells=_cells(grid),
             values=centers[:, columns],
             feature_names=[names[j] for j in columns],
+            levels=[estimator.encoder_.schema.levels.get(j) for j in columns],
         ).plot(ax)
 
     @property
@@ -175,10 +181,11 @@ class ComponentPlanesDisplay(Display):
             self.axes_ = [
                 ax.figure.add_subplot(places[i]) for i in range(len(self.feature_names))
             ]
-        for plane, values, name in zip(
-            self.axes_, self.values.T, self.feature_names, strict=True
+        for plane, values, name, levels in zip_longest(
+            self.axes_, self.values.T, self.feature_names, self.levels
         ):
-            _shade(plane, self.cells, values, "viridis", "")
+            bar = _shade(plane, self.cells, values, "viridis", "")
+            label_values(bar.ax.yaxis, levels)
             plane.set_title(name, size="medium")
 
 
@@ -344,6 +351,6 @@ def _tile(ax: Axes, cells: Array, **style: Any) -> PolyCollection:
     return tiles
 
 
-def _shade(ax: Axes, cells: Array, values: Array, colormap: str, label: str) -> None:
+def _shade(ax: Axes, cells: Array, values: Array, colormap: str, label: str) -> Any:
     tiles = _tile(ax, cells, array=values, cmap=colormap, edgecolors="face")
-    ax.figure.colorbar(tiles, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label=label)
+    return ax.figure.colorbar(tiles, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label=label)

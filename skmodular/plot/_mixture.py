@@ -18,12 +18,14 @@ from ._base import (
     chosen_columns,
     colors,
     column_names,
+    label_values,
     legend,
     on_cells,
     picture,
     require,
     shown_rows,
     target_name,
+    typical_row,
 )
 from ._plane import frame
 
@@ -49,11 +51,15 @@ class _Line(NamedTuple):
     @property
     def steps(self) -> Array:
         values = self.X[:, self.column]
-        return np.linspace(values.min(), values.max(), _N_STEPS)
+        return np.linspace(np.nanmin(values), np.nanmax(values), _N_STEPS)
+
+    @property
+    def levels(self) -> list[Any] | None:
+        return self.model.encoder_.schema.levels.get(self.column)
 
     def at(self, values: Array) -> Array:
-        rows = np.tile(np.median(self.X, axis=0), (len(values), 1))
-        rows[:, self.column] = values
+        rows = np.tile(typical_row(self.model, self.X), (len(values), 1))
+        rows[:, self.column] = np.rint(values) if self.levels else values
         return rows
 
 
@@ -67,6 +73,8 @@ class GateDisplay(Display):
         The column's values. Any other columns are at their medians.
     gates : ndarray of shape (n_steps, n_experts)
     feature_name : str
+    levels : list, default=None
+        The column's levels, if it is categorical.
 
     Examples
     --------
@@ -82,6 +90,7 @@ class GateDisplay(Display):
     steps: Array
     gates: Array
     feature_name: str
+    levels: list[Any] | None = None
 
     @classmethod
     def from_estimator(
@@ -112,7 +121,9 @@ class GateDisplay(Display):
         require(estimator, MixtureOfExperts, MixtureOfExpertsClassifier)
         line = _Line.of(estimator, X, None, feature, feature_names)
         gates = on_cells(estimator, "transform", line.at(line.steps))
-        return cls(steps=line.steps, gates=gates, feature_name=line.name).plot(ax)
+        return cls(
+            steps=line.steps, gates=gates, feature_name=line.name, levels=line.levels
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         n_experts = self.gates.shape[1]
@@ -127,6 +138,7 @@ class GateDisplay(Display):
             ylim=(0, 1),
             xlim=self.steps[[0, -1]],
         )
+        label_values(ax.xaxis, self.levels)
         legend(ax)
 
 
@@ -146,6 +158,8 @@ class ExpertDisplay(Display):
     points : ndarray of shape (n_samples, 2)
     labels : list of str
         The names of the two axes.
+    levels : list, default=None
+        The column's levels, if it is categorical.
 
     Examples
     --------
@@ -167,6 +181,7 @@ class ExpertDisplay(Display):
     coverage: float
     points: Array
     labels: list[str]
+    levels: list[Any] | None = None
 
     @classmethod
     def from_estimator(
@@ -231,6 +246,7 @@ class ExpertDisplay(Display):
                 )
             ),
             coverage=coverage,
+            levels=line.levels,
             points=np.c_[
                 values, pick(on_cells(model, "predict", line.at(values))) + residuals
             ],
@@ -261,4 +277,5 @@ class ExpertDisplay(Display):
             xlim=self.steps[[0, -1]],
             ylim=heights,
         )
+        label_values(ax.xaxis, self.levels)
         legend(ax)

@@ -10,8 +10,8 @@ from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.path import Path
 
 from .._base import NetworkEstimator
-from .._engine import INPUT, TARGET
-from ..modules import Cost, Network
+from .._engine import INPUT, TARGET, Cost
+from ..modules import Network
 from ._base import BLUE, GRAY, GREEN, ORANGE, Display, legend, picture, require
 from ._layers import layout
 

@@ -1,5 +1,6 @@
 """The plane on which rows of any width are drawn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from sklearn.decomposition import PCA
 
 from .._data import Scaling
 from .._utils import Array
-from ._base import GRAY, chosen_columns, colors, marker
+from ._base import GRAY, chosen_columns, colors, column_names, label_values, marker
 
 
 @dataclass(frozen=True)
@@ -24,27 +25,34 @@ class Plane:
     onto: Array
     back: Array
     labels: list[str]
+    levels: list[Any]  # of each axis, or None
 
     @classmethod
-    def of(cls, X: Array, features: Any, names: list[str]) -> Self:
+    def of(cls, estimator: Any, X: Array, features: Any, names: Any) -> Self:
+        """The plane for some cells. Categories have no part in the components."""
+        names, schema = column_names(estimator, names), estimator.encoder_.schema
+        scaling = Scaling.of(X, np.ones(len(X)))
         if features is None and X.shape[1] > 2:
-            scaling = Scaling.of(X, np.ones(len(X)))
+            if len(estimator.encoder_.numeric_columns) > 1:
+                scaling.scale[list(estimator.encoder_.categories)] = 0
             pca = PCA(2, random_state=0).fit(np.nan_to_num(scaling.apply(X)))
             labels = [
                 f"principal component {i} ({share:.0%})"
                 for i, share in enumerate(pca.explained_variance_ratio_, start=1)
             ]
             axes = pca.components_
-            return cls(
-                scaling.mean, (axes / scaling.divisor).T, axes * scaling.scale, labels
-            )
+            onto = (axes / scaling.divisor).T
+            return cls(scaling.mean, onto, axes * scaling.scale, labels, [None, None])
         columns = chosen_columns(features, names, "features")
         if len(set(columns)) != 2 or len(columns) != 2:
             given = [names[j] for j in columns]
             raise ValueError(f"This needs two features that differ, but has {given}.")
         axes = (np.arange(X.shape[1]) == np.c_[columns]).astype(float)
-        origin = np.nanmean(X, axis=0) * ~axes.any(axis=0)
-        return cls(origin, axes.T, axes, [names[j] for j in columns])
+        origin, levels = (
+            scaling.mean * ~axes.any(axis=0),
+            map(schema.levels.get, columns),
+        )
+        return cls(origin, axes.T, axes, [names[j] for j in columns], list(levels))
 
     def place(self, X: Array) -> Array:
         """Where the rows lie. A missing cell that is no axis counts as the mean."""
@@ -56,7 +64,7 @@ class Plane:
 
     def outline(self, lower: Array, upper: Array) -> Array:
         """The corners of a box's shadow, in order."""
-        sides = (upper - lower)[:, None] * self.onto
+        sides = np.nan_to_num(upper - lower)[:, None] * self.onto
         sides[(sides[:, 1] < 0) | ((sides[:, 1] == 0) & (sides[:, 0] < 0))] *= -1
         sides = sides[np.argsort(np.arctan2(np.abs(sides[:, 1]), sides[:, 0]))]
         lowest = self.place((lower + upper)[None] / 2) - sides.sum(axis=0) / 2
@@ -89,5 +97,9 @@ def frame(points: Array) -> Array:
     return np.array([lower - margin, upper + margin])
 
 
-def label_axes(ax: Axes, labels: list[str], corners: Array) -> None:
+def label_axes(
+    ax: Axes, labels: list[str], levels: Sequence[Any], corners: Array
+) -> None:
+    label_values(ax.xaxis, levels[0])
+    label_values(ax.yaxis, levels[1])
     ax.set(xlabel=labels[0], ylabel=labels[1], xlim=corners[:, 0], ylim=corners[:, 1])

@@ -25,7 +25,6 @@ from ._base import (
     GRAY,
     Display,
     colors,
-    column_names,
     has_hidden_layers,
     is_measurement,
     legend,
@@ -79,6 +78,8 @@ class UnitDisplay(Display):
         The lower and the upper end of the axes.
     labels : list of str
         The names of the two axes, and of the colour bar.
+    levels : pair, default=(None, None)
+        For an axis along a categorical column, its levels.
 
     Examples
     --------
@@ -101,6 +102,7 @@ class UnitDisplay(Display):
     background: Array | None
     corners: Array
     labels: list[str]
+    levels: Sequence[Any] = (None, None)
 
     @classmethod
     def from_estimator(
@@ -139,7 +141,7 @@ class UnitDisplay(Display):
         require(estimator, *_KINDS)
         meaning = "prediction" if y is None else target_name(y)
         X, y = shown_rows(estimator, X, y)
-        plane = Plane.of(X, features, column_names(estimator, feature_names))
+        plane = Plane.of(estimator, X, features, feature_names)
         model, points = (estimator, plane.place(X))
         values, groups = _coloring(model, X, y)
         centers = _centers(model)
@@ -175,6 +177,7 @@ class UnitDisplay(Display):
             background=background,
             corners=corners,
             labels=[*plane.labels, meaning],
+            levels=plane.levels,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -206,7 +209,7 @@ class UnitDisplay(Display):
         ink = "white" if is_dark else GRAY
         ax.add_collection(LineCollection(self.outlines, colors=ink, linewidths=0.8))
         self._draw_centers(ax)
-        label_axes(ax, self.labels, corners)
+        label_axes(ax, self.labels, self.levels, corners)
         if self.names is not None:
             legend(ax)
 
@@ -261,7 +264,9 @@ def _centers(model: Any) -> Array:
 
 def _winners(model: Any, X: Array) -> Array:
     if isinstance(model, LVQClassifier):
-        return model.network_.evaluate(X, "distances").argmin(axis=1)
+        return model.network_.evaluate(
+            model.encoder_.schema.to_table(X), "distances"
+        ).argmin(axis=1)
     if is_regressor(model) or is_classifier(model):
         return on_cells(model, "transform", X).argmax(axis=1)
     return on_cells(model, "predict", X)

@@ -80,8 +80,8 @@ def test_missing_cells_are_left_out(rng):
         X
     ).quantization_error(X)
     assert np.isfinite(som.score(holed))
-    with pytest.raises(ValueError, match="Row 1 of X is all NaN"):
-        som.predict([X[0], [np.nan] * 8])
+    empty, central = som.predict([[np.nan] * 8, np.nanmean(holed, axis=0)])
+    assert empty == central
 
 
 def test_a_stream_narrows_on_from_batch_to_batch_and_keeps_a_fitted_map(rng):

@@ -5,6 +5,7 @@ from ._utils import new_instance as new_instance
 from ._utils import register_public
 from .art import ARTClusterer, ARTMAPClassifier
 from .cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
+from .committee import CommitteeClassifier, CommitteeRegressor
 from .entropy import MaxEntropyClusterer
 from .experts import (
     MixtureOfExperts,
@@ -33,6 +34,8 @@ __all__ = [
     "ARTMAPClassifier",
     "CascadeCorrelationClassifier",
     "CascadeCorrelationRegressor",
+    "CommitteeClassifier",
+    "CommitteeRegressor",
     "CounterpropagationClassifier",
     "CounterpropagationRegressor",
     "KohonenMap",

@@ -1,5 +1,6 @@
 """The steps that bring the attributes of a stored model up to the present format."""
 
+from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 from typing import Any
@@ -45,6 +46,15 @@ def _map_encoder(state: State) -> None:
     if _is_fitted(state):
         scaling = Scaling(state.pop("_mean"), state.pop("_scale"))
         state["encoder_"] = _encoder(state, scaling, takes_gaps=True)
+        state["_metric_name"], state["_factors"] = (
+            "euclidean",
+            np.ones(len(scaling.mean)),
+        )
+        # The centres stand in for the rows, which are gone.
+        hits = np.outer(state["_hits"], state["_factors"])
+        state["_sums"] = np.array(
+            [hits * state["cluster_centers_"] / state["encoder_"].unit, hits]
+        )
         del state["_n_features_out"]
 
 
@@ -55,6 +65,7 @@ def _entropy_encoder(state: State) -> None:
             *itemgetter("cluster_centers_", "cluster_shares_", "cluster_radii_")(state)
         )
         state["encoder_"] = _encoder(state, spheres.frame)
+        state["_prices"] = np.zeros(len(spheres.centers))
         del state["_n_features_out"]
 
 
@@ -62,13 +73,27 @@ def _entropy_encoder(state: State) -> None:
 def _art_encoder(state: State) -> None:
     if _is_fitted(state):
         state["encoder_"] = _encoder(state, _art_scaling(state, state["_variant_name"]))
-        del state["_n_features_out"]
+        count = state.pop("_n_features_out")
+        state["category_labels_"], state["category_vigilance_"] = (
+            np.arange(count),
+            state["vigilance_"],
+        )
+        state["_history"] = np.zeros(count, np.intp), state.pop("_totals"), 0, count
 
 
 @migration(ARTMAPClassifier, 1)
 def _artmap_encoder(state: State) -> None:
     if _is_fitted(state):
         state["encoder_"] = _encoder(state, _art_scaling(state, "fuzzy"))
+        state["encoder_"] = replace(
+            state["encoder_"], marginals=np.linspace(*state["bounds_"], 32)
+        )
+        # The boxes' centres stand in for the rows, which are gone.
+        templates, _, counts = state["_voters"][0]
+        lower, complement = np.split(templates, 2, axis=1)
+        powers = ((lower + 1 - complement) / 2)[:, None] ** np.arange(3)[:, None]
+        state["_moments"] = np.tensordot(counts.T, powers, axes=1)
+        state["_variant_name"], state["_pooling"] = "fuzzy", None
 
 
 def _network_encoder_and_roles(
@@ -77,6 +102,10 @@ def _network_encoder_and_roles(
     if not _is_fitted(state):
         return
     graph = state["network_"].to_graph()
+    if "n_experts_" in state:
+        state["_inference"] = {}
+        if "n_outputs_" in state:
+            state["_needs_exposure"] = False
     if "_transform_node" in state:
         roles[FEATURES] = state.pop("_transform_node")
     if not state.pop("_is_calibrated", True):
@@ -125,7 +154,10 @@ def _encoder(state: State, scaling: Scaling, takes_gaps: bool = False) -> Encode
     if "cluster_centers_" in state:
         state["_center_points"] = state["cluster_centers_"]
     if "domain_radius_" in state:
-        state["_gap_limit"] = 1.0
+        state["_gap_limit"], state["_scatter"] = (
+            1.0,
+            state["_mass"] * state["domain_radius_"] ** 2 / 4,
+        )
     return affine_encoder(Schema(kinds, names, takes_gaps=takes_gaps), scaling)
 
 

@@ -12,15 +12,35 @@ import skmodular
 from skmodular.modules import Linear, Network, PerceptronError
 
 LINEAR = Network([("sum", Linear())])
+QUICK_RBF = skmodular.RBFNetClassifier(refine=False)
+QUICK_CASCADE = skmodular.CascadeCorrelationRegressor(2)
 
 VARIANTS = {
     "ARTClusterer": [
         {"vigilance": 0.7, "learning_rate": 0.5, "unmatched": "nearest"},
+        {"variant": "gaussian"},
+        {"variant": "hypersphere", "vigilance": 0.8, "max_age": 1000},
         {"variant": "art1"},
         {"variant": "art2"},
         {"variant": "art3"},
     ],
-    "ARTMAPClassifier": [{"n_voters": 1, "choice": 0.001, "n_passes": 5}],
+    "ARTMAPClassifier": [
+        {"n_voters": 1, "choice": 0.001, "n_passes": 5},
+        {"variant": "gaussian", "n_voters": 3},
+        {"variant": "hypersphere", "n_voters": 3},
+    ],
+    "CommitteeClassifier": [
+        {
+            "members": [
+                ("linear", LogisticRegression(tol=1e-8, max_iter=999)),
+                ("rbf", QUICK_RBF),
+            ],
+            "cv": 2,
+        }
+    ],
+    "CommitteeRegressor": [
+        {"members": [("linear", Ridge()), ("cascade", QUICK_CASCADE)], "cv": 2}
+    ],
     "CascadeCorrelationClassifier": [
         {
             "criterion": "covariance",
@@ -54,11 +74,15 @@ VARIANTS = {
         {"target_weight": 0, "n_units": 64},
         {"tiling": "adaptive", "n_units": 64},
     ],
-    "KohonenMap": [{"shape": (4, 5), "topology": "hexagonal", "toroidal": True}],
-    "RBFNetClassifier": [{"refine": False}],
+    "KohonenMap": [
+        {"shape": (4, 5), "topology": "hexagonal", "toroidal": True},
+        {"shape": 4, "metric": "manhattan", "init": "random"},
+    ],
+    "RBFNetClassifier": [{"refine": False}, {"basis": "exponential", "refine": False}],
     "SplineNetRegressor": [{"blend": False, "refine": False, "n_units": 4}],
     "LVQClassifier": [
         {"cost": "lvq1", "max_iter": 40},
+        {"metric": "local", "max_iter": 30},
         {"cost": "glvq", "metric": "matrix", "max_iter": 60},
         {"metric": "relevance", "hidden_layer_sizes": (8,), "max_iter": 100},
     ],
@@ -81,12 +105,14 @@ VARIANTS = {
     "MixtureOfExperts": [
         {"solver": "em", "tol": 1e-3},
         {"n_experts": 2, "expert": Ridge(), "tol": 1e-2},
+        {"n_experts": 2, "family": "student", "solver": "em", "tol": 1e-2},
         {"n_experts": (2, 2), "max_iter": 30},
         {"n_experts": (2, 2), "solver": "em", "tol": 1e-3},
     ],
     "RBFNetRegressor": [
         {"refine": False, "n_units": 60},
         {"normalize": False, "max_iter": 100},
+        {"basis": "exponential"},
     ],
 }
 
@@ -108,6 +134,20 @@ ESTIMATORS = DEFAULTS + [
 
 # The regressors that are meant to be accurate.
 NETWORKS = [e for e in DEFAULTS if is_regressor(e) and "Counterprop" not in repr(e)]
+
+
+# Settings that need data of their own kind, and so join only scikit-learn's checks.
+SPECIAL = [
+    seeded(estimator)
+    for estimator in (
+        skmodular.KohonenMap(4, metric="cosine"),
+        skmodular.KohonenMap(4, metric="tanimoto"),
+        skmodular.MaxEntropyClusterer(3, size_min=1, n_init=2),
+        skmodular.MixtureOfExperts(2, family="poisson", solver="em", tol=1e-2),
+        skmodular.MixtureOfExperts(2, family="gamma", solver="em", tol=1e-2),
+        skmodular.MixtureOfExperts(2, family="negative_binomial", max_iter=60),
+    )
+]
 
 
 def each(estimators, when=lambda estimator: True):

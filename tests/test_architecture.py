@@ -13,13 +13,15 @@ import skmodular
 from tests.catalog import ESTIMATORS, data_for, each
 
 ROOT = Path(skmodular.__file__).parent
-LAYERS = ["_utils", "_data", "_numerics", "_engine", "modules", "_base"]
+LAYERS = ["_utils", "_data", "_numerics", "_families", "_engine", "modules", "_base"]
 FAMILIES = ["art", "cascade", "entropy", "experts", "hybrid", "kohonen", "network"]
 BELOW = {layer: set(LAYERS[:i]) for i, layer in enumerate(LAYERS)}
 BELOW |= {family: set(LAYERS) for family in FAMILIES}
 BELOW |= {
     "hybrid": {*LAYERS, "kohonen"},
-    "plot": {*LAYERS, *FAMILIES},
+    "committee": {*LAYERS, *FAMILIES},
+    "plot": {*LAYERS, *FAMILIES, "committee"},
+    "export": {*LAYERS, *FAMILIES},
     "tables": {"_utils", "_data"},
 }
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("*/__init__.py"))
@@ -41,13 +43,16 @@ def test_imports_run_one_way_and_through_a_packages_front(package):
     ours = [name.split(".")[1:] for name in names if name.startswith("skmodular.")]
     foreign = [parts for parts in ours if parts[0] != package]
     assert {parts[0] for parts in foreign} <= BELOW[package]
-    assert [parts for parts in foreign if len(parts) > 2 or parts[1][0] == "_"] == []
+    assert [
+        parts for parts in foreign if len(parts) > 2 or "._" in ".".join(parts)
+    ] == []
 
 
-def test_the_displays_read_only_public_attributes():
+@pytest.mark.parametrize("package", ["plot", "export"])
+def test_displays_and_export_read_only_public_attributes(package):
     private = {
         f"{path.name}: {ast.unparse(node)}"
-        for path in (ROOT / "plot").glob("*.py")
+        for path in (ROOT / package).glob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Attribute)
         and re.match("_[a-z]", node.attr)

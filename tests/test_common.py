@@ -21,6 +21,7 @@ import skmodular
 from tests.catalog import (
     DEFAULTS,
     ESTIMATORS,
+    SPECIAL,
     data_for,
     each,
     is_supervised,
@@ -30,7 +31,7 @@ from tests.catalog import (
 )
 
 # Some of scikit-learn's tables have too few distinct rows for the clusters asked for.
-pytestmark = pytest.mark.filterwarnings("ignore:No vigilance was found")
+pytestmark = pytest.mark.filterwarnings("ignore:Only . of the . clusters")
 
 
 def test_every_estimator_in_a_family_is_public():
@@ -45,7 +46,7 @@ def test_every_estimator_in_a_family_is_public():
     assert found == set(skmodular.__all__)
 
 
-@estimator_checks.parametrize_with_checks(ESTIMATORS)
+@estimator_checks.parametrize_with_checks(ESTIMATORS + SPECIAL)
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 

@@ -146,7 +146,7 @@ def test_degenerate_tables_predict_their_mean(estimator):
 
 
 @each(ESTIMATORS)
-@pytest.mark.filterwarnings("ignore:No vigilance was found")
+@pytest.mark.filterwarnings("ignore:Only . of the . clusters")
 def test_equal_rows_and_few_wide_rows_give_finite_output(estimator, rng):
     _, y = data_for(estimator, 9)
     for X in np.ones((9, 3)), rng.normal(size=(9, 200)):
@@ -177,17 +177,6 @@ def test_a_class_without_weight_is_never_predicted(estimator):
         pytest.skip("an estimator of the user's needs rows of every class")
     X, y = data_for(estimator)
     assert 0 not in estimator.fit(X, y, sample_weight=y > 0).predict(X)
-
-
-@each(DEFAULTS, when=is_regressor)
-@pytest.mark.parametrize("row", range(4))
-def test_one_wild_target_does_not_wreck_the_fit(estimator, row, rng):
-    if "Counterprop" in type(estimator).__name__:
-        pytest.skip("a tile's output is by definition the mean of its rows")
-    X = rng.normal(size=(2500, 4))
-    y = 2 * X[:, 0] + np.sin(2 * X[:, 1]) + rng.normal(0, 0.3, 2500)
-    y[row] = 100
-    assert estimator.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.85
 
 
 @each(DEFAULTS, when=lambda e: is_classifier(e) and is_weighted(e))

@@ -15,6 +15,7 @@ from .._data import (
 )
 from .._utils import Array, Table
 from .estimator import Estimator, TargetReader
+from .explaining import feature_importances
 from .methods import row_by_row
 
 
@@ -24,6 +25,7 @@ class Classifier(ClassifierMixin, Estimator):
     classes_: Array
     class_weight: Any
     _takes_new_classes = False  # after `fit`
+    feature_importances_ = property(feature_importances)
 
     @row_by_row
     def predict(self, X: Table) -> Array:

@@ -1,6 +1,7 @@
 """The base of every estimator, and the first step of a fit: reading the table."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,9 @@ from .._data import (
     check_weights,
     is_dask,
     placeholder,
+    read_groups,
     refuse_dask,
+    with_later_columns,
     with_room_for_levels,
 )
 from .._utils import Table, storable
@@ -44,6 +47,7 @@ class Estimator(
     """An estimator that predicts, transforms and reports its progress."""
 
     encoder_: Encoder
+    _stream: dict[str, Any] = {}  # what `partial_fit` remembers between batches
     _takes_gaps = True
     _fits_chunks = True  # whether `fit` can leave a Dask collection on its workers
 
@@ -80,6 +84,7 @@ class Estimator(
             refuse_dask(self, X)
         for name in [n for n in vars(self) if n.endswith("_") and n[0] != "_"]:
             delattr(self, name)
+        vars(self).pop("_stream", None)
         schema = Schema.of(X, self._takes_gaps, self._known_schemas())
         validate_data(self, placeholder(X) if is_dask(X) else X, skip_check_array=True)
         self.n_features_in_ = schema.n_columns
@@ -94,10 +99,18 @@ class Estimator(
         if not self.__sklearn_is_fitted__():
             return self._training_schema(X, reset=True)
         self._check_names(X)
+        if "kept" in self._stream:
+            return with_later_columns(self.encoder_.schema, X)
         return with_room_for_levels(self.encoder_, X)
 
     def _read_rows(
-        self, schema: Schema, X: Table, y: Table, sample_weight: Table, reset: bool
+        self,
+        schema: Schema,
+        X: Table,
+        y: Table,
+        sample_weight: Table,
+        reset: bool,
+        groups: Table = None,
     ) -> Any:
         """Checked `Rows`; for a Dask collection, `Chunks` that stay where they are."""
         is_lazy = is_dask(X) and self._fits_chunks
@@ -115,10 +128,11 @@ class Estimator(
             return Rows(X, y, check_weights(sample_weight, len(X)), has_classes)
 
         if not is_lazy:
-            return rows_of(cells, y, sample_weight)
+            rows = rows_of(cells, y, sample_weight)
+            return replace(rows, subjects=read_groups(groups, len(rows)))
         return Chunks.of(
             lambda X, y: rows_of(schema.read(X), y),
-            [X, y if target else None, sample_weight],
+            [X, y if target else None, sample_weight, groups],
             schema.n_columns + n_targets,
         )
 

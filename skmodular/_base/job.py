@@ -1,27 +1,28 @@
 """What a solver is given, and what it gives back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._data import (
     AllRows,
+    Copies,
     Encoder,
     Readable,
     Rows,
     Scaling,
     Schema,
+    Split,
     after_batch,
     dense_rows,
-    downweight_outliers,
     sample_size,
     weighted_sample,
 )
 from .._engine import (
+    BATCH_SIZE,
     INPUT,
     READOUT,
     TARGET,
@@ -30,9 +31,10 @@ from .._engine import (
     Graph,
     PerArray,
     Training,
+    epochs_for,
     plain_step,
 )
-from .._utils import Array, Rng, jobs_of
+from .._utils import Array, P, Rng, jobs_of
 from ..modules import Encode, Rescale, Standardize
 from .progress import UNWATCHED, Progress
 from .restarts import restarts
@@ -45,13 +47,13 @@ class Result:
     """What a solver found.
 
     `history` has the values that the estimator is to publish, by their names.
-    `validated` is the best graph that had not seen the validation rows, if there were
-    any, so that its predictions on them can calibrate the model.
+    `validated` has, for each split, a graph that never saw its validation rows, if the
+    solver made such graphs on its way.
     """
 
     graph: Graph
     history: dict[str, Any] = field(default_factory=dict)
-    validated: Graph | None = None
+    validated: list[Graph] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ class Job:
     If they are only a sample, `full` holds all rows, with weights of mean one.
     `total_weight` is the sum of the user's own weights. Inputs are encoded and targets
     scaled, unless `raw_inputs` and `raw_target` leave that to the solver's graph.
-    `y_scaling` is None for classes. `is_batch` marks a batch of a stream.
+    `y_scaling` is None for classes. `is_batch` marks a batch of a stream. Unless the job
+    `refits`, the graphs that the `splits` validate are all that is wanted.
+    `is_survey` says that unequal weights are no counts. `effort` is a factor for the default length of training.
     """
 
     rows: Rows
@@ -70,10 +74,15 @@ class Job:
     y_scaling: Scaling | None
     rng: Rng
     full: AllRows | None = None
+    splits: Sequence[Split] = ()
+    refits: bool = True
+    effort: float = 1.0
+    copies: Copies | None = None
     total_weight: float = 0.0
     raw_inputs: bool = False
     raw_target: bool = False
     is_batch: bool = False
+    is_survey: bool = False
     progress: Progress = UNWATCHED
     # The fitted attributes that go with a graph, for callbacks that score it.
     describe: Callable[[Graph], dict[str, Any]] | None = None
@@ -91,8 +100,33 @@ class Job:
         snapshot = (lambda: describe(current())) if describe else None
         return self.progress.stage(name, n_steps, snapshot)
 
-    def training(self, graph: Graph, dtype: type = np.float32) -> Training:
-        return Training(graph, self.rng, self.stage, dtype)
+    def training(self, *graphs: Graph, dtype: type = np.float32) -> Training:
+        return Training(list(graphs), self.rng, self.stage, dtype)
+
+    def descent(self, n_steps: float, max_iter: int | None, **others: Any) -> Descent:
+        """Adam for `max_iter` epochs, or by default for about `n_steps` on 1,000 rows."""
+        # Splits share the fixed cost of a step, so they can afford more and smaller ones.
+        size = int(P("BS", BATCH_SIZE // 2 if len(self.splits) > 1 else BATCH_SIZE))
+        return Descent(
+            max_iter or epochs_for(self.effort * n_steps, self.rows, size),
+            batch_size=size,
+            **others,
+        )
+
+    def on(self, split: Split) -> "Job":
+        """The job of fitting one split's training rows, with nothing held out."""
+        return replace(
+            self,
+            rows=split.training,
+            encoder=split.encoder,
+            full=None,
+            splits=(),
+            refits=True,
+            total_weight=self.total_weight
+            * split.training.weight.sum()
+            / self.rows.weight.sum(),
+            describe=None,
+        )
 
 
 def sampled(job: Job, width: int = 0, n_rows: int | None = None) -> Job:
@@ -100,7 +134,13 @@ def sampled(job: Job, width: int = 0, n_rows: int | None = None) -> Job:
     rows = job.rows
     size = sample_size(max(width, rows.X.shape[1] + rows.y.shape[1]), n_rows)
     full = job.table if len(rows) > size else job.full
-    return replace(job, rows=weighted_sample(rows, size, job.rng), full=full)
+    splits = [
+        s._replace(training=weighted_sample(s.training, size, job.rng))
+        for s in job.splits
+    ]
+    return replace(
+        job, rows=weighted_sample(rows, size, job.rng), full=full, splits=splits
+    )
 
 
 def in_memory(job: Job, reader: str) -> Job:
@@ -111,11 +151,6 @@ def in_memory(job: Job, reader: str) -> Job:
             "gather. Leave it at its default, or pass a sample of X."
         )
     return replace(job, rows=dense_rows(job.rows, reader))
-
-
-def without_outliers(job: Job) -> Job:
-    full = job.full and job.full.map(partial(downweight_outliers, n_rows=len(job.full)))
-    return replace(job, rows=downweight_outliers(job.rows), full=full)
 
 
 def finish(job: Job, graph: Graph, penalty: PerArray) -> Graph:
@@ -187,3 +222,9 @@ def with_encoders_after_batch(graph: Graph, schema: Schema, X: Readable) -> Grap
         else:
             steps.append(step.bound_to(table) if table else step)
     return replace(graph, steps=steps)
+
+
+def mean_error(graph: Graph, rows: Rows) -> float:
+    """The mean squared error of the output; for classes, Brier's score."""
+    errors = graph.evaluate(graph.output, rows.X) - rows.y
+    return float(rows.weight @ np.vecdot(errors, errors) / rows.weight.sum())

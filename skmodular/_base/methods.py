@@ -80,6 +80,8 @@ def _lazily(estimator: Any, name: str, X: Table, args: Any, kwargs: Any) -> Any:
             "A data frame as output would gather the whole Dask array. Call "
             "set_output(transform='default')."
         )
+    if any(np.ndim(kwargs.get(own)) for own in ("groups", "exposure")):
+        raise ValueError("groups and exposure need X in memory. Compute it first.")
     estimator._require_fitted()
     estimator._check_lazy_columns(X, schema := estimator.encoder_.schema)
     example = getattr(estimator, name)(schema.example(), *args, **kwargs)

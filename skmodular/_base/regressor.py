@@ -17,12 +17,15 @@ from .._data import (
 )
 from .._utils import Array, Table
 from .estimator import TargetReader
+from .explaining import feature_importances
 from .methods import row_by_row
 from .network import NetworkEstimator
 
 
 class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     """A network whose output is one or more real targets."""
+
+    feature_importances_ = property(feature_importances)
 
     @row_by_row
     def predict(self, X: Table) -> Array:

@@ -1,8 +1,11 @@
 """From the user's table to the rows that a solver sees."""
 
 from .blocks import Sums, map_blocks, row_blocks, zero_padded
+from .categories import GAP
 from .chunks import AllRows, Chunks
 from .columns import CATEGORY, NUMBER_COLUMN, ORDERED
+from .copies import Copies, count_values, find_copies
+from .curves import robust_scales
 from .dask import (
     computed,
     has_rows,
@@ -15,8 +18,9 @@ from .dask import (
 )
 from .encoder import Encoder, affine_encoder
 from .encoding import Encoding, fit_encoder
+from .filling import with_gaps_filled
 from .merging import distinct_rows, merge_duplicates
-from .rows import Rows, unlabelled
+from .rows import Rows, joined_rows, unlabelled
 from .sampling import (
     dense_rows,
     first_rows,
@@ -26,25 +30,32 @@ from .sampling import (
     weighted_sample,
 )
 from .scaling import Scaling, column_bounds, fit_scaling, is_one_row
-from .schema import Schema, column_positions, require_names
-from .splits import mark_validation, mark_validation_by_content, split
-from .streaming import after_batch, with_room_for_levels
+from .schema import UNSEEN, Schema, column_positions, require_names
+from .splits import (
+    Split,
+    as_observations,
+    n_splits_for,
+    sides,
+    validation_shares,
+    with_content_groups,
+)
+from .streaming import after_batch, with_later_columns, with_room_for_levels
 from .target_encoding import encode_rows, with_lines_that_fit, with_target_means
 from .targets import (
     class_positions,
     find_classes,
     one_hot,
+    read_groups,
     read_labels,
     read_values,
     require_target,
 )
-from .views import Readable, as_floats, derived, picked
+from .views import Readable, as_floats, derived, picked, whole
 from .weights import (
     MAX_REPEATED,
     check_weights,
     class_factors,
     count_observations,
-    downweight_outliers,
     drop_zero_weights,
     mean_weight,
     require_weight,

@@ -12,6 +12,7 @@ from .._utils import Array, Table, run_serially
 from .blocks import Sums, add_up
 from .dask import aligned_parts
 from .rows import Rows
+from .targets import read_groups
 from .weights import as_weights, require_weight
 
 _PARTS_PER_SUM = 8
@@ -32,16 +33,17 @@ class Chunks:
     def of(
         cls, read: Callable[[Table, Table], Rows], tables: list[Table], width: int
     ) -> Self:
-        """From X, y and the weights. `read` checks one chunk of X and y."""
+        """From X, y, the weights and the groups. `read` checks one chunk of X and y."""
         from dask import delayed
 
-        def part(X: Table, y: Table, sample_weight: Table) -> Rows:
+        def part(X: Table, y: Table, sample_weight: Table, groups: Table) -> Rows:
             try:
                 rows = read(X, y)
             except ValueError as error:
                 error.add_note("This is in one chunk, where rows count from 0 again.")
                 raise
-            return replace(rows, weight=as_weights(sample_weight, len(rows)))
+            weight = as_weights(sample_weight, len(rows))
+            return replace(rows, weight=weight, subjects=read_groups(groups, len(rows)))
 
         parts, n_rows = aligned_parts(*tables)
         return cls(list(starmap(delayed(part), parts)), n_rows, width)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._utils import Array, exact_kernel
+from .._utils import Array, P, exact_kernel
 from .scaling import FARTHEST, Scaling
 
 # The normal scores at which a column's quantiles are taken.
@@ -97,7 +97,9 @@ def fit_curve(ordered: Array, scale: float, lowest: float, highest: float) -> Cu
     shares = np.exp(-0.5 * scores**2)
     scores = np.add.reduceat(scores * shares, first) / np.add.reduceat(shares, first)
     tail = np.abs(inner[np.abs(_SCORES) <= 2]).max()
-    blend = _MOST_NORMAL * np.interp(tail, [_LIGHT_TAIL, _HEAVY_TAIL], [0, 1])
+    blend = P("MOST", _MOST_NORMAL) * np.interp(
+        tail, [_LIGHT_TAIL, _HEAVY_TAIL], [0, 1]
+    )
     values = (1 - blend) * linear + blend * np.interp(knots, distinct, scores)
     return Curve(center, scale, knots, values)
 

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._utils import Array, Table
 from .blocks import map_blocks
@@ -45,6 +46,8 @@ class Encoder(Record):
         Each column's row in ``knots`` and ``values``, or -1 if it has no curve.
     knots, values : ndarray of shape (n_curves, n_knots)
         Piecewise linear curves, which apply after the scaling.
+    marginals : ndarray of shape (n_bins, n_features)
+        Each column's distribution, as the means of bins of its sorted training cells.
 
     Examples
     --------
@@ -69,6 +72,7 @@ class Encoder(Record):
     curve_of: Array
     knots: Array
     values: Array
+    marginals: Array
 
     def transform(self, X: Table) -> Array:
         """Return the numbers that the model sees of a table."""
@@ -245,6 +249,7 @@ class Encoder(Record):
             gap_columns=[i for i in numeric if len(groups[i]) > 1],
             categories=categories,
             curve_of=self.curve_of[index],
+            marginals=self.marginals[:, columns],
         )
 
     def reading(self, schema: Schema) -> "Encoder":
@@ -296,4 +301,5 @@ def affine_encoder(schema: Schema, scaling: Scaling) -> Encoder:
         np.full(width, -1),
         no_curves,
         no_curves,
+        scaling.undo(ndtri((np.arange(32)[:, None] + 0.5) / 32)),
     )

@@ -17,7 +17,7 @@ from .schema import Schema
 from .summary import Summary, summarize
 
 # Medians and curves come from an evenly spaced sample of at most this many rows.
-_SAMPLE_ROWS = 10_000
+_SAMPLE_ROWS, _MAX_BINS = 10_000, 256
 # A column that is nearly all one value keeps this share of the other values' spread.
 _LEAST_SCALE = 0.25
 # Fewer rows than this do not show whether a column has a long tail.
@@ -62,7 +62,8 @@ def fit_encoder(
     numeric = np.setdiff1d(np.arange(schema.n_columns), categorical).astype(np.intp)
     summary = summarize(schema, full or rows, numeric, categorical)
     step = 1 + len(rows) // sample_size(16 * schema.n_columns, _SAMPLE_ROWS)
-    ordered = np.sort(rows.X[::step].T[numeric]).T
+    cells = np.sort(rows.X[::step].T).T
+    ordered = cells.T[numeric].T
     medians = quantiles_of(ordered, np.array([0.5]))[0]
     spreads = robust_scales(ordered, medians)
     is_number = np.isin(schema.kinds, [NUMBER_COLUMN, EMPTY])[numeric]
@@ -107,7 +108,19 @@ def fit_encoder(
         curve_of=curve_of,
         knots=knots,
         values=values,
+        marginals=_bin_means(cells, categorical),
     )
+
+
+def _bin_means(ordered: Array, categorical: list[int]) -> Array:
+    """Of sorted columns. A category has the middle level of each bin."""
+    n_bins = int(np.clip(len(ordered) // 2, min(len(ordered), 8), _MAX_BINS))
+    edges = np.arange(n_bins + 1) * len(ordered) // n_bins
+    means = np.add.reduceat(
+        ordered / np.diff(edges).repeat(np.diff(edges))[:, None], edges[:-1]
+    )
+    means[:, categorical] = ordered[(edges[:-1] + edges[1:]) // 2][:, categorical]
+    return means
 
 
 def _numeric_scaling(

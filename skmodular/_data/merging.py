@@ -14,6 +14,8 @@ _CELLS_PER_SORT = 2**21
 def merge_duplicates(rows: Rows, rng: Rng) -> Rows:
     """The distinct rows, shuffled, each with the total weight of its copies."""
     targets = rows.labels if rows.has_classes else rows.y
+    if others := [own for own in (rows.subjects, rows.exposure) if own is not None]:
+        targets = np.column_stack([targets, *others])
     index, weight, _ = distinct_rows(rows.X, targets, rows.weight, rng)
     return replace(rows.subset(index), weight=weight)
 
@@ -51,6 +53,15 @@ def distinct_rows(
     inverse[order] = places[np.cumsum(is_first) - 1]
     merged_weight = np.add.reduceat(weight[order], firsts)
     return order[firsts[shuffle]], merged_weight[shuffle], inverse
+
+
+def number_rows(X: Readable) -> Array:
+    """A number for each row from 0, which equal rows share."""
+    order, is_first = np.arange(len(X)), np.arange(len(X)) == 0
+    _sort_ties(X, order, is_first)
+    numbers = np.empty_like(order)
+    numbers[order] = np.cumsum(is_first) - 1
+    return numbers
 
 
 def _sort_ties(table: Readable, order: Array, is_first: Array) -> None:

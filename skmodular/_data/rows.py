@@ -1,6 +1,6 @@
 """Training rows that are in this process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -18,16 +18,17 @@ class Rows:
 
     `X`, and one-hot classes, may be views if large; indexing the rows gives arrays. In
     `fit` a weight is a number of observations. Where `has_classes` is set, `y` is
-    one-hot. `validation_share` is the share of each row's weight that validates a fit,
-    or None if no split was made. Rows of equal `groups` stay on one side of any split.
+    one-hot. `subjects` are the groups that the user gave, and rows of equal `groups` stay
+    on one side of any split. `exposure` belongs to counts.
     """
 
     X: Any
     y: Any
     weight: Array
     has_classes: bool = False
-    validation_share: Array | None = None
+    subjects: Any = None
     groups: Any = None
+    exposure: Any = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -80,13 +81,22 @@ class Rows:
         return sum_blocks(statistics, self.X, self.y, self.weight, width=width)
 
     def _with_rows(self, X: Any, y: Any, index: slice | Array) -> Self:
-        share, groups = (
-            None if a is None else a[index]
-            for a in (self.validation_share, self.groups)
+        others = (
+            a if a is None else a[index]
+            for a in (self.subjects, self.groups, self.exposure)
         )
-        return type(self)(X, y, self.weight[index], self.has_classes, share, groups)
+        return type(self)(X, y, self.weight[index], self.has_classes, *others)
 
 
 def unlabelled(X: Readable) -> Rows:
     """Rows with no target and equal weights."""
     return Rows(X, np.empty((len(X), 0)), np.ones(len(X)))
+
+
+def joined_rows(parts: Sequence[Rows], X: Array) -> Rows:
+    """The targets and weights of several sets of rows, end to end, with other inputs."""
+    y, weight = (
+        np.concatenate([p.y[:] for p in parts]),
+        np.concatenate([p.weight for p in parts]),
+    )
+    return Rows(X, y, weight, parts[0].has_classes)

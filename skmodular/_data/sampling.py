@@ -76,7 +76,12 @@ def gather(rows: AllRows, rng: Rng) -> Rows:
     X, y, weight = map(
         np.concatenate, zip(*((p.X, p.y, p.weight) for p in parts), strict=True)
     )
-    return replace(parts[0], X=X, y=y, weight=weight)
+    subjects = (
+        None
+        if parts[0].subjects is None
+        else np.concatenate([p.subjects for p in parts])
+    )
+    return Rows(X, y, weight, parts[0].has_classes, subjects)
 
 
 def dense_rows(rows: Rows, reader: str) -> Rows:

@@ -8,7 +8,7 @@ import numpy as np
 from .._utils import Table
 from .blocks import map_blocks, sum_blocks
 from .categories import spare_slots, with_new_levels
-from .columns import columns_of, levels_of
+from .columns import EMPTY, as_numbers, columns_of, levels_of
 from .encoder import Encoder
 from .schema import UNSEEN, Schema
 from .views import Readable
@@ -53,3 +53,24 @@ def after_batch(encoder: Encoder, schema: Schema, X: Readable) -> Encoder:
     steps = _WIDENING * np.nan_to_num(upper - lower, posinf=0)
     bounds = np.array([lower - below * steps, upper + above * steps])
     return replace(encoder, categories=categories, bounds=bounds)
+
+
+def with_later_columns(schema: Schema, X: Table) -> Schema:
+    """The schema with all of a batch's levels, and the kinds of columns that were empty."""
+    if as_numbers(X) is not None and not schema.levels:
+        return schema
+    own = Schema.of(X, schema.takes_gaps, [schema])
+    empty = [
+        j
+        for j, kind in enumerate(schema.kinds)
+        if kind == EMPTY or schema.levels.get(j) == []
+    ]
+    if own.n_columns != schema.n_columns:
+        return schema
+    kinds, levels = list(schema.kinds), dict(own.levels)
+    fresh = Schema.of(X) if empty else own
+    for j in empty:
+        kinds[j] = fresh.kinds[j]
+        levels.pop(j, None)
+        levels |= {j: fresh.levels[j]} if j in fresh.levels else {}
+    return replace(schema, kinds=kinds, levels=levels)

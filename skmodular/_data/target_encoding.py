@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._utils import Array
+from .._utils import Array, P
 from .blocks import Sums, map_blocks
 from .categories import FEW_LEVELS, Category, positions
 from .chunks import AllRows
@@ -13,7 +13,6 @@ from .rows import Rows
 from .sampling import first_rows
 from .scaling import Scaling, fit_scaling
 from .schema import UNSEEN
-from .splits import split
 from .views import derived
 
 _N_FOLDS, _MAX_MEANS = 5, 10
@@ -30,36 +29,29 @@ def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
 
     A long tail is then no outlier: the target follows it.
     """
-    if rows.has_classes or not len(encoder.knots):
+    if rows.has_classes or not (len(encoder.knots) and rows.y.shape[1]):
         return encoder
-    rows = first_rows(split(rows)[0], _SAMPLE_ROWS)
+    rows = first_rows(rows, _SAMPLE_ROWS)
     curved = np.flatnonzero(encoder.curve_of >= 0)
     numbers = np.clip(encoder.expand(rows.X)[:, curved], *encoder.bounds[:, curved])
     line = Scaling.of(numbers, rows.weight)
-    shares, y = (
-        rows.weight / rows.weight.sum(),
-        Scaling.of(rows.y, rows.weight).apply(rows.y),
-    )
+    y = Scaling.of(rows.y, rows.weight).apply(rows.y)
+    y *= (rows.weight / rows.weight.sum())[:, None]
 
     def explained(X: Array) -> Array:
-        correlations = (
-            np.nan_to_num(Scaling.of(X, rows.weight).apply(X)).T * shares
-        ) @ y
+        correlations = np.nan_to_num(Scaling.of(X, rows.weight).apply(X)).T @ y
         return (correlations**2).mean(axis=1)
 
     gains = explained(numbers) - explained(encoder.encode(rows.X)[:, curved])
-    is_better = gains > _CLEAR_GAIN + _CHANCE / len(rows)
-    mean, scale, curve_of = (
-        encoder.mean.copy(),
-        encoder.scale.copy(),
-        encoder.curve_of.copy(),
+    is_better = gains > P("GAIN", _CLEAR_GAIN) + _CHANCE / len(rows)
+    mean, scale, curve_of = map(
+        np.array, (encoder.mean, encoder.scale, encoder.curve_of)
     )
-    for array, new in (
-        (mean, line.mean),
-        (scale, line.scale),
-        (curve_of, np.full(len(curved), -1)),
-    ):
-        array[curved[is_better]] = new[is_better]
+    straight = curved[is_better]
+    (mean[straight], scale[straight]), curve_of[straight] = (
+        np.array(line)[:, is_better],
+        -1,
+    )
     return replace(encoder, mean=mean, scale=scale, curve_of=curve_of)
 
 
@@ -71,7 +63,10 @@ def encode_rows(
         return replace(rows, X=derived(encoder.encode, rows.X, width=encoder.width))
     cells = map_blocks(lambda X: X[:, list(means)], rows.X).T
     own = np.hstack(
-        [cross_fitted(m, c, rows) for m, c in zip(means.values(), cells, strict=True)]
+        [
+            m[rows.groups % _N_FOLDS, positions(c)]
+            for m, c in zip(means.values(), cells, strict=True)
+        ]
     )
     places = [
         k for j, m in means.items() for k in encoder.encoded_columns([j])[-m.shape[2] :]
@@ -100,7 +95,7 @@ def with_target_means(
     }
     if not n_levels:
         return encoder, {}
-    means = fit_target_means(rows, n_levels, fit_scaling(rows, lambda rows: rows.y))
+    means = _fit_means(rows, n_levels)
     categories = {
         j: category | {"means": means[j][-1]} if j in means else category
         for j, category in encoder.categories.items()
@@ -123,39 +118,24 @@ def _has_many_levels(category: Category) -> bool:
     return len(category["codes"]) > FEW_LEVELS or UNSEEN in category["codes"]
 
 
-def fit_target_means(
-    rows: AllRows, n_levels: dict[int, int], y_scaling: Scaling
-) -> dict[int, Array]:
+def _fit_means(rows: AllRows, n_levels: dict[int, int]) -> dict[int, Array]:
     """For each column, shrunken means of shape (n_folds + 1, n_levels + 2, n_means).
 
-    They come from the training rows: first less each fold, and last all of them.
+    They come first from the rows less each fold, and last from all of them.
     """
+    y_scaling = fit_scaling(rows, lambda rows: rows.y)
     used = _used_targets(rows, y_scaling)
 
     def statistics(part: Rows) -> Sums:
-        part = split(part)[0]
-        y = (
-            map_blocks(lambda y: y_scaling.apply(y)[:, used], part.y)
-            if part
-            else np.empty((0, len(used)))
+        y, weight = (
+            map_blocks(lambda y: y_scaling.apply(y)[:, used], part.y),
+            part.weight,
         )
-        cells = (
-            map_blocks(lambda X: X[:, list(n_levels)], part.X)
-            if part
-            else np.empty((0, len(n_levels)))
-        )
-        terms, folds = (
-            [
-                part.weight,
-                part.weight**2,
-                *(part.weight * y.T),
-                part.weight * np.vecdot(y, y),
-            ],
-            part.groups % _N_FOLDS,
-        )
+        cells = map_blocks(lambda X: X[:, list(n_levels)], part.X)
+        terms = [weight, weight**2, *(weight * y.T), weight * np.vecdot(y, y)]
         sums = []
         for size, column in zip(n_levels.values(), cells.T, strict=True):
-            bins = folds * (size + 2) + positions(column) % (size + 2)
+            bins = part.groups % _N_FOLDS * (size + 2) + positions(column) % (size + 2)
             totals = [np.bincount(bins, term, _N_FOLDS * (size + 2)) for term in terms]
             sums.append(np.stack(totals, axis=-1).reshape(_N_FOLDS, size + 2, -1))
         return tuple(sums)
@@ -163,14 +143,6 @@ def fit_target_means(
     return dict(
         zip(n_levels, map(_shrunken_means, rows.total(statistics)), strict=True)
     )
-
-
-def cross_fitted(means: Array, cells: Array, rows: Rows) -> Array:
-    """Each row's means, without its own fold."""
-    folds = rows.groups % _N_FOLDS
-    if rows.validation_share is not None:
-        folds = np.where(rows.validation_share == 1, _N_FOLDS, folds)
-    return means[folds, positions(cells)]
 
 
 def _used_targets(rows: AllRows, y_scaling: Scaling) -> Array:
@@ -186,12 +158,7 @@ def _used_targets(rows: AllRows, y_scaling: Scaling) -> Array:
 def _shrunken_means(by_fold: Array) -> Array:
     """Empirical Bayes, with the variances of a one-way analysis of variance."""
     total = by_fold.sum(axis=0)
-    mass, repeats, sums, squares = (
-        total[:, 0],
-        total[:, 1],
-        total[:, 2:-1],
-        total[:, -1],
-    )
+    (mass, repeats), sums, squares = total.T[:2], total[:, 2:-1], total[:, -1]
     prior, seen = sums.sum(axis=0) / mass.sum(), mass > 0
     explained = (sums[seen] ** 2).sum(axis=1) / mass[seen]
     # The weight that goes into each level's own mean, which is one row's if all are

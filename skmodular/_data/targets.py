@@ -1,5 +1,6 @@
 """Reading targets: numbers for a regressor, and labels for a classifier."""
 
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._utils import Array, Table
+from .columns import Column, map_levels
 from .dask import is_dask, map_parts
 from .views import Readable, derived
 
@@ -73,3 +75,22 @@ def one_hot(y: Table, classes: Array) -> Readable:
         class_positions(y, classes),
         width=len(classes),
     )
+
+
+def read_groups(groups: Table, n_rows: int) -> Array | None:
+    """A whole number for each row, which depends on its group's label alone."""
+    if groups is None:
+        return None
+    if np.shape(groups) != (n_rows,):
+        raise ValueError(
+            f"groups has shape {np.shape(groups)}, but X has {n_rows} rows. Give one "
+            "label for each row."
+        )
+
+    def number(label: Any) -> int:
+        return int.from_bytes(blake2b(str(label).encode(), digest_size=6).digest())
+
+    numbers = map_levels(number, Column("groups", np.asarray(groups)))
+    if np.isnan(numbers).any():
+        raise ValueError("groups has missing values. Give every row a label.")
+    return numbers.astype(np.int64)

@@ -65,11 +65,17 @@ def as_floats(X: Any) -> Readable:
 
 
 def column_range(X: Readable, columns: slice) -> Readable:
-    """Some columns of what `as_floats` gave, without reading the others."""
-    if isinstance(X, View):
+    """Some columns of a table; if it can be helped, without reading the others."""
+    if not isinstance(X, View):
+        return X[:, columns]
+    if X.function is _floats:
         source = X.sources[0][:, columns]
-        return replace(X, sources=(source,), shape=source.shape)
-    return X[:, columns]
+    elif X.function is np.asarray:
+        source = column_range(X.sources[0], columns)
+    else:
+        width = len(range(X.shape[1])[columns])
+        return View(lambda X: X[:, columns], (X,), (len(X), width))
+    return replace(X, sources=(source,), shape=(len(X), source.shape[1]))
 
 
 def whole(table: Readable, reader: str) -> Array:

@@ -114,23 +114,3 @@ def without_later_classes(class_weight: Any, classes: Array) -> Any:
         for key, factor in class_weight.items()
         if key in known or isinstance(key, str) != is_text
     }
-
-
-def downweight_outliers(rows: Rows, n_rows: int | None = None) -> Rows:
-    """Give almost no weight to up to three targets that hold much of the variance.
-
-    The threshold rises with `n_rows`, those of the whole table.
-    """
-    if rows.has_classes or len(rows) < 30:
-        return rows
-    squares = ((rows.y - np.median(rows.y, axis=0)) ** 2).sum(axis=1)
-    order = np.argpartition(squares, -3)
-    top, rest = order[-3:], order[:-3]
-    bar = max(50, (n_rows or len(rows)) / 10) * np.average(
-        squares[rest], weights=rows.weight[rest]
-    )
-    if not 0 < bar < squares.max():
-        return rows
-    weight = rows.weight.copy()
-    weight[top] *= (bar / np.maximum(squares[top], bar)) ** 3
-    return replace(rows, weight=weight)

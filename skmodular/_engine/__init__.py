@@ -2,7 +2,7 @@
 
 from .graph import FEATURES, INPUT, READOUT, TARGET, Graph, Step, plain_step
 from .module import Cost, Module, Start, Weights, require_shape
-from .optimizers import Descent, PerArray
+from .optimizers import BATCH_SIZE, Descent, PerArray
 from .training import (
     VALIDATION_FRACTION,
     EarlyStopping,

@@ -61,14 +61,14 @@ def _cost_and_slope(
     objective: Objective, point: Array, X: Array, y: Array, weight: Array
 ) -> tuple[float, Array]:
     own = objective.at(point)
-    cost = own.backpropagate_all(own.prepare(Rows(X, y, weight), 1.0), 1.0)
+    cost = own.backpropagate_all(own.prepare([Rows(X, y, weight)], 1.0), 1.0)
     return cost, own.slope.astype(np.float64)
 
 
 def _standard_errors(objective: Objective, sample: Rows, penalty: Array) -> Array:
     """About how far each weight has to move, by the spread of its gradient."""
     probed = first_rows(sample, _N_PROBES * _PROBE_ROWS)
-    data, information = objective.prepare(probed), np.zeros(len(penalty))
+    (data,), information = objective.prepare([probed]), np.zeros(len(penalty))
     for start in range(0, len(probed), _PROBE_ROWS):
         batch = {name: x[start : start + _PROBE_ROWS] for name, x in data.items()}
         objective.backpropagate(batch, 1.0)

@@ -108,6 +108,13 @@ class Graph:
     def weights_of(self, role: str) -> Weights:
         return self.weights[self.roles[role]]
 
+    def free_name(self, name: str) -> str:
+        """The name, with primes after it if a node has it already."""
+        taken = {step.name for step in self.steps}
+        while name in taken:
+            name += "'"
+        return name
+
     def with_roles(self, **roles: str) -> Self:
         return replace(self, roles=self.roles | roles)
 
@@ -175,6 +182,39 @@ class Graph:
 
         y = np.empty((len(X), 0)) if y is None else y
         return map_blocks(output, X, y, width=self.width)
+
+    def jacobian(self, name: str, X: Array, source: str = INPUT) -> Array:
+        """A node's derivatives by `source`, of shape (n_rows, n_outputs, n_inputs)."""
+        steps, values = self.upstream([name]), {INPUT: X}
+        for step in steps:
+            values[step.name] = self.run(step, values)
+        varying = {source}
+        for step in steps:
+            varying |= {step.name} if varying.intersection(step.inputs) else set()
+
+        def derivatives(unit: Array) -> Array:
+            grads = {name: np.tile(unit, (len(X), 1))}
+            for step in reversed(steps):
+                if (
+                    step.name not in grads
+                    or step.name == source
+                    or step.name not in varying
+                ):
+                    continue
+                own = (values[node] for node in (step.name, *step.inputs))
+                back = step.module.backward(
+                    self.weights.get(step.owner, {}), grads[step.name], *own
+                )
+                for node, grad in zip(
+                    step.inputs,
+                    back if isinstance(back, tuple) else [back],
+                    strict=True,
+                ):
+                    if grad is not None:
+                        grads[node] = grads[node] + grad if node in grads else grad
+            return grads.get(source, np.zeros_like(values[source]))
+
+        return np.stack([*map(derivatives, np.eye(values[name].shape[1]))], axis=1)
 
     @property
     def width(self) -> int:

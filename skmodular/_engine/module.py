@@ -83,6 +83,8 @@ class Module(BaseEstimator):
     _keeps_scale = False
     _is_trainable = True
     _is_identity = False
+    # Whether the equations take a first axis of networks, in weights and values alike.
+    _stacks = False
     # The least and the greatest output, for an activation that has them.
     _bounds: tuple[float, float] | None = None
 
@@ -169,7 +171,12 @@ class Cost(Module):
 
     n_inputs: int | None = 2
     reads = "values"
+    # For a subclass whose own __init__ leaves these out.
+    weight: float = 1.0
+    columns: Any = None
     _reads_target = True
+    # Whether outliers must not set the target's scale, and whether the input is a rate.
+    _is_robust = _needs_positive = False
     _parameter_constraints: Constraints = {
         "weight": [NON_NEGATIVE],
         "columns": ["array-like", None],
@@ -178,6 +185,14 @@ class Cost(Module):
     def __init__(self, weight: float = 1.0, columns: Any = None) -> None:
         self.weight = weight
         self.columns = columns
+
+    def _for_scale(self, scale: Array) -> "Cost":
+        """The cost that has the same minimum once the target is divided by `scale`."""
+        return self
+
+    def _calibrated(self, output: Array, /, *inputs: Any) -> Array:
+        """Each row's cost, with a column for each calibration that could follow."""
+        return output
 
 
 def require_shape(weights: Weights, name: str, *shape: int | None) -> None:

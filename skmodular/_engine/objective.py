@@ -1,26 +1,23 @@
 """A graph's total cost as a function of one flat vector of weights."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._data import Readable, Rows, derived, row_blocks
+from .._data import Readable, Rows, derived
 from .._utils import Array
 from .graph import INPUT, TARGET, Graph, Step
 from .module import Cost, Module, Weights
-
-# The values that the trained steps read, by node name, and the rows' weights.
-Batch = dict[str, Any]
-ROW_WEIGHT = "__weight"  # no node can have this name
+from .stacking import ROW_WEIGHT, Batch, Stacked, blocks_of, stacked
 
 
 class _Operation(NamedTuple):
     """A step with all that a pass needs, looked up beforehand."""
 
     name: str
-    module: Module
+    module: Any
     inputs: tuple[str, ...]
     weights: Weights
     gradients: Weights
@@ -31,7 +28,7 @@ class Objective:
     """Forward and backward passes over the part of a graph that training changes.
 
     Nodes that no trainable weight affects are computed once, by `prepare`, in double
-    precision. The rest runs in `dtype`.
+    precision. The rest runs in `dtype`. Several `graphs` of one shape are stacked.
 
     Attributes
     ----------
@@ -43,14 +40,18 @@ class Objective:
         The gradient at `point`, which `backpropagate` adds to.
     """
 
-    def __init__(self, graph: Graph, dtype: type) -> None:
-        self._graph, self._dtype, self.width = graph, dtype, graph.width
-        steps = graph.upstream(step.name for step in graph.costs)
+    def __init__(self, graphs: list[Graph], dtype: type) -> None:
+        self._graphs, self._dtype, self.width = graphs, dtype, graphs[0].width
+        graph = self._graph = graphs[0]
+        if len(graphs) > 1:
+            graph = self._graph = replace(
+                graph, weights=stacked([g.weights for g in graphs])
+            )
         self._trained = graph.trained_owners()
         self.point = self.per_weight(lambda owner, name: graph.weights[owner][name])
         self.slope = np.zeros_like(self.point)
-        self.weights = self._views(self.point)
-        self._operations = self._plan(steps)
+        self.weights = self.views(self.point)
+        self._operations = self._plan(graph.upstream(step.name for step in graph.costs))
         self._cost_weights = {
             step.name: float(step.module.weight) for step in graph.costs
         }
@@ -67,34 +68,44 @@ class Objective:
         """A vector like `point`, filled with ``value(owner, name)`` for each array."""
         sizes = (x.size for o in self._trained for x in self._graph.weights[o].values())
         vector: Array = np.empty(sum(sizes), self._dtype)
-        for owner, views in self._views(vector).items():
+        for owner, views in self.views(vector).items():
             for name, view in views.items():
                 view[...] = value(owner, name)
         return vector
 
-    def graph_at(self, point: Array) -> Graph:
-        """The graph with the given weights, in double precision."""
-        weights = self._graph.weights | self._views(point.astype(np.float64))
-        return replace(self._graph, weights=weights)
+    def graphs_at(self, point: Array) -> list[Graph]:
+        """The graphs with the given weights, in double precision."""
+        views = self.views(point.astype(np.float64))
+        if len(self._graphs) == 1:
+            return [self._graph.extended(**views)]
+        return [
+            graph.extended(
+                **{o: {k: w[i] for k, w in own.items()} for o, own in views.items()}
+            )
+            for i, graph in enumerate(self._graphs)
+        ]
 
     def at(self, point: Array) -> "Objective":
         """A separate objective at other weights, which a thread can have to itself."""
-        objective = Objective(self.graph_at(point), self._dtype)
+        objective = Objective(self.graphs_at(point), self._dtype)
         objective._costs = self._costs
         return objective
 
-    def prepare(self, rows: Rows, weight_unit: float | None = None) -> Batch:
-        """Everything that the passes read from `rows`, as arrays or views."""
+    def prepare(
+        self, parts: Sequence[Rows], weight_unit: float | None = None
+    ) -> list[Batch]:
+        """Everything that the passes read from each graph's rows, as arrays or views."""
         computed = {operation.name for operation in self._operations}
-        weight = rows.weight[:, None] / (weight_unit or rows.weight.mean())
-        data: Batch = {ROW_WEIGHT: weight.astype(self._dtype)}
-        for name in (name for op in self._operations for name in op.inputs):
-            if name not in computed and name not in data:
-                data[name] = self._fixed_values(name, rows)
-        return data
+        read = {name for op in self._operations for name in op.inputs} - computed
+        unit = weight_unit or np.mean([rows.weight.mean() for rows in parts])
+        return [
+            {ROW_WEIGHT: (rows.weight[:, None] / unit).astype(self._dtype)}
+            | {name: self._fixed_values(graph, name, rows) for name in read}
+            for graph, rows in zip(self._graphs, parts, strict=True)
+        ]
 
-    def _fixed_values(self, name: str, rows: Rows) -> Readable:
-        is_read = {s for step in self._graph.upstream([name]) for s in step.inputs}
+    def _fixed_values(self, graph: Graph, name: str, rows: Rows) -> Readable:
+        is_read = {s for step in graph.upstream([name]) for s in step.inputs}
         is_read.add(name)
         # A view is costly to read, so a table that the node does not need is left out.
         nothing = np.empty((len(rows), 0))
@@ -104,28 +115,35 @@ class Objective:
         )
 
         def values(X: Array, y: Array) -> Array:
-            return np.ascontiguousarray(self._graph.evaluate(name, X, y), self._dtype)
+            return np.ascontiguousarray(graph.evaluate(name, X, y), self._dtype)
 
         return derived(values, X, y, width=values(X[:1], y[:1]).shape[1])
 
-    def blocks(self, data: Batch) -> Iterator[Batch]:
-        for block in row_blocks(len(data[ROW_WEIGHT]), self.width):
-            yield {name: values[block] for name, values in data.items()}
+    def mean_costs(self, blocks: Iterable[Batch], point: Array) -> dict[str, float]:
+        """The weighted mean of each cost over the rows, at other weights.
 
-    def mean_costs(self, data: Batch, point: Array) -> dict[str, float]:
-        """The weighted mean of each cost over the rows, at other weights."""
-        current, totals = self.point.copy(), dict.fromkeys(self._cost_weights, 0.0)
+        Of a cost that calibration can lower, it is the least that calibration reaches.
+        """
+        current, mass = self.point.copy(), 0.0
+        totals: dict[str, Any] = dict.fromkeys(self._cost_weights, 0.0)
         self.point[:] = point
-        for block in self.blocks(data):
-            values = self._forward(block)
-            for name in totals:
-                totals[name] += float(np.vdot(values[name], block[ROW_WEIGHT]))
+        for block in blocks:
+            values, mass = self._forward(block), mass + float(block[ROW_WEIGHT].sum())
+            for step in self._graph.costs:
+                costs = step.module._calibrated(
+                    values[step.name], *map(values.get, step.inputs)
+                )
+                totals[step.name] += (block[ROW_WEIGHT].T @ costs).astype(np.float64)
         self.point[:] = current
-        mass = float(data[ROW_WEIGHT].sum(dtype=np.float64))
-        return {name: w * totals[name] / mass for name, w in self._cost_weights.items()}
+        return {
+            name: w * float(totals[name].min()) / mass
+            for name, w in self._cost_weights.items()
+        }
 
-    def backpropagate_all(self, data: Batch, factor: float) -> float:
-        return sum(self.backpropagate(block, factor) for block in self.blocks(data))
+    def backpropagate_all(self, data: list[Batch], factor: float) -> float:
+        return sum(
+            self.backpropagate(block, factor) for block in blocks_of(data, self.width)
+        )
 
     def backpropagate(self, batch: Batch, factor: float) -> float:
         """Add `factor` times the batch's gradient to `slope`; return its total cost."""
@@ -160,7 +178,8 @@ class Objective:
             values[name] = module.forward(weights, *map(values.get, inputs))
         return values
 
-    def _views(self, vector: Array) -> dict[str, Weights]:
+    def views(self, vector: Array) -> dict[str, Weights]:
+        """The parts of a vector like `point`, by owner and name."""
         views: dict[str, Weights] = {owner: {} for owner in self._trained}
         start = 0
         for owner in self._trained:
@@ -172,7 +191,7 @@ class Objective:
         return views
 
     def _plan(self, steps: list[Step]) -> list[_Operation]:
-        gradients = self._views(self.slope)
+        gradients = self.views(self.slope)
         operations, varying = [], set()
         for step in steps:
             passes_back = [(i, s) for i, s in enumerate(step.inputs) if s in varying]
@@ -191,5 +210,10 @@ class Objective:
                 for name, array in self._graph.weights.get(step.owner, {}).items()
             }
             owned = gradients.get(step.owner, {})
-            operations.append(_Operation(*step[:3], weights, owned, passes_back))
+            module: Any = step.module
+            if weights and len(self._graphs) > 1:
+                module = Stacked(module, len(self._graphs))
+            operations.append(
+                _Operation(step.name, module, step.inputs, weights, owned, passes_back)
+            )
         return operations

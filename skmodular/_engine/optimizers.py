@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from .._numerics import relevance
 from .._utils import Array, Rng, kernel
-from .objective import ROW_WEIGHT, Batch, Objective
+from .objective import Objective
+from .stacking import ROW_WEIGHT, Batch, batches_of
 
 BATCH_SIZE = 256
 _MOMENTUM, _SQUARES_MOMENTUM = 0.9, 0.99
-_CELLS_PER_READ = 2**16
 _UNLIMITED = 2**31 - 1
 
 # A number, or one for each entry, for the array ``(owner, name)``.
@@ -47,6 +47,8 @@ class Descent:
     follows_noise: bool = False
     relevance: tuple[tuple[str, str], ...] = ()
     auxiliary: tuple[str, ...] = ()
+    # A batch of fewer rows takes only its share of a step of Adam.
+    rows_per_step: int = 1
 
     @property
     def is_stochastic(self) -> bool:
@@ -68,18 +70,18 @@ class Optimizer:
         self._objective, self._rng = objective, rng
         self._noise, self._is_informed = 1.0, False
         self.moments = np.zeros((2, len(objective.point)), objective.point.dtype)
-        self.n_steps = 0
+        self.n_steps = 0.0
         self._stock: Array = np.empty(0)
 
     def run(
         self,
-        data: Batch,
+        data: list[Batch],
         descent: Descent,
         epochs: Iterator[int],
         should_stop: Callable[[float], bool],
     ) -> None:
         """Descend, and hand each epoch's mean cost to `should_stop`."""
-        self._data, self._n_rows = data, len(data[ROW_WEIGHT])
+        self._data, self._lengths = data, [len(own[ROW_WEIGHT]) for own in data]
         self.follow(descent)
         if descent.solver == "lbfgs":
             self._run_lbfgs(epochs, should_stop)
@@ -97,7 +99,7 @@ class Optimizer:
         )
         self.penalty = self._objective.per_weight(self._penalty_of)
 
-    def remember(self, moments: Array, n_steps: int) -> None:
+    def remember(self, moments: Array, n_steps: float) -> None:
         """Go on from where an earlier solver left off."""
         self.moments[:], self.n_steps = moments, n_steps
 
@@ -115,26 +117,28 @@ class Optimizer:
         if not self._is_informed or (owner, name) not in self._descent.relevance:
             return penalty
         weights = self._objective.weights[owner][name]
-        return penalty / relevance(np.vecdot(weights, weights))[:, None]
+        return penalty / relevance(np.vecdot(weights, weights))[..., None]
 
     def _batches(self, epoch: int) -> float:
         """Bottou and Gallinari's equation 3, on a batch of rows at a time."""
-        n_rows, size = self._n_rows, self._descent.batch_size
-        n_batches = -(-n_rows // size)
-        order = (
-            self._rng.permutation(n_rows)
-            if self._descent.shuffle
-            else np.arange(n_rows)
-        )
+        descent, n_rows = self._descent, max(self._lengths)
+        n_batches = -(-n_rows // descent.batch_size)
+        order: Any = self._rng.permutation if descent.shuffle else np.arange
+        orders = [np.resize(order(length), n_rows) for length in self._lengths]
         # Batches of equal size: a short last one would take a noisy step.
         edges = np.arange(n_batches + 1) * n_rows // n_batches
+        share = min(n_rows / n_batches / descent.rows_per_step, 1.0)
         total = 0.0
-        for i, batch in enumerate(_cut(self._data, order, edges.tolist())):
-            for name, spread in self._descent.input_noise.items():
+        for i, batch in enumerate(batches_of(self._data, orders, edges.tolist())):
+            for name, spread in descent.input_noise.items():
+                if not spread:
+                    continue
                 batch[name] += float(spread) * self._noise_like(batch[name])
-            total += self._objective.backpropagate(batch, 1 / len(batch[ROW_WEIGHT]))
-            self._step(epoch + i / n_batches)
-        return total / n_rows
+            total += self._objective.backpropagate(
+                batch, len(orders) / len(batch[ROW_WEIGHT])
+            )
+            self._step(epoch + i / n_batches, share)
+        return total / n_rows / len(orders)
 
     def _noise_like(self, x: Array) -> Array:
         """A random stretch of a stock of normal numbers; drawing anew would be slow."""
@@ -147,27 +151,23 @@ class Optimizer:
         """Bottou and Gallinari's equation 2."""
         cost = self._backpropagate_all()
         self._step(epoch)
-        return cost
+        return cost / len(self._lengths)
 
     def _backpropagate_all(self) -> float:
-        factor = 1 / self._n_rows
+        factor = len(self._lengths) / sum(self._lengths)
         return factor * self._objective.backpropagate_all(self._data, factor)
 
-    def _step(self, epochs_done: float) -> None:
-        point, slope, descent = (
-            self._objective.point,
-            self._objective.slope,
-            self._descent,
-        )
-        rate = float(descent.learning_rate)
+    def _step(self, epochs_done: float, share: float = 1.0) -> None:
+        point, slope = self._objective.point, self._objective.slope
+        descent, rate = self._descent, float(self._descent.learning_rate)
         if descent.anneal:
             rate *= min(1.0, 2 * (1 - epochs_done / descent.n_epochs))
-        self.n_steps += 1
+        self.n_steps += share
         if descent.solver == "adam":
-            rate *= (1 - _SQUARES_MOMENTUM**self.n_steps) ** 0.5
+            rate *= share * (1 - _SQUARES_MOMENTUM**self.n_steps) ** 0.5
             rate /= 1 - _MOMENTUM**self.n_steps
             _adam_step(
-                point, slope, self.penalty, self.rate_factors, self.moments, rate
+                point, slope, self.penalty, self.rate_factors, self.moments, rate, share
             )
         else:
             point -= rate * self.rate_factors * (slope + self.penalty * point)
@@ -185,7 +185,7 @@ class Optimizer:
 
         def after_iteration(trial: Array, cost: float) -> bool:
             point[:] = trial
-            return should_stop(cost)
+            return should_stop(cost / len(self._lengths))
 
         point[:] = lbfgs(cost_and_gradient, point.copy(), epochs, after_iteration)
 
@@ -216,17 +216,6 @@ def lbfgs(
     ).x
 
 
-def _cut(data: Batch, order: Array, edges: list[int]) -> Iterator[Batch]:
-    """The batches between `edges` of `order`. Many are read from the data at once."""
-    width = sum(values.shape[1] for values in data.values())
-    n_together = max(1, _CELLS_PER_READ // (edges[1] * width))
-    for first in range(0, len(edges) - 1, n_together):
-        own = edges[first : first + n_together + 1]
-        read = {name: values[order[own[0] : own[-1]]] for name, values in data.items()}
-        for start, stop in pairwise(own):
-            yield {name: x[start - own[0] : stop - own[0]] for name, x in read.items()}
-
-
 @kernel
 def _adam_step(
     point: Array,
@@ -235,15 +224,20 @@ def _adam_step(
     rate_factors: Array,
     moments: Array,
     rate: float,
+    share: float,
 ) -> None:
-    """Kingma and Ba, 2015. The caller folds the bias correction into `rate`."""
+    """Kingma and Ba, 2015. The caller folds the bias correction into `rate`.
+
+    A `share` of a batch ages the moments by that much, and is that much noisier.
+    """
     number = point.dtype.type
     mean, squares = moments[0], moments[1]
+    fast, slow = number(1 - _MOMENTUM**share), number(1 - _SQUARES_MOMENTUM**share)
     for i in range(len(point)):
         gradient = slope[i] + penalty[i] * point[i]
         # The floor keeps the memory of an idle weight out of the subnormal numbers.
-        square = max(gradient * gradient, number(1e-24))
-        mean[i] += number(1 - _MOMENTUM) * (gradient + number(1e-24) - mean[i])
-        squares[i] += number(1 - _SQUARES_MOMENTUM) * (square - squares[i])
+        square = max(number(share) * gradient * gradient, number(1e-24))
+        mean[i] += fast * (gradient + number(1e-24) - mean[i])
+        squares[i] += slow * (square - squares[i])
         step = mean[i] / (np.sqrt(squares[i]) + number(1e-8))
         point[i] -= number(rate) * rate_factors[i] * step

@@ -1,17 +1,18 @@
 """The one training loop, which every gradient-trained estimator runs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._data import MAX_REPEATED, AllRows, Rows, split
-from .._utils import Array, Rng, warn_unconverged
+from .._data import MAX_REPEATED, AllRows, Rows, Split
+from .._utils import Array, P, Rng, warn_unconverged
 from .finishing import N_PASSES, finish_on_all_rows
 from .graph import Graph
-from .objective import Batch, Objective
+from .objective import Objective
 from .optimizers import BATCH_SIZE, Descent, Optimizer
+from .stacking import Batch, blocks_of
 
 # Opens a stage of so many steps; the last argument gives the graph as it stands.
 Stage = Callable[[str, int, Callable[[], Graph]], AbstractContextManager[Iterator[int]]]
@@ -30,49 +31,46 @@ _STILL_FALLING = 0.02
 class EarlyStopping:
     """How validation rows decide the length of training.
 
-    `patience` is a number of epochs, or None for a third of them. `monitor` names a
-    cost that alone is watched, and is not trained on. `tolerance` gives, from the
-    lowest cost so far and the number of rows, how much worse later weights may be and
-    still win.
+    `patience` is a number of epochs, or None for a third of them. `n_checks` is about
+    how often to validate, or None for every epoch. Later weights win as long as they
+    are within `leeway` standard errors of the best.
     """
 
     patience: int | None = None
-    monitor: str | None = None
-    tolerance: Callable[[float, int], float] = lambda lowest, n_rows: 0.0
+    n_checks: int | None = 30
+    leeway: float = 0.0
 
 
 class Training:
-    """Trains a graph, and records how it went.
+    """Trains a graph, or one for each split, and records how it went.
 
     Attributes
     ----------
     costs, validation_costs : list of float
-        The mean cost in each epoch, and on the validation rows after it.
-    training_rows, validation : Rows or None
-        The rows that the search trained on, and those that stopped it.
-    validated : Graph
-        The best graph that had not seen the latter.
+        The mean cost in each epoch, and on the validation rows at each check.
+    validated : list of Graph
+        For each split, the best graph that had not seen its validation rows.
     noise, score : float
-        Its validation cost, and a measure by which to compare it with other starts.
+        Their validation cost, and a measure by which to compare them with other starts.
     stopped_early : bool
         Whether training ended before its epochs ran out.
     """
 
-    def __init__(self, graph: Graph, rng: Rng, stage: Stage, dtype: type) -> None:
-        self._objective = Objective(graph, dtype)
-        self._rng, self._stage = rng, stage
+    def __init__(
+        self, graphs: list[Graph], rng: Rng, stage: Stage, dtype: type
+    ) -> None:
+        self._objective = Objective(graphs, dtype)
+        self._rng, self._stage, self._dtype = rng, stage, dtype
         self.optimizer = Optimizer(self._objective, rng)
         self.costs: list[float] = []
         self.validation_costs: list[float] = []
-        self.training_rows: Rows | None = None
-        self.validation: Rows | None = None
-        self.validated = graph
+        self.validated: list[Graph] = []
         self.noise, self.score = 1.0, 0.0
-        self.stopped_early = False
+        self.stopped_early, self._best_epoch = False, 0
 
     @property
     def graph(self) -> Graph:
-        return self._objective.graph_at(self._objective.point)
+        return self._objective.graphs_at(self._objective.point)[0]
 
     @property
     def is_falling(self) -> bool:
@@ -84,40 +82,87 @@ class Training:
         return min(curve) < earlier - _STILL_FALLING * max(abs(min(curve)), 1e-3)
 
     def run(
-        self,
-        rows: Rows,
-        descent: Descent,
-        stopping: EarlyStopping | None,
-        weight_unit: float | None = None,
+        self, rows: Rows, descent: Descent, weight_unit: float | None = None
     ) -> Graph:
-        """Train on `rows`, and return the trained graph.
-
-        With early stopping, a search at a constant rate finds how long training
-        helps on validation rows. From its best weights, a shorter run with a falling
-        rate then settles on all rows, so that none is wasted.
+        """Train on `rows` to the end, and return the trained graph.
 
         Weights count in units of their mean, unless a stream has its own `weight_unit`.
         """
-        if not len(self._objective.point):
-            return self.graph
-        if stopping and (n_useful := self.search(rows, descent, stopping)) is not None:
-            descent = replace(
-                descent,
-                n_epochs=int(n_useful * _SETTLING_SHARE / (1 - _SETTLING_SHARE)),
-                learning_rate=descent.learning_rate * _SETTLING_RATE,
-            )
-        if descent.n_epochs:
+        if descent.n_epochs and len(self._objective.point):
             n_before = len(self.costs)
-            self._descend(
-                "train",
-                self._objective.prepare(rows, weight_unit),
-                descent,
-                self.costs.append,
-            )
-            if self.validation is None:
+            data = self._objective.prepare([rows], weight_unit)
+            self._descend("train", data, descent, self.costs.append)
+            if not self.validated:
                 self.score = -self.costs[-1] if self.costs else 0.0
             self.stopped_early |= len(self.costs) - n_before < descent.n_epochs
         return self.graph
+
+    def search(
+        self,
+        splits: Sequence[Split],
+        descent: Descent,
+        stopping: EarlyStopping,
+        settles: bool,
+    ) -> None:
+        """Leave the weights where they validate best.
+
+        If training `settles` afterwards, the rate is constant and epochs are kept for that.
+        """
+        objective = self._objective
+        if settles:
+            n_epochs = max(1, round(descent.n_epochs * (1 - _SETTLING_SHARE)))
+            descent = replace(descent, n_epochs=n_epochs, anneal=False)
+        if not len(objective.point):
+            self.validated = objective.graphs_at(objective.point)
+            return
+        validation = objective.prepare([split.validation for split in splits])
+        n_rows = sum(split.validation.n_observations for split in splits)
+        patience = stopping.patience or max(3, descent.n_epochs // 3)
+        interval = max(1, descent.n_epochs // (stopping.n_checks or descent.n_epochs))
+        average, best = objective.point.copy(), objective.point.copy()
+        self.noise, self.score = self._validate(validation, best, descent)
+        highest = self.score
+
+        def should_stop(cost: float) -> bool:
+            nonlocal highest
+            self.costs.append(cost)
+            epoch = len(self.costs)
+            # The mean of the last tenth of the epochs is free of the batches' noise.
+            share = 1 / (1 + 0.1 * epoch) if descent.is_stochastic else 1
+            average[:] += share * (objective.point - average)
+            # Checks are more frequent at first, where small tables are at their best.
+            if epoch % min(interval, 1 + epoch // 8) and epoch < descent.n_epochs:
+                return False
+            noise, score = self._validate(validation, average, descent)
+            self.validation_costs.append(noise)
+            if score > highest - stopping.leeway * np.sqrt(abs(highest) / n_rows):
+                highest = max(highest, score)
+                self.noise, self.score = noise, score
+                self._best_epoch, best[:] = epoch, average
+            self.optimizer.adapt(noise)
+            self.stopped_early = epoch - self._best_epoch >= patience
+            return self.stopped_early
+
+        data = objective.prepare([split.training for split in splits])
+        self._descend("search", data, descent, should_stop)
+        objective.point[:] = best
+        self.validated = objective.graphs_at(best)
+
+    def settle(self, rows: Rows, descent: Descent) -> None:
+        """After a search, train its first graph on all `rows`, so that none is wasted.
+
+        The run is shorter than the useful part of the search, and its rate falls.
+        """
+        self._keep_first_graph()
+        n_epochs = np.ceil(self._best_epoch * _SETTLING_SHARE / (1 - _SETTLING_SHARE))
+        descent = replace(
+            descent,
+            n_epochs=min(int(n_epochs), descent.n_epochs - len(self.costs)),
+            learning_rate=descent.learning_rate * _SETTLING_RATE,
+        )
+        self.optimizer.follow(descent)
+        self.optimizer.adapt(self.noise)
+        self.run(rows, descent)
 
     def finish(self, rows: Rows, full: AllRows | None, descent: Descent) -> Graph:
         """Go on from the weights that suit the sample `rows` to those that suit all."""
@@ -129,76 +174,40 @@ class Training:
                 finish_on_all_rows(objective, rows, full, penalty, is_free, passes)
         return self.graph
 
-    def search(
-        self, rows: Rows, descent: Descent, stopping: EarlyStopping
-    ) -> int | None:
-        """Leave the weights at their held-out best, and return the epochs to it.
-
-        Returns None if there are too few rows to hold any out.
-        """
-        training, validation = split(rows)
-        if not validation:
-            return None
-        self.training_rows, self.validation = training, validation
-        self._objective.scale_costs([stopping.monitor] if stopping.monitor else [], 0.0)
-        objective, data = self._objective, self._objective.prepare(validation)
-        n_epochs = max(1, round(descent.n_epochs * (1 - _SETTLING_SHARE)))
-        patience = stopping.patience or max(3, n_epochs // 3)
-        average, best = objective.point.copy(), objective.point.copy()
-        self.noise, self.score = self._validate(data, best, descent, stopping)
-        best_epoch, highest = 0, self.score
-
-        def should_stop(cost: float) -> bool:
-            nonlocal best_epoch, highest
-            self.costs.append(cost)
-            epoch = len(self.costs)
-            # The mean of the last tenth of the epochs is free of the batches' noise.
-            share = 1 / (1 + 0.1 * epoch) if descent.is_stochastic else 1
-            average[:] += share * (objective.point - average)
-            noise, score = self._validate(data, average, descent, stopping)
-            self.validation_costs.append(noise)
-            margin = stopping.tolerance(-highest, validation.n_observations)
-            if score > highest - margin:
-                highest = max(highest, score)
-                self.noise, self.score = noise, score
-                best_epoch, best[:] = epoch, average
-            self.optimizer.adapt(noise)
-            self.stopped_early = epoch - best_epoch >= patience
-            return self.stopped_early
-
-        search = replace(descent, n_epochs=n_epochs, anneal=False)
-        self._descend("search", objective.prepare(training), search, should_stop)
-        objective.point[:] = best
-        self.optimizer.adapt(self.noise)
-        self.optimizer.moments[0] = 0
-        self.validated = self.graph
-        return best_epoch
+    def _keep_first_graph(self) -> None:
+        """With Adam's memory of the gradients' size, and none of their direction."""
+        squares, n_steps = self.optimizer.moments[1], self.optimizer.n_steps
+        by_name = self._objective.views(squares)
+        self._objective = Objective(self.validated[:1], self._dtype)
+        if len(self.validated) > 1:
+            squares = self._objective.per_weight(lambda o, name: by_name[o][name][0])
+        self.optimizer = Optimizer(self._objective, self._rng)
+        self.optimizer.remember(np.array([0 * squares, squares]), n_steps)
 
     def _validate(
-        self, data: Batch, point: Array, descent: Descent, stopping: EarlyStopping
+        self, data: list[Batch], point: Array, descent: Descent
     ) -> tuple[float, float]:
         """The validation cost, and the score that early stopping maximises."""
-        costs = self._objective.mean_costs(data, point)
+        costs = self._objective.mean_costs(
+            blocks_of(data, self._objective.width), point
+        )
         auxiliary = sum(costs.pop(name) for name in descent.auxiliary)
-        cost = costs[stopping.monitor] if stopping.monitor else sum(costs.values())
+        cost = sum(costs.values())
         # Training scales the auxiliary costs by the others, which is to descend this.
         return cost, -(np.log(cost + 1e-30) + auxiliary if descent.auxiliary else cost)
 
     def _descend(
         self,
         name: str,
-        data: Batch,
+        data: list[Batch],
         descent: Descent,
         should_stop: Callable[[float], bool | None],
     ) -> None:
         objective = self._objective
+        sample = [next(blocks_of(data, objective.width))]
 
         def sampled_cost() -> float:
-            return sum(
-                objective.mean_costs(
-                    next(objective.blocks(data)), objective.point
-                ).values()
-            )
+            return sum(objective.mean_costs(sample, objective.point).values())
 
         limit = _DIVERGENCE_FACTOR * (abs(sampled_cost()) + 1)
 
@@ -240,4 +249,4 @@ def epochs_for(n_steps: float, rows: Rows, batch_size: int = BATCH_SIZE) -> int:
     n_batches = -(-len(rows) // batch_size)
     # A few rows that are repeated very often give no more to learn.
     n_rows = min(rows.n_observations, max(MAX_REPEATED, 4 * len(rows)))
-    return max(4, round(n_steps * (n_rows / 1000) ** 0.55 / n_batches))
+    return max(4, round(n_steps * (n_rows / 1000) ** P("EX", 0.55) / n_batches))

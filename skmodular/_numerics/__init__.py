@@ -1,7 +1,9 @@
 """Numerical building blocks, on arrays and rows."""
 
 from .activations import ACTIVATIONS, activate, activate_cascade, activation_codes
+from .calibration import fit_calibration
 from .kmeans import kmeans, lloyd, start_centers
+from .linking import clear_count, link_prototypes, ward_joins
 from .logistic import curvature, fit_softmax
 from .mixtures import MIN_NOISE, posterior
 from .moments import add_moments, spheres_from
@@ -27,6 +29,7 @@ from .ridge import (
     with_ones,
 )
 from .softmax import (
+    above_zero,
     are_probabilities,
     exp_in_place,
     shifted_exp,

@@ -55,9 +55,11 @@ def kmeans(X: Array, weight: Array, n_centers: int, rng: Rng, n_iter: int) -> Ar
     return lloyd(X, weight, centers, n_iter)
 
 
-def start_centers(x: Array, weight: Array, n_centers: int, rng: Rng) -> Array:
+def start_centers(
+    x: Array, weight: Array, n_centers: int, rng: Rng, n_iter: int = 5
+) -> Array:
     """Exactly `n_centers` k-means centres, even where `x` has too few distinct rows."""
-    found = kmeans(np.ascontiguousarray(x), weight, n_centers, rng, n_iter=5)
+    found = kmeans(np.ascontiguousarray(x), weight, n_centers, rng, n_iter)
     centers = np.resize(found, (n_centers, x.shape[1]))
     # Exact copies would get the same gradients, and never part.
     centers[len(found) :] += rng.normal(

@@ -7,7 +7,7 @@ from .softmax import shifted_exp
 
 # As a share of the target's own spread. Without a floor, an expert that passes
 # through a few rows exactly has unbounded likelihood.
-MIN_NOISE = 1e-3
+MIN_NOISE = 1e-9
 
 
 def posterior(gates: Array, log_densities: Array) -> tuple[Array, Array]:

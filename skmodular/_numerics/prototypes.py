@@ -27,13 +27,16 @@ def masked_distances(X: Array, centers: Array) -> Array:
     return distances
 
 
-def nearest(X: Readable, centers: Array) -> Array:
-    """The index of each row's nearest centre; the first one, where several tie."""
-    offsets = np.vecdot(centers, centers)
+def nearest(X: Readable, centers: Array, prices: Array | float = 0.0) -> Array:
+    """The index of each row's nearest centre; the first one, where several tie.
+
+    `prices` are added to the squared distances.
+    """
+    offsets = np.vecdot(centers, centers) + prices
     if centers.dtype == np.float64:
         # BLAS rounds differently from one batch size to the next. A handicap for later
         # centres keeps a tied row's winner from depending on the rows around it.
-        offsets += 64 * _EPSILON * offsets.max() * np.arange(len(centers))
+        offsets += 64 * _EPSILON * np.abs(offsets).max() * np.arange(len(centers))
     projection = np.concatenate([-2 * centers, offsets[:, None]], axis=1).T
 
     def winners(X: Array) -> Array:
@@ -51,7 +54,8 @@ def distances_to_own(X: Readable, centers: Array, labels: Array) -> Array:
     def distances(X: Array, labels: Array) -> Array:
         offsets = X - centers[labels]
         if (is_missing := np.isnan(offsets)).any():
-            return np.nanmean(offsets**2, axis=1) * is_missing.shape[1]
+            n_present = np.maximum((~is_missing).sum(axis=1), 1)
+            return np.nansum(offsets**2, axis=1) * is_missing.shape[1] / n_present
         return np.einsum("nd,nd->n", offsets, offsets)
 
     return map_blocks(distances, X, labels)

@@ -1,6 +1,7 @@
 """Weighted ridge regression, from statistics that add up over blocks of rows."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 import numpy as np
 
@@ -72,10 +73,15 @@ def relevance(use: Array) -> Array:
     Dividing a ridge penalty by it drives out the columns that do not matter. The
     floor lets a column that was given up come back.
     """
-    mean = use.sum() / max(len(use), 1) + 1e-12
+    mean = use.sum(axis=-1, keepdims=True) / max(use.shape[-1], 1) + 1e-12
     return (use + 1e-12) / mean + 0.01
 
 
 def column_sums(x: Array) -> Array:
     """The sum down each column; BLAS does it in a third of NumPy's time."""
-    return np.dot(np.ones(len(x), x.dtype), x)
+    return _ones(x.shape[-2], x.dtype) @ x
+
+
+@lru_cache(maxsize=16)
+def _ones(length: int, dtype: np.dtype) -> Array:
+    return np.ones(length, dtype)

@@ -18,8 +18,9 @@ def softmax(scores: Array, scale: float = 1.0) -> Array:
     Logarithms and quotients of the result are therefore finite, and products with
     it stay clear of the slow subnormal numbers.
     """
-    result, _ = shifted_exp(scores, scale)
-    _normalize_rows(result)
+    scores, number = np.ascontiguousarray(scores), scores.dtype.type
+    result = np.empty_like(scores)
+    _softmax(scores, number(scale), number(_limit(scores)), result)
     return result
 
 
@@ -33,9 +34,24 @@ def shifted_exp(scores: Array, scale: float = 1.0) -> tuple[Array, Array]:
 
 def exp_in_place(exponents: Array) -> Array:
     """The exponential of a contiguous array, held far from zero and from infinity."""
-    limit = 40 if exponents.dtype == np.float32 else 300
-    _exp(exponents.reshape(-1), exponents.dtype.type(limit))
+    _exp(exponents.reshape(-1), exponents.dtype.type(_limit(exponents)))
     return exponents
+
+
+def _limit(exponents: Array) -> int:
+    return 40 if exponents.itemsize == 4 else 300
+
+
+@kernel
+def _softmax(scores: Array, scale: float, limit: float, result: Array) -> None:
+    # A few rows at a time, so that they stay in the fastest cache.
+    size = 1 + 2048 // scores.shape[1]
+    tops = np.empty(size, scores.dtype)
+    for start in range(0, len(scores), size):
+        rows = result[start : start + size]
+        _shift_rows(scores[start : start + size], scale, rows, tops)
+        _exp(rows.reshape(-1), limit)
+        _normalize_rows(rows)
 
 
 @finite_kernel
@@ -112,3 +128,8 @@ def _through_softmax(grad: Array, output: Array, scale: float, result: Array) ->
 
 def are_probabilities(x: Array) -> bool:
     return bool(x.min() >= 0 and np.allclose(x.sum(axis=1), 1))
+
+
+def above_zero(x: Array) -> Array:
+    """`x`, held where its logarithm and reciprocal are finite."""
+    return np.maximum(x, 1e-30 if x.itemsize == 4 else 1e-300)

@@ -7,7 +7,7 @@ from scipy.linalg.blas import dnrm2 as norm  # which does not overflow
 
 from .._data import Readable, Scaling, map_blocks
 from .._utils import Array
-from .prototypes import distances_to_own, squared_distances
+from .prototypes import cell_sums, distances_to_own, squared_distances
 from .softmax import shifted_exp
 
 # A cluster of one row has no radius, and would have unbounded likelihood.
@@ -46,6 +46,18 @@ class Spheres(NamedTuple):
         offsets = np.sqrt(self.shares)[:, None] * (self.centers - mean)
         total_radius = np.hypot(norm(offsets.ravel()), self.pooled_radius)
         return Scaling(mean, np.full_like(mean, total_radius or 1.0))
+
+    def joined(self, labels: Array) -> "Spheres":
+        """The clusters that these make up, given a label from 0 for each."""
+        if np.array_equal(labels, np.arange(len(labels))):
+            return self
+        frame, weight = self.frame, self.shares + 1e-300
+        centers, unit = frame.apply(self.centers), frame.scale[0]
+        sums, mass = cell_sums(centers, weight, labels, labels.max() + 1)
+        means = sums / mass[:, None]
+        squares = (self.radii / unit) ** 2 + distances_to_own(centers, means, labels)
+        radii = unit * np.sqrt(np.bincount(labels, weight * squares) / mass)
+        return Spheres(frame.undo(means), np.bincount(labels, self.shares), radii)
 
     def floored_radii(self) -> Array:
         floor = _MIN_SHARE_OF_TOTAL_RADIUS * self.frame.scale[0]

@@ -4,7 +4,6 @@ from .jit import exact_kernel, finite_kernel, kernel
 from .params import (
     CLASS_WEIGHT,
     COUNT,
-    COUNT_OR_ZERO,
     ESTIMATOR,
     FRACTION,
     N_JOBS,
@@ -12,18 +11,24 @@ from .params import (
     NUMBER,
     POSITIVE,
     RATE,
+    REPEATS,
     SHARE,
+    SPLITTER,
     UNIT_INTERVAL,
+    UNITS,
     Constraints,
     between,
     check_params,
+    check_quantiles,
     counts_in,
     one_of,
     output_container,
+    require_at_most,
     settings_of,
 )
 from .random import make_rng, seeded_clone
 from .stored import State, migration, new_instance, register_public, storable
 from .threads import in_processes, in_threads, jobs_of, run_serially, serial_blas
+from .tune import P
 from .types import Array, Method, Rng, Seed, Table
 from .warn import warn_unconverged

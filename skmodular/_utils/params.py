@@ -9,7 +9,6 @@ from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils._set_output import _get_output_config
 
 COUNT = Interval(Integral, 1, None, closed="left")
-COUNT_OR_ZERO = Interval(Integral, 0, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 NUMBER = Interval(Real, None, None, closed="neither")
@@ -18,7 +17,11 @@ RATE = Interval(Real, 0, 1, closed="right")
 FRACTION = Interval(Real, 0, 1, closed="neither")
 SHARE = Interval(Real, 0, 1, closed="left")
 N_JOBS = [Interval(Integral, None, -1, closed="right"), COUNT, None]
+# Limits of sizes, far above real use. Memory grows with the square of some of them.
+UNITS = Interval(Integral, 1, 10_000, closed="both")
+REPEATS = Interval(Integral, 1, 1000, closed="both")
 ESTIMATOR = HasMethods(["fit"])
+SPLITTER = HasMethods(["split"])
 
 CLASS_WEIGHT = {"class_weight": [dict, StrOptions({"balanced"}), None]}
 
@@ -47,6 +50,14 @@ def counts_in(value: Any, name: str) -> tuple[int, ...]:
     return tuple(map(int, counts))
 
 
+def require_at_most(size: int, limit: int, what: str) -> None:
+    """Refuse a size far beyond real use, before it takes minutes or gigabytes."""
+    if size > limit:
+        raise ValueError(
+            f"{what} is {size:,}, and the limit is {limit:,}. Choose a smaller size."
+        )
+
+
 def output_container(estimator: Any) -> str:
     """What `set_output`, or the global setting, asks `transform` to return."""
     return _get_output_config("transform", estimator)["dense"]
@@ -56,3 +67,11 @@ def settings_of(estimator: Any, kind: type[Settings], **others: Any) -> Settings
     """A solver's dataclass of settings, filled from the estimator's parameters."""
     names = (f.name for f in fields(kind) if f.name not in others)  # type: ignore[arg-type]
     return kind(**{name: getattr(estimator, name) for name in names}, **others)
+
+
+def check_quantiles(quantiles: Any) -> Any:
+    """One level, or a list of them, as an array."""
+    levels = np.asarray(quantiles, dtype=float)
+    if levels.ndim > 1 or not ((levels > 0) & (levels < 1)).all():
+        raise ValueError(f"quantiles must lie strictly between 0 and 1: {quantiles}.")
+    return levels

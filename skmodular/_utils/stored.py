@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from inspect import signature
 from typing import Any, TypeVar
 
 FORMAT = 2
@@ -60,6 +61,10 @@ def _migrated(cls: type, state: State) -> State:
             "open it."
         )
     for old_format in range(stored_format, FORMAT):
+        # A parameter that came later has its default.
+        for name, parameter in signature(cls).parameters.items():
+            if parameter.default is not parameter.empty:
+                state.setdefault(name, parameter.default)
         for ancestor in cls.__mro__:
             if step := _migrations.get((ancestor, old_format)):
                 step(state)

@@ -40,7 +40,7 @@ def _unit_rows(X: Array) -> Array:
 class Analog(Fuzzy):
     """The `Variant` whose rows are directions: the columns are scaled, not shifted."""
 
-    scaling, has_transmitters = "size", False
+    scaling, slow_rate, has_transmitters = "size", None, False
 
     def patterns(self, X: Readable) -> Readable:
         encoder = self.encoder
@@ -52,7 +52,12 @@ class Analog(Fuzzy):
         return np.empty((0, self.encoder.width))
 
     def categories(
-        self, templates: Array, vigilance: float, choice: float, rate: float | None
+        self,
+        templates: Array,
+        vigilance: float,
+        choice: float,
+        rate: float | None,
+        classes: Array | None = None,
     ) -> Categories:
         if choice >= templates.shape[1] ** -0.5:
             raise ValueError(

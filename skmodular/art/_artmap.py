@@ -1,6 +1,5 @@
-"""Fuzzy ARTMAP (Carpenter, Grossberg, Markuzon, Reynolds and Rosen, 1992)."""
+"""ARTMAP (Carpenter, Grossberg, Markuzon, Reynolds and Rosen, 1992)."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
@@ -8,11 +7,23 @@ import numpy as np
 from sklearn.utils import check_consistent_length
 from sklearn.utils.multiclass import unique_labels
 
-from .._base import Classifier, Progress, fit_method, partial_fit_method, row_by_row
+from .._base import (
+    Classifier,
+    Progress,
+    fit_method,
+    log_shares,
+    partial_fit_method,
+    raw_job,
+    row_by_row,
+    warm_up,
+    with_splits,
+    with_validation_set,
+)
 from .._data import (
     AllRows,
     Encoding,
     Readable,
+    Rows,
     Schema,
     after_batch,
     as_floats,
@@ -20,53 +31,64 @@ from .._data import (
     is_dask,
     is_one_row,
     map_blocks,
+    one_hot,
+    read_groups,
     read_labels,
     require_target,
     unlabelled,
 )
+from .._engine import VALIDATION_FRACTION
+from .._numerics import add_moments, softmax
 from .._utils import (
     CLASS_WEIGHT,
     COUNT,
     N_JOBS,
     POSITIVE,
     RATE,
+    REPEATS,
     UNIT_INTERVAL,
     Array,
     Constraints,
     Seed,
     Table,
     make_rng,
+    one_of,
     settings_of,
 )
 from ._bounds import fit_art_encoder
-from ._fuzzy import Fuzzy, FuzzyCategories
-from ._resonance import classify
-from ._voters import Voter, VoterSettings, train_voters
-
-# The classes' frequencies count as this share of a vote: no probability is zero.
-_PRIOR_VOTES = 0.1
+from ._evidence import evidence, fit_pooling, smoothed, with_rehearsal
+from ._fuzzy import Fuzzy
+from ._resonance import Categories
+from ._variants import VARIANTS
+from ._voters import VoterSettings, mean_over_voters, train_voters
 
 
 class ARTMAPClassifier(Classifier):
-    """Fuzzy ARTMAP: boxes that each stand for a class, learned in one pass.
+    """ARTMAP: a classifier that learns in one pass, and takes new classes at any time.
 
-    When the winning box has the wrong class, match tracking raises the vigilance just
-    above its match, and the search goes on or opens a new box. The result depends on
-    the order of the rows, so several networks learn different orders and vote. A row
-    that comes again with another label opens nothing: its box counts both. `transform`
-    gives the best match with each class's boxes, averaged over the voters.
+    Each category stands for a class. When the winning one has the wrong class, the
+    search goes on among better matches, or opens a new category. The result depends on
+    the order of the rows, so several networks learn different orders and vote, and the
+    votes are calibrated on validation rows. With ``n_voters=1`` it is the textbook's
+    network and its plain outputs. `transform` gives the best match with each class.
 
     Parameters
     ----------
+    variant : {"fuzzy", "gaussian", "hypersphere"}, default="fuzzy"
+        The shape of a category: a box, a normal distribution or a ball. Choose
+        "gaussian" for noisy labels and large tables.
     vigilance : float, default=0.0
         The least match before any tracking. Higher values make more and smaller boxes.
     n_voters : int, default=15
         The number of networks. The first takes the rows as they come.
     choice : float, default=None
         The choice parameter. Higher values favour small boxes. None means a fifth of
-        the number of columns; the paper has 0.001.
+        the size of the whole space; the paper has 0.001.
     learning_rate : float, default=1.0
         How far a box moves towards taking in a row.
+    initial_std : float, default=0.15
+        For "gaussian", a new category's standard deviation, as a share of each column's
+        range.
     bounds : tuple (lower, upper), default=None
         The range of the columns, as numbers or one for each. None takes them from `fit`
         or the first batch. Later rows may lie outside.
@@ -86,7 +108,9 @@ class ARTMAPClassifier(Classifier):
     classes_ : ndarray of shape (n_classes,)
     n_categories_ : ndarray of shape (n_voters,)
     boxes_ : list of ndarray of shape (n_categories, 2, n_features)
-        For each voter, the lower and upper corners of its boxes in the scale of ``X``.
+        For "fuzzy", the lower and upper corners of each voter's boxes, in the scale of ``X``.
+    templates_ : list of ndarray of shape (n_categories, n_features)
+        For the other variants, the centres of each voter's categories.
     box_classes_ : list of ndarray of shape (n_categories,)
     bounds_ : ndarray of shape (2, n_features)
 
@@ -101,8 +125,10 @@ class ARTMAPClassifier(Classifier):
     _takes_new_classes = True
     _parameter_constraints: Constraints = {
         **CLASS_WEIGHT,
+        "variant": [one_of("fuzzy", "gaussian", "hypersphere")],
+        "initial_std": [POSITIVE],
         "vigilance": [UNIT_INTERVAL],
-        "n_voters": [COUNT],
+        "n_voters": [REPEATS],
         "choice": [POSITIVE, None],
         "learning_rate": [RATE],
         "bounds": ["array-like", None],
@@ -114,11 +140,13 @@ class ARTMAPClassifier(Classifier):
 
     def __init__(
         self,
+        variant: str = "fuzzy",
         *,
         vigilance: float = 0.0,
         n_voters: int = 15,
         choice: float | None = None,
         learning_rate: float = 1.0,
+        initial_std: float = 0.15,
         bounds: Any = None,
         max_categories: int = 10_000,
         n_passes: int = 1,
@@ -126,10 +154,12 @@ class ARTMAPClassifier(Classifier):
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
+        self.variant = variant
         self.vigilance = vigilance
         self.n_voters = n_voters
         self.choice = choice
         self.learning_rate = learning_rate
+        self.initial_std = initial_std
         self.bounds = bounds
         self.max_categories = max_categories
         self.n_passes = n_passes
@@ -138,13 +168,25 @@ class ARTMAPClassifier(Classifier):
         self.random_state = random_state
 
     @fit_method
-    def fit(self, X: Table, y: Table) -> Self:
+    def fit(
+        self,
+        X: Table,
+        y: Table,
+        *,
+        groups: Table = None,
+        X_val: Table = None,
+        y_val: Table = None,
+    ) -> Self:
         """Learn the rows, starting from no category.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,)
+        groups : array-like of shape (n_samples,), default=None
+            Labels of rows that calibration must not divide between its two sides.
+        X_val, y_val : array-like, default=None
+            A validation set of your own, for calibration.
 
         Returns
         -------
@@ -153,19 +195,27 @@ class ARTMAPClassifier(Classifier):
         with Progress(self, X, y) as progress:
             schema = self._training_schema(X, reset=True)
             require_target(self, y)
+            if (X_val is None) != (y_val is None):
+                raise ValueError("A validation set needs both X_val and y_val.")
             if is_dask(X):
                 self._start(schema, self._read_rows(schema, X, None, None, True))
-                for batch, labels in in_turn(X, y):
-                    self._learn(self._read(batch), labels, None, 1, progress)
+                for batch, labels, own in in_turn(X, y, groups):
+                    self._learn(cells := self._read(batch), labels, None, 1, progress)
+                    if self._pooling is None and len(np.unique(labels)) > 1:
+                        self._calibrate(cells, labels, own, X_val, y_val)
             else:
                 X = as_floats(self._read_unconverted(X, schema))
                 self._start(schema, unlabelled(X))
                 self._learn(X, y, None, self.n_passes, progress)
+                self._calibrate(X, y, groups, X_val, y_val)
         return self
 
     @partial_fit_method
     def partial_fit(self, X: Table, y: Table, classes: Table = None) -> Self:
         """Present the rows once to each voter. New classes may turn up at any time.
+
+        Unless `fit` came before, several voters keep the first
+        1,000 rows until they have learned the columns' ranges from them.
 
         Parameters
         ----------
@@ -182,22 +232,32 @@ class ARTMAPClassifier(Classifier):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             require_target(self, y)
-            X = as_floats(self._read_unconverted(X, schema))
-            if is_first and self.bounds is None and is_one_row(X):
+            X, y = as_floats(self._read_unconverted(X, schema)), read_labels(y)
+            check_consistent_length(range(len(X)), y)
+            anew = Rows(X, y, np.ones(len(y))) if is_first else None
+            if self.n_voters > 1:
+                stream = self._stream or ({} if is_first else {"n_started": 0})
+                is_retyped = is_first or schema.kinds != self.encoder_.schema.kinds
+                self._stream, anew = warm_up(
+                    stream, Rows(X, y, np.ones(len(y))), is_retyped
+                )
+            elif is_first and self.bounds is None and is_one_row(X):
                 raise ValueError(
                     "The first batch has only one distinct row, so it cannot show the "
                     "columns' ranges. Give bounds, or start with a larger batch."
                 )
-            if is_first:
-                self._start(schema, unlabelled(X), is_batch=True)
+            if anew:
+                self._start(schema, unlabelled(anew.X), is_batch=True)
+                self._learn(anew.X, anew.y, classes, 1, progress)
+                self._calibrate(anew.X, anew.y)
             else:
                 self.encoder_ = after_batch(self.encoder_, schema, X)
-            self._learn(X, y, classes, 1, progress)
+                self._learn(X, y, classes, 1, progress, rehearses=self.n_voters > 1)
         return self
 
     @row_by_row
     def predict_proba(self, X: Table) -> Array:
-        """Predict each class's share of the votes.
+        """Predict the probability of each class.
 
         Parameters
         ----------
@@ -207,15 +267,24 @@ class ARTMAPClassifier(Classifier):
         -------
         ndarray of shape (n_samples, n_classes)
         """
+        return self._outputs(self._read(X))
 
-        def votes(categories: FuzzyCategories, counts: Array, X: Array) -> Array:
-            winners = counts[classify(categories, X)]
-            return winners / winners.sum(axis=1, keepdims=True)
+    def _outputs(self, X: Readable) -> Array:
+        settings = self._settings
+        votes = mean_over_voters(self._voters, settings, settings.variant.votes)
 
-        shares = self._mean_over_voters(X, votes, is_wide=False)
-        mass = self._voters[0][2].sum(axis=0)
-        shares += _PRIOR_VOTES / len(self._voters) * mass / mass.sum()
-        shares *= self._factors
+        def of_block(X: Array) -> Array:
+            X = settings.variant.patterns(X)[:]
+            shares = smoothed(votes(X), self._voters)
+            if self._pooling is None:
+                return shares
+            factors, offsets = self._pooling
+            prior = log_shares(self._moments[:, 0, 0])
+            return softmax(
+                evidence(shares, self._moments, X) @ factors + offsets + prior
+            )
+
+        shares = map_blocks(of_block, X, width=len(self.classes_)) * self._factors
         return shares / shares.sum(axis=1, keepdims=True)
 
     @row_by_row
@@ -231,7 +300,7 @@ class ARTMAPClassifier(Classifier):
         ndarray of shape (n_samples, n_classes)
         """
 
-        def best_matches(categories: FuzzyCategories, counts: Array, X: Array) -> Array:
+        def best_matches(categories: Categories, counts: Array, X: Array) -> Array:
             matches = categories.matches(X)
             return np.column_stack(
                 [
@@ -242,7 +311,13 @@ class ARTMAPClassifier(Classifier):
                 ]
             )
 
-        return self._mean_over_voters(X, best_matches, is_wide=True)
+        X, settings = self._read(X), self._settings
+        matches = mean_over_voters(self._voters, settings, best_matches)
+        return map_blocks(
+            lambda X: matches(settings.variant.patterns(X)[:]),
+            X,
+            width=self.n_categories_.max(),
+        )
 
     @property
     def n_categories_(self) -> Array:
@@ -250,9 +325,15 @@ class ARTMAPClassifier(Classifier):
 
     @property
     def boxes_(self) -> list[Array]:
-        return [
-            Fuzzy(self.encoder_).readable(templates) for templates, _, _ in self._voters
-        ]
+        if self._variant_name != "fuzzy":
+            raise AttributeError("Only fuzzy ARTMAP has boxes_. Read templates_.")
+        return [self._settings.variant.readable(voter[0]) for voter in self._voters]
+
+    @property
+    def templates_(self) -> list[Array]:
+        if self._variant_name == "fuzzy":
+            raise AttributeError("Fuzzy ARTMAP's templates are in boxes_.")
+        return [self._settings.variant.readable(voter[0]) for voter in self._voters]
 
     @property
     def box_classes_(self) -> list[Array]:
@@ -260,8 +341,14 @@ class ARTMAPClassifier(Classifier):
 
     @property
     def _settings(self) -> VoterSettings:
+        variant: Any = VARIANTS[self._variant_name](
+            self.encoder_, None, self.initial_std
+        )
         return settings_of(
-            self, VoterSettings, choice=self.choice or self.n_features_in_ / 5
+            self,
+            VoterSettings,
+            variant=variant,
+            choice=self.choice or variant.voting_choice,
         )
 
     def _target_reader(self, y: Table, reset: bool) -> tuple[None, int]:
@@ -274,9 +361,13 @@ class ARTMAPClassifier(Classifier):
         self.encoder_, self.bounds_ = fit_art_encoder(
             schema, rows, encoding, self.bounds, is_batch
         )
-        no_templates = Fuzzy(self.encoder_).no_templates()
-        empty = no_templates, np.empty(0, np.intp), np.empty((0, 1), np.int32)
-        self._voters: list[Voter] = [empty] * self.n_voters
+        self._variant_name, n_classes = (
+            self.variant,
+            len(getattr(self, "classes_", [0])),
+        )
+        self._voters = [self._settings.empty_voter(n_classes)] * self.n_voters
+        self._moments: Any = np.zeros((n_classes, 3, self.encoder_.width))
+        self._pooling: tuple[Array, Array] | None = None
 
     def _numbered(self, y: Array, classes: Table) -> Array:
         """Each label's place in `classes_`. The voters are told of any new class."""
@@ -291,37 +382,80 @@ class ARTMAPClassifier(Classifier):
             self._voters = [
                 (t, places[c], counts @ spread) for t, c, counts in self._voters
             ]
+            self._moments = np.tensordot(spread.T, self._moments, axes=1)
+            if self._pooling is not None:
+                self._pooling = self._pooling[0], self._pooling[1] @ spread
         self._n_features_out = len(self.classes_)
         return self.classes_.searchsorted(labels)[inverse]
 
     def _learn(
-        self, X: Readable, y: Table, classes: Table, n_passes: int, progress: Progress
+        self,
+        X: Readable,
+        y: Table,
+        classes: Table,
+        n_passes: int,
+        progress: Progress,
+        rehearses: bool = False,
     ) -> None:
         y = self._numbered(read_labels(y), classes)
         check_consistent_length(range(len(X)), y)
-        voters = train_voters(
-            self._voters,
-            Fuzzy(self.encoder_).patterns(X),
-            y,
+        settings, rng = (
             replace(self._settings, n_passes=n_passes),
             make_rng(self.random_state),
         )
+        patterns, before = settings.variant.patterns(X), self._moments
+        self._moments = add_moments(before, len(before), patterns, np.ones(len(y)), y)
+        if rehearses and self._has_late_class(y, before[:, 0, 0]):
+            votes = mean_over_voters(self._voters, settings, settings.variant.votes)
+            own = np.random.default_rng(
+                [rng.integers(2**31), int(before[:, 0, 0].sum())]
+            )
+            patterns, y = with_rehearsal(patterns[:], y, before, votes, own)
+        voters = train_voters(self._voters, patterns, y, settings, rng)
         self._voters = progress.collect("voters", voters, len(self._voters))
-        self._factors = self._class_factors(self._voters[0][2].sum(axis=0))
+        self._factors = self._class_factors(self._moments[:, 0, 0])
 
-    def _mean_over_voters(
+    def _has_late_class(self, y: Array, mass: Array) -> bool:
+        """Whether a batch has a class that came after the start, and is still small."""
+        late = [
+            *self._stream.get("late", []),
+            *self.classes_[np.unique(y[mass[y] == 0])].tolist(),
+        ]
+        self._stream = self._stream | {"late": late}
+        is_late = np.isin(self.classes_, late) if late else np.zeros(len(mass), bool)
+        return bool((is_late & (mass < mass.mean()))[y].any())
+
+    def _calibrate(
         self,
-        X: Table,
-        measure: Callable[[FuzzyCategories, Array, Array], Array],
-        is_wide: bool,
-    ) -> Array:
-        X = self._read(X)
-        # Every row gets a class, however poor its best match.
-        settings = replace(self._settings, vigilance=-1e300)
-        voters = [(settings.categories(voter), voter[2]) for voter in self._voters]
+        X: Readable,
+        y: Table,
+        groups: Table = None,
+        X_val: Table = None,
+        y_val: Table = None,
+    ) -> None:
+        if self.n_voters == 1 or len(self.classes_) == 1:
+            return
 
-        def of_block(X: Array) -> Array:
-            X = Fuzzy(self.encoder_).patterns(X)[:]
-            return np.mean([measure(*voter, X) for voter in voters], axis=0)
+        def rows_of(X: Readable, y: Table, groups: Table = None) -> Rows:
+            return Rows(
+                X,
+                one_hot(y, self.classes_),
+                np.ones(len(X)),
+                True,
+                read_groups(groups, len(X)),
+            )
 
-        return map_blocks(of_block, X, width=self.n_categories_.max() * is_wide)
+        rng, equal = make_rng(self.random_state), np.ones(len(self.classes_))
+        job = raw_job(
+            self.encoder_.schema,
+            rows_of(X, y, groups),
+            Encoding(),
+            equal,
+            rng,
+            self.encoder_,
+        )
+        if X_val is None:
+            job = with_splits(job, VALIDATION_FRACTION)
+        else:
+            job = with_validation_set(job, rows_of(self._read(X_val), y_val), equal)
+        self._pooling = fit_pooling(job, self._settings, self.n_voters)

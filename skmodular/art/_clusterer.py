@@ -1,12 +1,19 @@
 """Adaptive resonance theory as a clusterer."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.base import ClusterMixin
 
-from .._base import Progress, Quantizer, fit_method, partial_fit_method, row_by_row
+from .._base import (
+    UNWATCHED,
+    Progress,
+    Quantizer,
+    fit_method,
+    partial_fit_method,
+    row_by_row,
+)
 from .._data import (
     Chunks,
     Encoding,
@@ -28,6 +35,7 @@ from .._utils import (
     POSITIVE,
     RATE,
     UNIT_INTERVAL,
+    UNITS,
     Array,
     Constraints,
     Table,
@@ -37,41 +45,43 @@ from .._utils import (
 )
 from ._binary import bit_encoder
 from ._bounds import fit_art_encoder
-from ._resonance import Categories, classify, explaining_the_limit, learning_pass
-from ._solver import Settings, learn_until_stable, search_vigilance
+from ._resonance import Categories, classify
+from ._solver import Settings, find_clusters
+from ._stream import Memory, present
 from ._variants import VARIANTS, Variant
 
 
 class ARTClusterer(ClusterMixin, Quantizer):
-    """Adaptive resonance theory: a row that fits no cluster opens a new one.
+    """Adaptive resonance theory (ART): clusters that can grow with a stream.
 
-    A row joins the category that it fits best among those whose match with it reaches
-    the vigilance, and otherwise starts a new one. The result depends on the order of
-    the rows. Scaling and complement coding happen inside. `transform` gives the match
-    with each category.
+    A row joins the category that fits it best, or opens a new one if none matches it well
+    enough. By default `fit` learns many small categories and joins them into clusters.
+    With a ``vigilance`` and no ``n_clusters``, each category is a cluster, as in the
+    textbook. `predict` gives -1 to a row that is unlike any seen. `transform` gives the
+    match with each category.
 
     Parameters
     ----------
-    variant : {"fuzzy", "art1", "art2", "art3"}, default="fuzzy"
-        Fuzzy ART's categories are boxes, and its match is one minus the mean side of
-        the box that would hold the row, in units of the columns' ranges. ART-1 takes
-        bits, dense or sparse; its match is the share of the row's bits that the
-        template has. ART 2 and ART 3 cluster directions from the origin, and their
-        match is a cosine. To those three an all-zero row matches nothing and opens no
-        category.
+    variant : {"fuzzy", "gaussian", "hypersphere", "art1", "art2", "art3"}, \
+            default="fuzzy"
+        The shape of a category: a box, a normal distribution or a ball. ART-1 is for bits,
+        dense or sparse. ART 2 and ART 3 cluster directions from the origin. To those three
+        an all-zero row matches nothing and opens no category.
     vigilance : float, default=None
-        The least match, from 0 to 1. None chooses one from the data, for between 2 and
-        about 20 clusters.
+        The least match, from 0 to 1, with which a row may join a category. Higher values
+        make more and smaller categories. None chooses it from the data.
     n_clusters : int, default=None
-        If given, the vigilance is searched for that gives most clusters up to this
-        number, and ``vigilance`` is not used.
+        The number of clusters that the categories are joined into. None chooses the number
+        if ``vigilance`` is None too.
     choice : float, default=0.001
-        The choice parameter. In fuzzy ART and ART-1, higher values favour specific
-        categories over those that need to change least. In ART 2 and 3 it is the weight
-        of an unused node.
+        The choice parameter. Higher values favour specific categories over those that need
+        to change least. In ART 2 and 3 it is the weight of an unused node.
     learning_rate : float, default=None
-        How far a category moves towards a row. None means 1, fast learning, but 0.05
-        for ART 2 and 3.
+        How far a category moves towards a row. For boxes and balls, None means 1, or 0.1
+        without a ``vigilance``. For ART 2 and 3 it means 0.05.
+    initial_std : float, default=0.15
+        For Gaussian ART, a new category's standard deviation, as a share of each column's
+        range.
     bounds : tuple (lower, upper), default=None
         The range of the columns, as numbers or one for each. None takes them from `fit`
         or the first batch. Later rows may lie outside. ART 2 and 3 divide each column
@@ -79,31 +89,40 @@ class ARTClusterer(ClusterMixin, Quantizer):
     binarize : float or None, default=0.0
         For ART-1, values above this count as 1. None refuses anything but 0 and 1.
     unmatched : {"outlier", "nearest"}, default="outlier"
-        Whether a row that resonates with nothing gets -1, or its best match.
+        Whether a novel row gets -1, or the cluster of its best match.
+    max_age : int, default=None
+        Forget a category that has won none of this many latest rows, so that a drifting
+        stream stays bounded. A forgotten cluster's number is never used again.
     max_categories : int, default=10000
         Needing more categories than this is an error.
     max_iter : int, default=100
-        The most passes that `fit` makes.
+        The most passes that `fit` makes with a given ``vigilance``.
 
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
         After `fit`, the same as `predict` on the training rows. After `partial_fit`,
-        the winners of the last batch as its rows arrived.
-    vigilance_ : float
+        the clusters of the last batch as its rows arrived.
+    category_labels_ : ndarray of shape (n_categories,)
+        The cluster of each category.
     n_clusters_ : int
-    boxes_ : ndarray of shape (n_clusters, 2, n_features)
-        For fuzzy ART, the lower and upper corner of each category, in the units of
-        ``X``.
-    templates_ : ndarray of shape (n_clusters, n_features)
-        For ART-1, the bits that a category's rows share. For ART 2 and 3, a row in the
-        category's direction, in the scale of ``X``.
+    vigilance_ : float
+        The match below which a row is novel.
+    category_vigilance_ : float
+        The match below which a row opens a category. It is higher than ``vigilance_`` where
+        categories are joined.
+    boxes_ : ndarray of shape (n_categories, 2, n_features)
+        For fuzzy ART, the lower and upper corner of each category, in the scale of ``X``.
+    templates_ : ndarray of shape (n_categories, n_features)
+        For the other variants: the category's centre, the bits that its rows share, or a
+        row in its direction.
     bounds_ : ndarray of shape (2, n_features)
         For all but ART-1.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
-        The mean of each category's rows.
+        The mean of each cluster's rows. Once clusters have been forgotten, these are in
+        the order of ``np.unique(category_labels_)``.
     cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters,)
-        Each category's share of the rows, and their root mean square distance from its
+        Each cluster's share of the rows, and their root mean square distance from its
         centre.
     n_iter_ : int
         The passes that were made.
@@ -122,9 +141,11 @@ class ARTClusterer(ClusterMixin, Quantizer):
     _parameter_constraints: Constraints = {
         "variant": [one_of(*VARIANTS)],
         "vigilance": [UNIT_INTERVAL, None],
-        "n_clusters": [COUNT, None],
+        "n_clusters": [UNITS, None],
         "choice": [POSITIVE],
         "learning_rate": [RATE, None],
+        "initial_std": [POSITIVE],
+        "max_age": [COUNT, None],
         "bounds": ["array-like", None],
         "binarize": [NUMBER, None],
         "unmatched": [one_of("outlier", "nearest")],
@@ -140,9 +161,11 @@ class ARTClusterer(ClusterMixin, Quantizer):
         n_clusters: int | None = None,
         choice: float = 1e-3,
         learning_rate: float | None = None,
+        initial_std: float = 0.15,
         bounds: Any = None,
         binarize: float | None = 0.0,
         unmatched: str = "outlier",
+        max_age: int | None = None,
         max_categories: int = 10_000,
         max_iter: int = 100,
     ) -> None:
@@ -151,15 +174,17 @@ class ARTClusterer(ClusterMixin, Quantizer):
         self.n_clusters = n_clusters
         self.choice = choice
         self.learning_rate = learning_rate
+        self.initial_std = initial_std
         self.bounds = bounds
         self.binarize = binarize
         self.unmatched = unmatched
+        self.max_age = max_age
         self.max_categories = max_categories
         self.max_iter = max_iter
 
     @fit_method
     def fit(self, X: Table, y: Table = None) -> Self:
-        """Present the rows in order, again and again until their labels repeat.
+        """Learn categories and clusters from the rows, starting from none.
 
         Parameters
         ----------
@@ -174,13 +199,13 @@ class ARTClusterer(ClusterMixin, Quantizer):
             schema = self._training_schema(X, reset=True)
             self._variant_name = self.variant
             if is_dask(X):
-                self._fit_stream(schema, X)
+                self._fit_chunks_in_turn(schema, X)
             else:
-                self._fit_until_stable(schema, self._read_by(schema, X), progress)
-        if self.n_clusters not in (None, self.n_clusters_):
+                self._fit_in_memory(schema, self._read_by(schema, X), progress)
+        if self.n_clusters_ < (self.n_clusters or 0):
             warn_unconverged(
-                f"No vigilance was found that gives {self.n_clusters} clusters. The "
-                f"model has {self.n_clusters_}."
+                f"Only {self.n_clusters_} of the {self.n_clusters} clusters were found. Lower "
+                "n_clusters, or raise the vigilance."
             )
         return self
 
@@ -197,7 +222,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
         -------
         self
         """
-        with Progress(self, X, y):
+        with Progress(self, X, y) as progress:
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             if is_first:
@@ -209,9 +234,14 @@ class ARTClusterer(ClusterMixin, Quantizer):
             X = self._read_by(schema, X)
             if is_first:
                 self._check_first_batch(X)
-                self._start(schema, X, is_batch=True)
-            elif self.vigilance is not None and self.n_clusters is None:
-                self.vigilance_ = float(self.vigilance)
+                patterns = self._start(schema, X, is_batch=True)
+                if not self._is_textbook:
+                    self._learn_clusters(X, patterns, progress)
+                    return self
+            elif self._is_textbook:
+                self.vigilance_ = self.category_vigilance_ = float(
+                    cast(float, self.vigilance)
+                )
             if not is_first and self.encoder_.categories:
                 self.encoder_ = after_batch(self.encoder_, schema, X)
             self._present(X)
@@ -219,7 +249,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
 
     @row_by_row
     def predict(self, X: Table) -> Array:
-        """Return each row's category; by default -1 if it resonates with none.
+        """Return each row's cluster; by default -1 if the row is novel.
 
         Parameters
         ----------
@@ -229,9 +259,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._per_row(
-            X, lambda c, rows: self._placed(rows, classify(c, rows)), is_wide=False
-        )
+        return self._per_row(X, self._clusters_of, is_wide=False)
 
     @row_by_row
     def transform(self, X: Table) -> Array:
@@ -243,7 +271,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
 
         Returns
         -------
-        ndarray of shape (n_samples, n_clusters)
+        ndarray of shape (n_samples, n_categories)
         """
         return self._per_row(X, lambda categories, rows: categories.matches(rows))
 
@@ -277,7 +305,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
 
     @property
     def _n_features_out(self) -> int:
-        return self.n_clusters_
+        return len(self.category_labels_)
 
     @property
     def _takes_gaps(self) -> bool:  # type: ignore[override]
@@ -285,11 +313,19 @@ class ARTClusterer(ClusterMixin, Quantizer):
 
     @property
     def _variant(self) -> Variant:
-        return VARIANTS[self._variant_name](self.encoder_, self.binarize)
+        return VARIANTS[self._variant_name](
+            self.encoder_, self.binarize, self.initial_std
+        )
 
     @property
     def _settings(self) -> Settings:
-        return settings_of(self, Settings, variant=self._variant)
+        variant, rate = self._variant, self.learning_rate
+        rate = rate or (variant.slow_rate if self.vigilance is None else None)
+        return settings_of(self, Settings, variant=variant, learning_rate=rate)
+
+    @property
+    def _is_textbook(self) -> bool:
+        return self.vigilance is not None and self.n_clusters is None
 
     def _categories(self) -> Categories:
         return self._settings.categories(self.vigilance_, self._templates)
@@ -302,35 +338,6 @@ class ARTClusterer(ClusterMixin, Quantizer):
         cells = self._read_unconverted(X, schema)
         # Bits are packed straight from the dtype that they came in, which is faster.
         return cells if self._variant_name == "art1" else as_floats(cells)
-
-    def _fit_until_stable(self, schema: Schema, X: Table, progress: Progress) -> None:
-        patterns = self._start(schema, X)
-        with progress.stage("pass", self.max_iter) as passes:
-            settled = learn_until_stable(
-                patterns, self.vigilance_, self._settings, passes
-            )
-        self._templates, self.n_iter_ = settled.templates, settled.n_passes
-        self._summarize(X, patterns, settled.labels)
-
-    def _fit_stream(self, schema: Schema, X: Table) -> None:
-        """One pass over the chunks of a Dask array."""
-        if self.n_clusters:
-            raise ValueError(
-                "n_clusters takes many passes over the rows, and a Dask array gets "
-                "one. Find the vigilance_ on a sample of X, and give that."
-            )
-        chunks = self._read_rows(schema, X, None, None, reset=True)
-        self._start(schema, gather(chunks, np.random.default_rng(0)).X, chunks)
-        for (batch,) in in_turn(X):
-            self._present(self._read_by(schema, batch))
-        self.labels_ = np.asarray(self.predict(X))
-
-    def _present(self, X: Table) -> None:
-        categories, patterns = self._categories(), self._variant.patterns(X)
-        with explaining_the_limit(self.vigilance_, self.max_categories):
-            labels, _ = learning_pass(categories, patterns, self.max_categories)
-        self._templates, self.n_iter_ = categories.templates.copy(), 1
-        self._summarize(X, patterns, labels)
 
     def _per_row(
         self,
@@ -345,16 +352,6 @@ class ARTClusterer(ClusterMixin, Quantizer):
             X,
             width=categories.count * is_wide,
         )
-
-    def _placed(self, patterns: Readable, labels: Array) -> Array:
-        if self.unmatched == "nearest" and (is_outlier := labels < 0).any():
-            categories = self._categories()
-            labels[is_outlier] = map_blocks(
-                lambda rows: categories.matches(rows).argmax(axis=1),
-                picked(patterns, is_outlier),
-                width=categories.count,
-            )
-        return labels
 
     def _as_points(self, X: Table) -> Array:
         return self._variant.seen_as(X)
@@ -375,9 +372,8 @@ class ARTClusterer(ClusterMixin, Quantizer):
         chunks: Chunks | None = None,
         is_batch: bool = False,
     ) -> Readable:
-        """Fix the bounds and the vigilance, forget all categories, and encode `X`."""
-        is_given = self.vigilance is not None and self.n_clusters is None
-        is_linear = is_given or self.bounds is not None
+        """Fix the bounds, forget all categories, and encode `X`."""
+        is_linear = self.vigilance is not None or self.bounds is not None
         encoding = Encoding(
             VARIANTS[self.variant].scaling, is_linear, "fill", "distance"
         )
@@ -390,25 +386,98 @@ class ARTClusterer(ClusterMixin, Quantizer):
             )
         patterns = self._variant.patterns(X)
         if (
-            self.variant != "fuzzy"
+            self.variant.startswith("art")
             and not map_blocks(lambda rows: rows.any(axis=1), patterns).any()
         ):
             raise ValueError(
                 f"To {self.variant} every row of X is all zero, so there is nothing to "
                 "cluster. Check binarize, or start with other rows."
             )
-        self._templates = self._variant.no_templates()
-        self._totals: Array | None = None
-        self.vigilance_ = (
-            float(self.vigilance or 0)
-            if is_given
-            else search_vigilance(patterns, self._settings)
+        self.vigilance_ = self.category_vigilance_ = float(self.vigilance or 0)
+        nothing = np.empty(0, np.intp)
+        self._remember(
+            Memory(self._variant.no_templates(), nothing, nothing, None, 0, 0)
         )
         return patterns
 
-    def _summarize(self, X: Table, patterns: Readable, labels: Array) -> None:
-        self._totals, spheres = self._variant.summarize(
-            self._totals, len(self._templates), X, patterns, labels
+    def _fit_in_memory(self, schema: Schema, X: Table, progress: Progress) -> None:
+        patterns = self._start(schema, X)
+        if self._is_textbook and self.max_age:
+            self._present(X)
+            self.labels_ = self._clusters_of(self._categories(), patterns)
+        else:
+            self._learn_clusters(X, patterns, progress)
+
+    def _fit_chunks_in_turn(self, schema: Schema, X: Table) -> None:
+        """One pass over the chunks of a Dask array; a sample first finds the clusters."""
+        chunks = self._read_rows(schema, X, None, None, reset=True)
+        sample = gather(chunks, np.random.default_rng(0)).X
+        patterns = self._start(schema, sample, chunks)
+        if not self._is_textbook:
+            self._learn_clusters(sample, patterns, UNWATCHED)
+        if self._is_textbook or len(sample) < len(chunks):
+            for (batch,) in in_turn(X):
+                self._present(
+                    self._read_by(schema, batch), only_novel=not self._is_textbook
+                )
+        self.labels_ = np.asarray(self.predict(X))
+
+    def _learn_clusters(self, X: Table, patterns: Readable, progress: Progress) -> None:
+        settings = self._settings
+        with progress.stage("pass", self.max_iter) as passes:
+            found = find_clusters(patterns, self.vigilance, settings, passes)
+        self.category_vigilance_, self.vigilance_ = found.vigilance, found.novelty
+        count, labels = len(found.templates), found.labels
+        totals = settings.variant.add_rows(None, count, X, patterns, labels)
+        last_won = np.zeros(count + 1, np.intp)
+        np.maximum.at(last_won, labels, np.arange(len(labels)))
+        memory = Memory(
+            found.templates,
+            found.clusters,
+            last_won[:-1],
+            totals,
+            len(labels),
+            found.clusters.max() + 1,
         )
-        self._publish_spheres(spheres)
-        self.labels_ = self._placed(patterns, labels)
+        if self.max_age:
+            memory.keep(
+                memory.last_won
+                >= min(len(labels) - self.max_age, memory.last_won.max())
+            )
+        self._remember(memory)
+        self.n_iter_, self.labels_ = (
+            found.n_passes,
+            np.append(found.clusters, -1)[labels],
+        )
+        if self.max_age or self.unmatched == "nearest":
+            self.labels_ = self._clusters_of(self._categories(), patterns)
+
+    def _present(self, X: Table, only_novel: bool = False) -> None:
+        memory = Memory(self._templates, self.category_labels_, *self._history)
+        is_joined = (
+            self.n_clusters is not None or self.vigilance_ < self.category_vigilance_
+        )
+        vigilance = self.vigilance_ if only_novel else self.category_vigilance_
+        novelty = self.vigilance_ if is_joined else None
+        labels = present(memory, X, self._settings, vigilance, novelty, self.max_age)
+        self._remember(memory)
+        if self.unmatched == "nearest":
+            labels[labels < 0] = memory.clusters[0]  # an all-zero row is near nothing
+        self.n_iter_, self.labels_ = 1, labels
+
+    def _remember(self, memory: Memory) -> None:
+        self._templates, self.category_labels_ = memory.templates, memory.clusters
+        self._history = memory.last_won, memory.totals, memory.n_seen, memory.n_numbers
+        if len(memory.clusters):
+            places = np.unique(memory.clusters, return_inverse=True)[1]
+            self._publish_spheres(self._variant.spheres(memory.totals).joined(places))
+
+    def _clusters_of(self, categories: Categories, patterns: Readable) -> Array:
+        labels = classify(categories, patterns)
+        if self.unmatched == "nearest" and (is_outlier := labels < 0).any():
+            labels[is_outlier] = map_blocks(
+                lambda rows: categories.matches(rows).argmax(axis=1),
+                picked(patterns, is_outlier),
+                width=categories.count,
+            )
+        return np.append(self.category_labels_, -1)[labels]

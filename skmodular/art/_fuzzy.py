@@ -19,7 +19,7 @@ import numpy as np
 from .._data import Encoder, Readable, derived, zero_padded
 from .._numerics import Spheres, add_moments, spheres_from
 from .._utils import Array, Table, finite_kernel, kernel
-from ._resonance import Categories
+from ._resonance import NO_LABELS, TRACKING_MARGIN, Categories, classify
 
 _LEVELS = 63  # four such differences add up within a byte
 _LANES = 32
@@ -32,19 +32,15 @@ _MATCH_TOLERANCE, _CHOICE_TOLERANCE = 1e-12, 1e-9
 _BOUND_MARGIN = 1 + 1e-5  # for the bounds' single precision
 
 
-# Match tracking raises the vigilance this far above a wrong category's match.
-_TRACKING_MARGIN = 1e-10
-
-_NO_LABELS = np.empty(0, np.intp)
-
-
 @dataclass(frozen=True)
 class Fuzzy:
     """The `Variant` whose rows lie in the unit cube, and whose categories are boxes."""
 
     encoder: Encoder
     binarize: float | None = None
+    width: float = 0.0
     scaling: ClassVar[str] = "range"
+    slow_rate: ClassVar[float | None] = 0.1
 
     def patterns(self, X: Readable) -> Readable:
         return derived(self.encoder.encode, X, width=self.encoder.width)
@@ -59,11 +55,27 @@ class Fuzzy:
         return np.empty((0, 2 * self.encoder.width))
 
     def categories(
-        self, templates: Array, vigilance: float, choice: float, rate: float | None
+        self,
+        templates: Array,
+        vigilance: float,
+        choice: float,
+        rate: float | None,
+        classes: Array | None = None,
     ) -> Categories:
+        n_columns = self.encoder.schema.n_columns
         return FuzzyCategories(
-            templates, vigilance, choice, rate or 1.0, self.encoder.schema.n_columns
+            templates, vigilance, choice, rate or 1.0, n_columns, classes
         )
+
+    @property
+    def voting_choice(self) -> float:
+        """ARTMAP's default choice parameter, which favours small categories."""
+        return self.encoder.schema.n_columns / 5
+
+    def votes(self, categories: Categories, counts: Array, X: Array) -> Array:
+        """For ARTMAP, the classes' shares of the rows that each row's winner has won."""
+        winners = counts[classify(categories, X)]
+        return winners / winners.sum(axis=1, keepdims=True)
 
     def readable(self, templates: Array) -> Array:
         lower, complement = np.split(templates, 2, axis=1)
@@ -73,19 +85,21 @@ class Fuzzy:
         boxes[:, 1, categorical] = boxes[:, 0, categorical]
         return boxes
 
-    def summarize(
+    def add_rows(
         self,
         totals: Array | None,
         n_categories: int,
         X: Table,
         patterns: Any,
         labels: Array,
-    ) -> tuple[Array, Spheres]:
+    ) -> Array:
         frame, expand = self.encoder.scaling, self.encoder.expand
         totals = np.zeros((0, 3, len(frame.mean))) if totals is None else totals
         scaled = derived(lambda X: frame.apply(expand(X)), X, width=len(frame.mean))
-        totals = add_moments(totals, n_categories, scaled, np.ones(len(X)), labels)
-        return totals, spheres_from(totals, frame, self.encoder.geometry)
+        return add_moments(totals, n_categories, scaled, np.ones(len(X)), labels)
+
+    def spheres(self, totals: Array) -> Spheres:
+        return spheres_from(totals, self.encoder.scaling, self.encoder.geometry)
 
 
 class _Memory(NamedTuple):
@@ -151,7 +165,7 @@ class FuzzyCategories:
         _refresh(self._memory, 0, self.count)
 
     def present(
-        self, X: Array, labels: Array, learn: bool, targets: Array = _NO_LABELS
+        self, X: Array, labels: Array, learn: bool, targets: Array = NO_LABELS
     ) -> tuple[int, bool]:
         rate = self._learning_rate if learn else 0.0
         n_done, self.count, changed = _present(
@@ -214,7 +228,7 @@ def _present(
             )
             if winner < 0 or len(targets) == 0 or classes[winner] == targets[i]:
                 break
-            threshold = overlap + _TRACKING_MARGIN * width
+            threshold = overlap + TRACKING_MARGIN * width
             # The very same row has had another class. No new category could do better.
             is_conflict = threshold > width
             if is_conflict:

@@ -16,6 +16,11 @@ _WORK_PER_CALL = 2**28
 _CREEP = 1e-3
 
 
+# Match tracking raises the vigilance this far above a wrong category's match.
+TRACKING_MARGIN = 1e-10
+NO_LABELS = np.empty(0, np.intp)
+
+
 class Categories(Protocol):
     """The long-term memory of one ART network, and its search."""
 
@@ -93,11 +98,13 @@ def settle(
             break
     final = classify(categories, X) if changed else labels
     is_stable = repeated or _agree(final, labels)
-    is_used = np.bincount(final + 1, minlength=categories.count + 1)[1:] > 0
-    renumbered = np.append(np.cumsum(is_used) - 1, -1)
-    return Settled(
-        categories.templates[is_used], renumbered[final], n_passes, is_stable
-    )
+    return Settled(*without_idle(categories, final), n_passes, is_stable)
+
+
+def without_idle(categories: Categories, labels: Array) -> tuple[Array, Array]:
+    """The templates that win some row, and the labels renumbered for them."""
+    is_used = np.bincount(labels + 1, minlength=categories.count + 1)[1:] > 0
+    return categories.templates[is_used], np.append(np.cumsum(is_used) - 1, -1)[labels]
 
 
 def _agree(labels: Array, others: Array) -> bool:

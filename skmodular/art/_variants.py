@@ -8,6 +8,8 @@ from .._utils import Array, Table
 from ._analog import Analog, AnalogWithTransmitters
 from ._binary import Binary
 from ._fuzzy import Fuzzy
+from ._gaussian import GaussianART
+from ._hypersphere import Hypersphere
 from ._resonance import Categories
 
 
@@ -15,8 +17,13 @@ class Variant(Protocol):
     """How a kind of ART reads a table, and shows its categories to the user."""
 
     scaling: ClassVar[str]  # of its `Encoding`
+    slow_rate: ClassVar[
+        float | None
+    ]  # the learning rate of categories that will be joined
 
-    def __init__(self, encoder: Encoder, binarize: float | None = None) -> None: ...
+    def __init__(
+        self, encoder: Encoder, binarize: float | None = None, width: float = 0.0
+    ) -> None: ...
 
     def patterns(self, X: Table) -> Readable:
         """The rows as the categories learn them."""
@@ -36,19 +43,24 @@ class Variant(Protocol):
     def readable(self, templates: Array) -> Array:
         """The templates in the user's columns."""
 
-    def summarize(
+    def add_rows(
         self,
         totals: Array | None,
         n_categories: int,
         X: Table,
         patterns: Any,
         labels: Array,
-    ) -> tuple[Array, Spheres]:
-        """Add labelled rows to running totals, and give the clusters that they show."""
+    ) -> Array:
+        """Running totals, a row for each category, with some labelled rows added."""
+
+    def spheres(self, totals: Array) -> Spheres:
+        """The categories' rows, as those totals show them."""
 
 
 VARIANTS: dict[str, type[Variant]] = {
     "fuzzy": Fuzzy,
+    "gaussian": GaussianART,
+    "hypersphere": Hypersphere,
     "art1": Binary,
     "art2": Analog,
     "art3": AnalogWithTransmitters,

@@ -1,13 +1,14 @@
 """Training the networks that vote in ARTMAP."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from .._data import Readable, picked, zero_padded
 from .._utils import Array, Rng, in_threads
-from ._fuzzy import FuzzyCategories
+from ._fuzzy import Fuzzy
 from ._resonance import explaining_the_limit, learning_pass
 
 # A voter's templates, each one's class, and how many rows of each class it has won.
@@ -16,22 +17,33 @@ Voter = tuple[Array, Array, Array]
 
 @dataclass(frozen=True)
 class VoterSettings:
+    variant: Fuzzy
     vigilance: float
     choice: float
     learning_rate: float
     max_categories: int
     n_passes: int
-    n_features_in_: int
 
-    def categories(self, voter: Voter) -> FuzzyCategories:
-        return FuzzyCategories(
-            voter[0],
-            self.vigilance,
-            self.choice,
-            self.learning_rate,
-            self.n_features_in_,
-            voter[1],
+    def categories(self, voter: Voter) -> Any:
+        return self.variant.categories(
+            voter[0], self.vigilance, self.choice, self.learning_rate, voter[1]
         )
+
+    def empty_voter(self, n_classes: int) -> Voter:
+        counts = np.empty((0, n_classes), np.int32)
+        return self.variant.no_templates(), np.empty(0, np.intp), counts
+
+
+def mean_over_voters(
+    voters: list[Voter],
+    settings: VoterSettings,
+    measure: Callable[[Any, Array, Array], Array],
+) -> Callable[[Array], Array]:
+    """A function of patterns. `measure` gets a voter's categories and counts too."""
+    # Every row gets a class, however poor its best match.
+    settings = replace(settings, vigilance=-1e300)
+    ready = [(settings.categories(voter), voter[2]) for voter in voters]
+    return lambda X: np.mean([measure(*voter, X) for voter in ready], axis=0)
 
 
 def train_voters(

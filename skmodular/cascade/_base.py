@@ -9,12 +9,13 @@ from .._engine import FEATURES
 from .._numerics import ACTIVATIONS
 from .._utils import (
     COUNT,
-    COUNT_OR_ZERO,
     FRACTION,
     NON_NEGATIVE,
+    REPEATS,
     Array,
     Constraints,
     Table,
+    between,
     one_of,
     settings_of,
 )
@@ -32,8 +33,8 @@ class CascadeCorrelation(NetworkEstimator):
     _fits_chunks = False
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
-        "max_hidden_units": [COUNT_OR_ZERO],
-        "n_candidates": [COUNT, None],
+        "max_hidden_units": [between(0, 10_000)],
+        "n_candidates": [REPEATS, None],
         "activation": [one_of(*ACTIVATIONS, "mixed", "auto")],
         "criterion": [one_of(*CRITERIA)],
         "candidate_steps": [COUNT, None],
@@ -56,6 +57,10 @@ class CascadeCorrelation(NetworkEstimator):
     def _needs(self) -> Needs:
         encoding = self._encoding(is_linear=not self.early_stopping)
         return Needs(encoding, self.validation_fraction * self.early_stopping)
+
+    @property
+    def _shares_folds(self) -> bool:
+        return self.early_stopping
 
     def _solve(self, job: Job) -> Result:
         settings = settings_of(self, Settings, output=self._output_layer)

@@ -1,11 +1,13 @@
 """Cascade correlation for regression and classification."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from .._base import Classifier, Regressor
+from .._base import CALIBRATION, Classifier, Regressor
 from .._numerics import softmax
 from .._utils import CLASS_WEIGHT, Array, Constraints, Seed, Table
+from ..modules import Linear
 from ._base import CascadeCorrelation
 from ._output import LeastSquaresOutput, SoftmaxOutput
 
@@ -251,7 +253,10 @@ class CascadeCorrelationClassifier(Classifier, CascadeCorrelation):
         ------
         ndarray of shape (n_samples, n_classes)
         """
-        return map(softmax, self._staged_outputs(X))
+        stages, graph = self._staged_outputs(X), self._graph
+        if CALIBRATION in graph.weights:
+            stages = map(partial(Linear().forward, graph.weights[CALIBRATION]), stages)
+        return map(softmax, stages)
 
     def staged_predict(self, X: Table) -> Iterator[Array]:
         """Yield the classes with no hidden unit, then with each further one.

@@ -57,11 +57,8 @@ class Growth:
         readout: Readout | None,
     ) -> None:
         self.units: list[Unit] = []
-        self.output, self._validation, self._n_training = (
-            output,
-            validation,
-            len(training),
-        )
+        self.output, self.validation = output, validation
+        self._n_training = len(training)
         self._n_fixed, self._leniency = 1 + training.X.shape[1], 1.0
         shape = self._n_fixed + len(units), len(training) + len(validation)
         self._cache: Array = np.ones(shape, output.dtype)
@@ -69,19 +66,24 @@ class Growth:
         self._cache[1 : self._n_fixed, len(training) :] = validation.X.T
         for unit in units:
             self._freeze(unit)
-        self.readout = output.refit(
-            self._design[:, : len(training)], readout, thorough=True
-        )
+        # The output layer at each size from here on.
+        self.readouts = [
+            output.refit(self._design[:, : len(training)], readout, thorough=True)
+        ]
+
+    @property
+    def readout(self) -> Readout:
+        return self.readouts[-1]
 
     def validation_cost(self) -> float:
         outputs = self._design[:, self._n_training :].T @ self.readout.coef
-        return self.output.cost(outputs, self._validation)
+        return self.output.cost(outputs, self.validation)
 
     def recruit(self, pool: Pool, rng: Rng) -> None:
         """Freeze the winner of a new pool, and retrain the output layer."""
         self._freeze(self._best_candidate(pool, rng))
         last, design = self.readout, self._design[:, : self._n_training]
-        self.readout = self.output.refit(design, last, thorough=pool.is_thorough)
+        self.readouts.append(self.output.refit(design, last, thorough=pool.is_thorough))
         if self.readout.cost > (1 - _STALL) * last.cost:
             self._leniency *= _RELAXATION
 

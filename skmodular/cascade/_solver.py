@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base import Job, Result, finish_readout, in_memory, sampled, without_outliers
-from .._data import Rows, split
+from .._base import Job, Result, finish_readout, in_memory, sampled
+from .._data import Rows, weighted_sample
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import ACTIVATIONS
-from .._utils import Array, Rng, warn_unconverged
+from .._utils import Array, P, Rng, warn_unconverged
 from ..modules import Cascade, Linear, Softmax
 from ._growth import Growth, Pool, Unit
 from ._output import Output, Readout
@@ -50,43 +50,62 @@ class Grown(NamedTuple):
 
 
 def grow_cascade(job: Job, settings: Settings, old: Grown) -> Result:
-    """Add units to `old` for as long as they help."""
-    if settings.early_stopping:
-        job = sampled(without_outliers(job))
-    else:
-        job = in_memory(job, "early_stopping=False")
+    """Add units to `old` for as long as they help.
+
+    A cascade grows on each split, all in step. The first is cut to the size that
+    validates best, and its output layer is refitted on all rows.
+    """
+    job = (
+        sampled(job)
+        if settings.early_stopping
+        else in_memory(job, "early_stopping=False")
+    )
     n_old, space = len(old.units), RowSpace(job.rows.X)
     rows = space.rows(job.rows)
-    training, validation = split(rows)
 
-    def graph_of(growth: Growth) -> Graph:
-        units = old.units + _mapped(growth.units[n_old:], space.restore)
-        return _graph(units, space.restore(growth.readout.coef), rows.has_classes)
+    def graph_of(units: list[Unit], readout: Readout) -> Graph:
+        units = old.units + _mapped(units[n_old:], space.restore)
+        return _graph(units, space.restore(readout.coef), rows.has_classes)
 
     last = None
     if old.stages:
         last = Readout(space.reduce(old.stages[-1]), old.loss_curve[n_old], 1)
-    units = _mapped(old.units, space.reduce)
-    growth = _growth(settings, training, validation, units, last)
-    pool = _pool(settings, len(job.table) - len(validation))
-    n_rounds = settings.max_hidden_units - n_old
-    with job.stage("grow", n_rounds, lambda: graph_of(growth)) as rounds:
-        readouts, costs = _grow(
-            settings, growth, pool, rounds, job.rng, bool(validation)
+    parts = [
+        (
+            space.rows(s.training),
+            space.rows(weighted_sample(s.validation, len(rows), job.rng)),
         )
+        for s in job.splits
+    ]
+    growths = [
+        _growth(settings, *part, _mapped(old.units, space.reduce), last)
+        for part in parts or [(rows, rows[:0])]
+    ]
+    pool, n_rounds = _pool(settings, len(job.table)), settings.max_hidden_units - n_old
+    with job.stage(
+        "grow", n_rounds, lambda: graph_of(growths[0].units, growths[0].readout)
+    ) as rounds:
+        costs = _grow(settings, growths, pool, rounds, job.rng)
+    units, readouts, output = growths[0].units, growths[0].readouts, growths[0].output
     loss_curve = old.loss_curve[:n_old] + [readout.cost for readout in readouts]
-    if validation:
-        n_kept = _best_size(costs, validation)
-        units = growth.units[: n_old + n_kept]
-        del growth  # and its cache, before another is made
-        growth = _growth(settings, rows, rows[:0], units, readouts[n_kept])
-        readouts[n_kept:] = [growth.readout]
-    sizes = [job.encoder.width, len(growth.units)]
-    penalty = np.repeat(growth.output.precisions, sizes)
-    graph = finish_readout(job, graph_of(growth), growth.output.as_cost(), penalty)
+    validated = []
+    if job.splits:
+        n_kept = _best_size(costs, job)
+        validated = [
+            graph_of(g.units[: n_old + n_kept], g.readouts[n_kept]) for g in growths
+        ]
+        units, readouts = units[: n_old + n_kept], readouts[: n_kept + 1]
+        growths.clear()  # and their caches, before another is made
+        if job.refits:
+            growth = _growth(settings, rows, rows[:0], units, readouts[-1])
+            readouts[-1], output = growth.readout, growth.output
+    penalty = np.repeat(output.precisions, [job.encoder.width, len(units)])
+    graph = finish_readout(
+        job, graph_of(units, readouts[-1]), output.as_cost(), penalty
+    )
     final = graph.weights_of(READOUT)
     history = {
-        "activations_": [unit.activation for unit in growth.units],
+        "activations_": [unit.activation for unit in units],
         "loss_curve_": loss_curve,
         "validation_curve_": old.validation_curve[:n_old] + costs,
         "_stages": [
@@ -95,7 +114,7 @@ def grow_cascade(job: Job, settings: Settings, old: Grown) -> Result:
             np.vstack([final["intercept"], final["coef"]]),
         ],
     }
-    return Result(graph, history)
+    return Result(graph, history, validated)
 
 
 def _growth(
@@ -107,37 +126,51 @@ def _growth(
 ) -> Growth:
     alpha = settings.alpha
     if alpha is None:
-        alpha = settings.output.default_alpha if settings.early_stopping else 1e-4
+        alpha = (
+            P("KA", 1) * settings.output.default_alpha
+            if settings.early_stopping
+            else 1e-4
+        )
     training, validation = training[:], validation[:]
     return Growth(training, validation, settings.output(training, alpha), units, last)
 
 
 def _grow(
     settings: Settings,
-    growth: Growth,
+    growths: list[Growth],
     pool: Pool,
     rounds: Iterator[int],
     rng: Rng,
-    has_validation: bool,
-) -> tuple[list[Readout], list[float]]:
-    """Recruit units; give the output layer and the validation cost at each size."""
-    readouts = [growth.readout]
-    costs = [growth.validation_cost()] if has_validation else []
+) -> list[float]:
+    """Recruit units; give the validation cost at each size, if there are such rows."""
+
+    def validation_cost() -> list[float]:
+        if not growths[0].validation:
+            return []
+        mass = [growth.validation.weight.sum() for growth in growths]
+        return [float(np.average([g.validation_cost() for g in growths], weights=mass))]
+
+    costs = validation_cost()
     for _ in rounds:
-        if _is_grown(settings, growth.readout, costs):
+        if _is_grown(settings, growths[0].readout, costs):
             break
-        growth.recruit(pool, rng)
-        readouts.append(growth.readout)
-        if has_validation:
-            costs.append(growth.validation_cost())
-    _warn_if_short(settings, growth)
-    return readouts, costs
+        for growth in growths:
+            growth.recruit(pool, rng)
+        costs += validation_cost()
+    _warn_if_short(settings, growths[0])
+    return costs
 
 
 def _pool(settings: Settings, n_rows: int) -> Pool:
     """Smooth units to generalise or, without early stopping, sharp ones to fit."""
     n_candidates, n_steps, decay, scales, lateral = (
-        (12, 30, settings.output.default_decay, (0.7, 1.7), 0.4)
+        (
+            int(P("KC", 12)),
+            int(P("KS", 30)),
+            P("KD", 1) * settings.output.default_decay,
+            (0.7, 1.7),
+            0.4,
+        )
         if settings.early_stopping
         else (32, 150, 1e-3, (2, 8), 1.0)
     )
@@ -174,13 +207,12 @@ def _is_grown(
     )
 
 
-def _best_size(costs: list[float], validation: Rows) -> int:
+def _best_size(costs: list[float], job: Job) -> int:
     """The size of least cost, unless that beats no new unit only by chance."""
     best = int(np.argmin(costs))
-    is_clear = costs[best] < costs[0] * (
-        1 - min(_CHANCE / validation.n_observations, 0.1)
-    )
-    return best if is_clear or validation.has_classes else 0
+    n_rows = sum(split.validation.n_observations for split in job.splits)
+    is_clear = costs[best] < costs[0] * (1 - min(_CHANCE / n_rows, 0.1))
+    return best if is_clear or job.rows.has_classes else 0
 
 
 def _warn_if_short(settings: Settings, growth: Growth) -> None:

@@ -4,13 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import entr
 from sklearn.base import ClusterMixin
-from sklearn.utils import check_array
 
-from .._base import Progress, Quantizer, fit_method, row_by_row
+from .._base import Progress, Quantizer, fit_method, row_by_row, starting_centers
 from .._data import (
     Encoding,
     distinct_rows,
@@ -22,16 +20,20 @@ from .._data import (
 from .._numerics import Spheres, nearest, softmax, squared_distances
 from .._utils import (
     COUNT,
-    COUNT_OR_ZERO,
     N_JOBS,
     NON_NEGATIVE,
+    POSITIVE,
+    REPEATS,
+    UNITS,
     Array,
     Constraints,
     Seed,
     Table,
+    between,
     make_rng,
     settings_of,
 )
+from ._sizes import size_shares
 from ._solver import Settings, find_clusters
 
 
@@ -56,6 +58,11 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
     sizes : array-like of shape (n_clusters,), default=None
         The size of each cluster, in rows or in any proportional unit. It sets the
         number of clusters, and implies ``n_bootstrap=0``.
+    size_min, size_max : float or array-like of shape (n_clusters,), default=None
+        The least and the greatest size of a cluster: its number of rows or, given
+        ``sample_weight``, its total weight. Either implies ``n_bootstrap=0``.
+    init : array-like of shape (n_clusters, n_features), default=None
+        Centres for one start, in place of the ``n_init`` random ones.
     n_init : int, default=10
         The number of starts.
     max_iter : int, default=300
@@ -70,9 +77,13 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
     Attributes
     ----------
     labels_ : ndarray of shape (n_samples,)
-        The cluster of each training row. Without resampling these are balanced, and
-        may differ from `predict`, which gives each row its nearest centre.
+        The cluster of each training row. It is what `predict` gives, except where
+        equal rows had to be divided between clusters.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
+    encoded_centers_ : ndarray of shape (n_clusters, n_encoded)
+    prices_ : ndarray of shape (n_clusters,)
+        `predict` adds each cluster's price to the squared distance of
+        ``encoder_.transform(X)`` from its encoded centre. Without sizes they are 0.
     cluster_shares_ : ndarray of shape (n_clusters,)
         Each cluster's share of the training rows.
     cluster_radii_ : ndarray of shape (n_clusters,)
@@ -101,10 +112,13 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
 
     _fits_chunks = False
     _parameter_constraints: Constraints = {
-        "n_clusters": [COUNT],
-        "n_bootstrap": [COUNT_OR_ZERO],
+        "n_clusters": [UNITS],
+        "n_bootstrap": [between(0, 1000)],
         "sizes": ["array-like", None],
-        "n_init": [COUNT],
+        "size_min": [NON_NEGATIVE, "array-like", None],
+        "size_max": [POSITIVE, "array-like", None],
+        "init": ["array-like", None],
+        "n_init": [REPEATS],
         "max_iter": [COUNT],
         "tol": [NON_NEGATIVE],
         "n_jobs": N_JOBS,
@@ -117,6 +131,9 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         *,
         n_bootstrap: int = 10,
         sizes: Any = None,
+        size_min: Any = None,
+        size_max: Any = None,
+        init: Any = None,
         n_init: int = 10,
         max_iter: int = 300,
         tol: float = 1e-5,
@@ -126,6 +143,9 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         self.n_clusters = n_clusters
         self.n_bootstrap = n_bootstrap
         self.sizes = sizes
+        self.size_min = size_min
+        self.size_max = size_max
+        self.init = init
         self.n_init = n_init
         self.max_iter = max_iter
         self.tol = tol
@@ -153,14 +173,28 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
                 self._training_schema(X, reset=True),
             )
             given = self._read_rows(schema, X, None, sample_weight, reset=True)
-            settings = settings_of(self, Settings, shares=self._shares(len(given)))
+            shares = size_shares(
+                self.n_clusters, self.sizes, self.size_min, self.size_max, given.weight
+            )
             index, mass, inverse = distinct_rows(given.X, given.y, given.weight, rng)
             distinct = replace(given.subset(index), weight=mass)
             encoding = Encoding("isotropic", gaps="fill", categories="distance")
             self.encoder_ = encoder = fit_encoder(schema, distinct, encoding)
             encoded = encode_rows(encoder, given)
             rows = replace(encoded.subset(index), weight=to_mean_one(mass))
-            centers, self.labels_, self.n_iter_ = find_clusters(
+            sizes = self.sizes, self.size_min, self.size_max
+            is_constrained = not self.n_bootstrap or any(
+                size is not None for size in sizes
+            )
+            start = starting_centers(self.init, encoder, shares.shape[1])
+            settings = settings_of(
+                self,
+                Settings,
+                shares=shares,
+                is_constrained=is_constrained,
+                centers=start,
+            )
+            centers, prices, self.labels_, self.n_iter_ = find_clusters(
                 rows, encoded, inverse, settings, rng, progress
             )
             _, shares, radii = Spheres.of(
@@ -169,13 +203,17 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
             points = encoder.unscale(centers) * encoder.geometry
             spheres = Spheres(points, shares, radii * encoder.unit)
             self._publish_spheres(spheres)
+            self._prices = prices * (encoder.unit / spheres.frame.scale[0]) ** 2
             radius = spheres.pooled_radius
             self.inertia_ = float(given.weight.sum()) * radius * radius
         return self
 
     @row_by_row
     def predict(self, X: Table) -> Array:
-        """Return the nearest centre of each row.
+        """Return the cluster in whose territory each row lies.
+
+        That is the nearest centre, after a handicap for each cluster that gives the
+        training rows their required sizes.
 
         Parameters
         ----------
@@ -185,7 +223,7 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._per_row(X, nearest)
+        return self._per_row(X, lambda X, centers: nearest(X, centers, self._prices))
 
     @row_by_row
     def transform(self, X: Table) -> Array:
@@ -218,7 +256,7 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         -------
         ndarray of shape (n_samples, n_clusters)
         """
-        distances = self._per_row(X, squared_distances)
+        distances = self._per_row(X, squared_distances) + self._prices
         spheres = self._spheres
         radius = max(spheres.pooled_radius / spheres.frame.scale[0], 1e-6)
         return softmax(distances, -0.5 * self.n_features_in_ / radius**2)
@@ -226,6 +264,14 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
     @property
     def entropy_(self) -> float:
         return float(entr(self.cluster_shares_).sum())
+
+    @property
+    def encoded_centers_(self) -> Array:
+        return self.encoder_.scaling.apply(self._center_points / self.encoder_.geometry)
+
+    @property
+    def prices_(self) -> Array:
+        return self._prices * (self._spheres.frame.scale[0] / self.encoder_.unit) ** 2
 
     def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
         X = self._read(X)
@@ -236,27 +282,6 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
             X,
             width=len(centers),
         )
-
-    def _shares(self, n_rows: int) -> Array:
-        sizes = np.ones(self.n_clusters)
-        if self.sizes is not None:
-            sizes = check_array(
-                self.sizes,
-                ensure_2d=False,
-                dtype=float,
-                ensure_min_samples=0,
-                input_name="sizes",
-            )
-            if sizes.ndim > 1 or not sizes.size or sizes.min() <= 0:
-                raise ValueError(
-                    f"sizes must be a list of positive numbers: {self.sizes}."
-                )
-        if n_rows < len(sizes):
-            raise ValueError(
-                f"X has n_samples={n_rows}, too few for {len(sizes)} clusters. Lower "
-                "n_clusters, or give fewer sizes."
-            )
-        return sizes / sizes.sum()
 
     @property
     def _n_features_out(self) -> int:

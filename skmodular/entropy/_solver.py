@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import partial
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from .._data import Rows, first_rows
 from .._numerics import nearest
 from .._utils import Array, Rng, warn_unconverged
 from ._balanced import Balanced, balanced_kmeans, balanced_labels, crowded_start
-from ._bootstrap import bootstrapped
+from ._bootstrap import bootstrap_round, bootstrapped
 
 # The starts are run and compared on at most this many distinct rows.
 _SAMPLE_SIZE = 30_000
@@ -20,9 +19,12 @@ _SAMPLE_SIZE = 30_000
 
 @dataclass(frozen=True)
 class Settings:
+    """`shares` has a row of each cluster's least share, and one of its greatest."""
+
     shares: Array
+    is_constrained: bool
+    centers: Array | None  # to start from
     n_bootstrap: int
-    sizes: Any
     n_init: int
     max_iter: int
     tol: float
@@ -35,20 +37,26 @@ def find_clusters(
     settings: Settings,
     rng: Rng,
     progress: Progress,
-) -> tuple[Array, Array, int]:
-    """The centres, a label for each given row, and the number of iterations.
+) -> tuple[Array, Array, Array, int]:
+    """The centres, their prices, a label for each given row, and the number of iterations.
 
     `rows` are the distinct ones, and `inverse` is each given row's place among them.
     """
-    if settings.n_bootstrap and settings.sizes is None:
+    if not settings.is_constrained:
         centers = _best_bootstrap(rows, settings, rng, progress)
-        return centers, nearest(given.X, centers), settings.n_bootstrap
+        return (
+            centers,
+            np.zeros(len(centers)),
+            nearest(given.X, centers),
+            settings.n_bootstrap,
+        )
     best = _best_balanced(rows, settings, rng, progress)
-    labels, has_weight = nearest(given.X, best.centers), inverse >= 0
-    labels[has_weight] = balanced_labels(
-        rows.X, best, settings.shares, inverse[has_weight], given.weight[has_weight]
-    )
-    return best.centers, labels, best.n_iter
+    has_weight = inverse >= 0
+    copies = inverse[has_weight], given.weight[has_weight]
+    own, prices = balanced_labels(rows.X, best, settings.shares, *copies)
+    labels = nearest(given.X, best.centers, prices)
+    labels[has_weight] = own
+    return best.centers, prices, labels, best.n_iter
 
 
 def _best_balanced(
@@ -60,12 +68,17 @@ def _best_balanced(
         limits = settings.max_iter, settings.tol
         return balanced_kmeans(rows.X, rows.weight, centers, shares, *limits)
 
-    runs = restarts(
-        lambda _, rng: balance(sample, crowded_start(sample, shares, rng)),
-        range(settings.n_init),
-        rng,
-        progress,
-    )
+    if settings.centers is not None:
+        runs = [balance(sample, settings.centers)]
+    else:
+        runs = restarts(
+            lambda _, rng: balance(
+                sample, crowded_start(sample, shares.mean(axis=0), rng)
+            ),
+            range(settings.n_init),
+            rng,
+            progress,
+        )
     best = first_best(runs, lambda run: -run.inertia)
     if len(sample) < len(rows):
         best = balance(rows, best.centers)
@@ -82,10 +95,15 @@ def _best_bootstrap(
 ) -> Array:
     sample, n_clusters = (
         first_rows(rows, _SAMPLE_SIZE),
-        min(len(settings.shares), len(rows)),
+        min(settings.shares.shape[1], len(rows)),
     )
     limits = settings.n_bootstrap, settings.max_iter, settings.tol
     solve = partial(bootstrapped, sample.X, sample.weight, n_clusters, *limits)
-    runs = restarts(solve, range(settings.n_init), rng, progress)
-    centers, _ = first_best(runs, itemgetter(1))
+    if (centers := settings.centers) is None:
+        centers, _ = first_best(
+            restarts(solve, range(settings.n_init), rng, progress), itemgetter(1)
+        )
+    else:
+        for _ in range(settings.n_bootstrap):
+            centers = bootstrap_round(sample.X, sample.weight, centers, rng)
     return centers[np.unique(nearest(rows.X, centers))]

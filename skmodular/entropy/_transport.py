@@ -4,6 +4,9 @@ Each cluster has a price, and a row joins the cluster where its cost plus the pr
 lowest. Successive shortest paths raise the prices of overfull clusters until every
 capacity is met. The paths run between clusters, so their cost hardly depends on the
 number of rows, and prices from a similar problem leave little to do.
+
+A capacity may be a range. Each cluster then has a filler, which takes up the room that
+its rows leave, and an extra cluster of price zero holds whatever filler is not needed.
 """
 
 from typing import NamedTuple
@@ -20,6 +23,9 @@ _WORK_PER_CALL = 2**27
 # Of equally cheap paths the shortest must win. Otherwise a sliver of a split row can
 # be passed back and forth, and carry next to nothing each time.
 _HOP = 1e-11
+# A price this near zero leaves a cluster free to have any size within its limits.
+_FREE = 1e-8
+
 _BALANCED, _OUT_OF_REACH, _BUSY = range(3)
 
 
@@ -32,26 +38,31 @@ class Plan(NamedTuple):
     prices: Array
 
 
-def transport(cost: Readable, weight: Array, capacity: Array, prices: Array) -> Plan:
-    """Share out the shuffled rows' `weight`, starting from `prices`."""
-    n_rows, n_clusters = cost.shape
+def transport(cost: Readable, weight: Array, limits: Array, prices: Array) -> Plan:
+    """Share out the shuffled rows' `weight`, starting from `prices`.
+
+    `limits` has a row for the clusters' least sizes, and one for their greatest.
+    """
+    (n_rows, n_clusters), total = cost.shape, weight.sum()
     labels, margins = np.empty(n_rows, np.intp), np.empty(n_rows)
-    tolerance = 1e-11 * capacity.sum()
-    prices, n_movable, has_sampled = prices.copy(), 0, False
+    n_movable, has_sampled = 0, False
     while True:
         for block in row_blocks(n_rows, n_clusters):
             _cheapest(cost[block], prices, labels[block], margins[block])
-        excess = np.bincount(labels, weight, n_clusters) - capacity
-        n_moves = np.abs(excess).sum() / 2 * n_rows / capacity.sum()
+        sizes = np.bincount(labels, weight, n_clusters)
+        wanted = np.clip(
+            np.where(np.abs(prices) > _FREE, np.sign(prices) * total, sizes), *limits
+        )
+        excess = np.append(sizes - wanted, wanted.sum() - total)
+        n_moves = np.abs(excess).sum() / 2 * n_rows / total
         if n_moves > _MANY_MOVES and not has_sampled:
             sample = slice(n_rows // 4)
-            share = weight[sample].sum() / capacity.sum()
+            share = weight[sample].sum() / total
             prices = transport(
-                picked(cost, sample), weight[sample], share * capacity, prices
+                picked(cost, sample), weight[sample], share * limits, prices
             ).prices
             has_sampled = True
             continue
-
         # Rows far from a border stay put while prices change by less than `reach`.
         n_movable = max(3 * n_movable, int(6 * n_moves) + 10 * n_clusters)
         reach = (
@@ -60,19 +71,31 @@ def transport(cost: Readable, weight: Array, capacity: Array, prices: Array) -> 
             else np.inf
         )
         movable = np.flatnonzero(margins <= reach)
-        flow = np.zeros((n_clusters, len(movable)))
+        costs, flow = _with_fillers(cost[movable], limits, wanted)
         flow[labels[movable], np.arange(len(movable))] = weight[movable]
-        if _balanced(cost[movable].T.copy(), flow, excess, prices, reach, tolerance):
+        raised = np.append(prices, 0)
+        is_balanced = _balanced(costs, flow, excess, raised, reach, 1e-11 * total)
+        prices = raised[:-1] - raised[-1]
+        if is_balanced:
             break
-
     fixed = np.flatnonzero(margins > reach)
-    clusters, columns = np.nonzero(flow)
+    clusters, columns = np.nonzero(flow[:-1, : len(movable)])
     return Plan(
         np.concatenate([fixed, movable[columns]]),
         np.concatenate([labels[fixed], clusters]),
         np.concatenate([weight[fixed], flow[clusters, columns]]),
-        prices - prices.min(),
+        prices,
     )
+
+
+def _with_fillers(cost: Array, limits: Array, sizes: Array) -> tuple[Array, Array]:
+    """The costs, a column for each row and filler, and the flow of the fillers alone."""
+    n_rows, n_clusters = cost.shape
+    costs = np.full((n_clusters + 1, n_rows + n_clusters), np.inf)
+    flow, own = np.zeros_like(costs), np.arange(n_clusters)
+    costs[:-1, :n_rows], costs[own, n_rows + own], costs[-1, n_rows:] = cost.T, 0, 0
+    flow[own, n_rows + own], flow[-1, n_rows:] = limits[1] - sizes, sizes - limits[0]
+    return costs, flow
 
 
 @exact_kernel

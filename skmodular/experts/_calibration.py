@@ -4,118 +4,179 @@ Experts that are trained together need not each be right: two may err in opposit
 and cancel. Their spread then overstates the uncertainty. So the density's components
 are drawn towards the mixture's mean, which leaves that mean where it is, as far as
 validation rows ask. Where the target really has several modes, they ask for nothing.
+The noise follows each row's errors, and is widened until the 90% intervals hold.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
+from scipy.special import ndtr
 
-from .._data import Rows, first_rows
-from .._engine import Graph, Step, Training, plain_step
+from .._base import Job
+from .._data import Rows, Split, first_rows
+from .._engine import TARGET, Graph, Step, plain_step
 from .._numerics import posterior
 from .._utils import Array
-from ..modules import Concatenate, Linear
+from ..modules import (
+    Concatenate,
+    GaussianLogDensity,
+    Linear,
+    MixtureLikelihood,
+    NoiseScale,
+    ScaledLogDensity,
+)
 from ._gaussian import fit_log_noise, log_densities
+from ._layout import GATE_INPUT
 
-_SEPARATIONS = (1.0, 0.6, 0.3, 0.1, 0.0)
-_MAX_ROWS = 4000
+NOISE_SCALE = "noise scale"
+_SEPARATIONS = (1.0, 0.5, 0.2, 0.0)
+_MAX_ROWS = 3000
+_COVERAGE = 0.9
+# The logarithm of the widening. A much narrower density would understate heavy tails.
+_NARROWEST, _WIDEST = -0.25, 12.0
 _CLEAR_GAIN = 4.0  # in log-likelihood
-
 # Each noise level is drawn towards the common one by this many imaginary rows.
-_PRIOR_ROWS = 3
+_PRIOR_ROWS = 20
 
 
-class _Outputs(NamedTuple):
-    rows: Rows
+class _Errors(NamedTuple):
+    """On some rows, the errors of the mixture and of its experts, over the noise scale."""
+
+    weight: Array
     gates: Array
-    experts: Array
-    mixture: Array
+    experts: Array  # (n_rows, n_experts, n_outputs)
+    mixture: Array  # (n_rows, 1, n_outputs)
 
     @classmethod
     def of(cls, graph: Graph, rows: Rows) -> Self:
         rows = first_rows(rows, _MAX_ROWS)
-        return cls(
-            rows, *(graph.evaluate(n, rows.X) for n in ("gate", "experts", "mixture"))
-        )
+        gates, experts = (graph.evaluate(node, rows.X) for node in ("gate", "experts"))
+        errors = experts.reshape(*gates.shape, -1) - rows.y[:, None]
+        if NOISE_SCALE in graph.weights:
+            errors /= graph.evaluate(NOISE_SCALE, rows.X)[:, None]
+        return cls(rows.weight, gates, errors, gates[:, None] @ errors)
 
-    def means(self, separation: float) -> Array:
-        blend = _blend(self.gates.shape[1], self.mixture.shape[1], separation)
-        return np.hstack([self.experts, self.mixture]) @ blend
+    def at(self, separation: float) -> Array:
+        return self.mixture + separation * (self.experts - self.mixture)
 
     def fit_log_noise(self, separation: float) -> Array:
         """A few steps of EM on the noise levels alone."""
-        y, weight, means = self.rows.y, self.rows.weight, self.means(separation)
-        common = np.average((self.mixture - y) ** 2, axis=0, weights=weight)
+        errors, zeros = (
+            self.at(separation).reshape(len(self.gates), -1),
+            0 * self.mixture[:, 0],
+        )
+        common = np.average(self.mixture[:, 0] ** 2, axis=0, weights=self.weight)
         log_noise = np.tile(0.5 * np.log(common + 1e-12), (self.gates.shape[1], 1))
-        for _ in range(3):
-            counts = posterior(self.gates, log_densities(means, y, log_noise))[0]
-            counts *= weight[:, None]
-            log_noise = fit_log_noise(
-                means, y, counts, _PRIOR_ROWS * common, _PRIOR_ROWS
+        for _ in range(2):
+            counts = posterior(self.gates, log_densities(errors, zeros, log_noise))[0]
+            counts *= self.weight[:, None]
+            log_noise = fit_log_noise(errors, zeros, counts, 0, 1e-12)
+            share = (counts.sum(axis=0) / (counts.sum(axis=0) + _PRIOR_ROWS))[:, None]
+            pooled = counts.sum(axis=0) @ np.exp(2 * log_noise) / counts.sum()
+            log_noise = 0.5 * np.log(
+                share * np.exp(2 * log_noise) + (1 - share) * pooled
             )
         return log_noise
 
-    def best_widening(self, separation: float, log_noise: Array) -> tuple[float, float]:
-        """The least cost that adding to `log_noise` can reach, and what to add."""
-        y, weight, means = self.rows.y, self.rows.weight, self.means(separation)
-        best = minimize_scalar(
-            lambda shift: (
-                -weight
-                @ posterior(self.gates, log_densities(means, y, log_noise + shift))[1]
-            ),
-            bounds=(-0.3, 8),
-            options={"xatol": 0.02},
+
+class _Unseen(NamedTuple):
+    """The validation rows of all splits: each component's error and its log noise."""
+
+    weight: Array
+    gates: Array
+    errors: Array
+    log_noise: Array
+
+    @classmethod
+    def of(
+        cls, parts: list[_Errors], separation: float, log_noises: list[Array]
+    ) -> Self:
+        own = (
+            (
+                e.weight,
+                e.gates,
+                e.at(separation),
+                np.broadcast_to(log_noise, e.experts.shape),
+            )
+            for e, log_noise in zip(parts, log_noises, strict=True)
         )
-        return best.fun, best.x
+        return cls(*map(np.concatenate, zip(*own, strict=True)))
+
+    def cost(self, widening: float) -> float:
+        log_noise = self.log_noise + widening
+        terms = (
+            -0.5 * (self.errors * np.exp(-log_noise)) ** 2
+            - log_noise
+            - 0.5 * np.log(2 * np.pi)
+        )
+        return -float(self.weight @ posterior(self.gates, terms.sum(axis=2))[1])
+
+    def widening(self) -> float:
+        """What to add to the log noise, with a conformal allowance for few rows."""
+        scores, n_rows = self.errors * np.exp(-self.log_noise), self.weight.sum()
+        wanted = min(_COVERAGE * (1 + 1 / n_rows), 1 - 1e-9)
+        lower, upper = _NARROWEST, _WIDEST
+        while upper - lower > 0.02:
+            middle = lower + (upper - lower) * (0.1 if upper == _WIDEST else 0.5)
+            levels = (self.gates[:, None] @ ndtr(scores * np.exp(-middle)))[:, 0]
+            covered = self.weight @ (np.abs(levels - 0.5) <= _COVERAGE / 2).mean(axis=1)
+            lower, upper = (
+                (lower, middle) if covered >= wanted * n_rows else (middle, upper)
+            )
+        return upper
 
 
-def calibrated(graph: Graph, rows: Rows, training: Training) -> Graph:
-    """`graph` with a new density, judged on the rows that `training` held out."""
-    separation, widening = 1.0, 0.0
-    if training.training_rows and training.validation:
-        seen = _Outputs.of(training.validated, training.training_rows)
-        unseen = _Outputs.of(training.validated, training.validation)
-        trials = {
-            s: unseen.best_widening(s, seen.fit_log_noise(s)) for s in _SEPARATIONS
-        }
-        separation = min(trials, key=lambda s: round(trials[s][0], 6))
-        widening = trials[separation][1]
-    log_noise = _Outputs.of(graph, rows).fit_log_noise(separation) + widening
-    blend = _blend(len(log_noise), rows.y.shape[1], separation)
+def calibrated(graph: Graph, job: Job, validated: list[Graph]) -> Graph:
+    """`graph` with a new density, judged by how such a one does on each split."""
+    separation, widening = 0.0, 0.0
+    if job.splits:
+        trials = [
+            (_with_noise_scale(own, split.training), split)
+            for own, split in zip(validated, job.splits, strict=True)
+        ]
+        seen = [_Errors.of(own, split.training) for own, split in trials]
+        unseen = [_Errors.of(own, split.validation) for own, split in trials]
 
-    *steps, likelihood = (step for step in graph.steps if step.name != "densities")
-    densities = graph["densities"]
-    steps += [
-        plain_step("means", Concatenate(), "experts", "mixture"),
-        Step(
-            "components",
-            Linear(blend.shape[1], intercept=False),
-            ("means",),
-            "components",
-            True,
-        ),
-        densities._replace(inputs=("components", densities.inputs[1])),
-        likelihood,
-    ]
-    weights = {
-        "components": {"coef": blend},
-        "densities": {"log_noise": log_noise.ravel()},
-    }
-    return replace(graph, steps=steps, weights=graph.weights | weights)
+        def trial(separation: float) -> tuple[float, float, float]:
+            rows = _Unseen.of(
+                unseen, separation, [e.fit_log_noise(separation) for e in seen]
+            )
+            widening = rows.widening()
+            return (
+                round(min(map(rows.cost, (widening, widening + 0.3))), 6),
+                separation,
+                widening,
+            )
+
+        _, separation, widening = min(map(trial, _SEPARATIONS))
+    graph = _with_noise_scale(graph, job.rows)
+    log_noise = _Errors.of(graph, job.rows).fit_log_noise(separation) + widening
+    return _with_density(graph, separation, log_noise)
 
 
-def validation_widening(graph: Graph, validation: Rows) -> tuple[float, float]:
+def validation_widening(
+    graphs: list[Graph], splits: Sequence[Split]
+) -> tuple[float, float]:
     """The validation cost, and any clear need to add to the log noise."""
-    validation = first_rows(validation, _MAX_ROWS)
-    costs = graph.evaluate("likelihood", validation.X, validation.y)[:, 0]
-    cost = float(validation.weight @ costs)
-    if validation.has_classes:
+    pairs = [
+        (g, first_rows(s.validation, _MAX_ROWS))
+        for g, s in zip(graphs, splits, strict=True)
+    ]
+    cost = sum(
+        float(r.weight @ g.evaluate("likelihood", r.X, r.y)[:, 0]) for g, r in pairs
+    )
+    if not isinstance(graphs[0]["densities"].module, GaussianLogDensity):
         return cost, 0.0
-    log_noise = graph.weights["densities"]["log_noise"]
-    best, widening = _Outputs.of(graph, validation).best_widening(1.0, log_noise)
-    return (best, widening) if best < cost - _CLEAR_GAIN else (cost, 0.0)
+    parts = [_Errors.of(*pair) for pair in pairs]
+    shape = parts[0].experts.shape[1:]
+    rows = _Unseen.of(
+        parts, 1.0, [g.weights["densities"]["log_noise"].reshape(shape) for g in graphs]
+    )
+    best = minimize_scalar(rows.cost, bounds=(0, _WIDEST), options={"xatol": 0.02})
+    return (best.fun, best.x) if best.fun < cost - _CLEAR_GAIN else (cost, 0.0)
 
 
 def widened(graph: Graph, widening: float) -> Graph:
@@ -125,7 +186,41 @@ def widened(graph: Graph, widening: float) -> Graph:
     return graph.extended(densities={"log_noise": log_noise + widening})
 
 
-def _blend(n_experts: int, n_outputs: int, separation: float) -> Array:
-    """The matrix that takes the experts and their mixture to the components' means."""
+def _with_noise_scale(graph: Graph, rows: Rows) -> Graph:
+    """The factor has a mean of one, so that the noise levels keep their meaning."""
+    rows = first_rows(rows, _MAX_ROWS)
+    x, predicted = (graph.evaluate(node, rows.X) for node in (GATE_INPUT, "mixture"))
+    weights = NoiseScale.weights_for(x, predicted, rows.y - predicted, rows.weight)
+    scales = NoiseScale().forward(weights, x, predicted)
+    level = np.log(np.average(scales, axis=0, weights=rows.weight))
+    weights |= {
+        "values": weights["values"] - level[:, None],
+        "bounds": weights["bounds"] - level,
+    }
+    step = plain_step(NOISE_SCALE, NoiseScale(), GATE_INPUT, "mixture")
+    return graph.extended(step, **{NOISE_SCALE: weights})
+
+
+def _with_density(graph: Graph, separation: float, log_noise: Array) -> Graph:
+    n_experts, n_outputs = log_noise.shape
+    # The matrix that takes the experts and their mixture to the components' means.
     towards_mixture = (1 - separation) * np.tile(np.eye(n_outputs), n_experts)
-    return np.vstack([separation * np.eye(n_experts * n_outputs), towards_mixture])
+    blend = np.vstack([separation * np.eye(log_noise.size), towards_mixture])
+    steps = [
+        *graph.upstream([NOISE_SCALE]),
+        plain_step("means", Concatenate(), "experts", "mixture"),
+        Step(
+            "components",
+            Linear(log_noise.size, intercept=False),
+            ("means",),
+            "components",
+            True,
+        ),
+        plain_step("densities", ScaledLogDensity(), "components", TARGET, NOISE_SCALE),
+        plain_step("likelihood", MixtureLikelihood(), "gate", "densities"),
+    ]
+    weights = {
+        "components": {"coef": blend},
+        "densities": {"log_noise": log_noise.ravel()},
+    }
+    return replace(graph, steps=steps, weights=graph.weights | weights)

@@ -8,7 +8,7 @@ from .._numerics import fit_softmax, slopes_only, with_ones
 from .._utils import Array
 from ..modules import ClassLogDensity, Linear, Softmax
 from ._gate import MIN_PENALTY
-from ._layout import EXPERT_INPUT, Layout
+from ._layout import EXPERT_INPUT, SCORES, Layout
 
 
 class SoftmaxExperts:
@@ -40,19 +40,17 @@ class SoftmaxExperts:
     def log_prior(self) -> float:
         return -0.5 * float(self.penalty @ (self.coef**2).sum(axis=(1, 2)))
 
-    def has_collapsed(self) -> bool:
-        return False
+    def are_exact(self) -> Array:
+        return np.zeros(1, bool)
 
     def graph(self) -> Graph:
         coef = self.coef.reshape(len(self.coef), -1)
         steps = [
-            plain_step("expert scores", Linear(coef.shape[1]), EXPERT_INPUT),
-            plain_step(
-                "experts", Softmax(n_groups=self.coef.shape[1]), "expert scores"
-            ),
+            plain_step(SCORES, Linear(coef.shape[1]), EXPERT_INPUT),
+            plain_step("experts", Softmax(n_groups=self.coef.shape[1]), SCORES),
         ]
         return with_class_densities(
-            Graph(steps, "experts", {"expert scores": Linear.weights_from(coef)})
+            Graph(steps, "experts", {SCORES: Linear.weights_from(coef)})
         )
 
 

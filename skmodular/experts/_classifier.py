@@ -2,8 +2,12 @@
 
 from typing import Any
 
-from .._base import Classifier
+import numpy as np
+
+from .._base import Classifier, Job, Result, with_calibration
+from .._engine import Graph
 from .._utils import CLASS_WEIGHT, Array, Constraints, Seed
+from ._layout import SCORES
 from ._mixture import Mixture
 
 
@@ -33,6 +37,13 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     alpha : float, default=1.0
         The strength of the priors on the coefficients. Below 1, it also lessens the
         noise that the gradient solver adds to the inputs.
+    min_share : float, default=None
+        For EM, an expert with a smaller share of the rows is degenerate, and its start or
+        size is passed over. None means 0.05 while the size is being chosen, and
+        otherwise 0.
+    frequency_weights : bool, default=False
+        For EM, whether ``sample_weight`` counts observations. Otherwise weights are
+        survey weights, which add no evidence.
     n_init : int, default=1
         The number of starts.
     max_iter : int, default=None
@@ -42,6 +53,8 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
         EM stops when an iteration gains less than this per row.
     class_weight : dict or "balanced", default=None
         A factor for the weight of each class's rows.
+    early_stopping : bool, default=True
+        Whether validation rows decide when training stops, and calibrate the result.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     n_jobs : int, default=None
@@ -53,9 +66,11 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     ----------
     classes_ : ndarray of shape (n_classes,)
     n_experts_ : int
-    coef_ : ndarray of shape (n_experts, n_classes, n_expert_features)
+    expert_coef_ : ndarray of shape (n_experts, n_classes, n_expert_features)
     intercept_ : ndarray of shape (n_experts, n_classes)
         Each built-in expert's scores of the classes, in the scale of ``X``.
+    coef_ : ndarray
+        For EM, the same as ``expert_coef_``.
     experts_ : list of estimator
         The fitted clones of ``expert``.
     gate_coef_ : ndarray of shape (n_branches, n_gate_features)
@@ -66,6 +81,11 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
         the indicator of a column's missing values.
     reference_levels_ : dict
         For a categorical column, the level that its coefficients are measured against.
+    selection_ : dict of ndarray
+        For EM, each size that was tried: its ``n_experts``, ``log_likelihood``, ``bic``,
+        ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
+    shares_ : ndarray of shape (n_experts,)
+        For EM, each expert's share of the rows. Experts are in falling order of it.
     n_parameters_ : int or None
         The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
         ``coef_``.
@@ -99,35 +119,45 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
         expert_features: Any = None,
         solver: str = "auto",
         alpha: float = 1.0,
+        min_share: float | None = None,
+        frequency_weights: bool = False,
         n_init: int = 1,
         max_iter: int | None = None,
         tol: float = 1e-5,
         class_weight: Any = None,
+        early_stopping: bool = True,
         standardize: bool = True,
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
-        super().__init__(
-            n_experts,
-            expert=expert,
-            gate_features=gate_features,
-            expert_features=expert_features,
-            solver=solver,
-            alpha=alpha,
-            n_init=n_init,
-            max_iter=max_iter,
-            tol=tol,
-            standardize=standardize,
-            n_jobs=n_jobs,
-            random_state=random_state,
-        )
+        self.n_experts = n_experts
+        self.expert = expert
+        self.gate_features = gate_features
+        self.expert_features = expert_features
+        self.solver = solver
+        self.alpha = alpha
+        self.min_share = min_share
+        self.frequency_weights = frequency_weights
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
         self.class_weight = class_weight
+        self.early_stopping = early_stopping
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+        self.random_state = random_state
 
     @property
-    def coef_(self) -> Array:
-        coef = self._in_user_scale("expert scores")[0]
+    def expert_coef_(self) -> Array:
+        coef = self._in_user_scale(SCORES)[0]
         return coef.reshape(self.n_experts_, len(self.classes_), coef.shape[1])
 
     @property
     def intercept_(self) -> Array:
-        return self._in_user_scale("expert scores")[1].reshape(self.n_experts_, -1)
+        return self._in_user_scale(SCORES)[1].reshape(self.n_experts_, -1)
+
+    def _calibrate(self, job: Job, result: Result) -> Graph:
+        if self._calibrates(job) and self.expert is None:
+            return super()._calibrate(job, result)
+        # Even unchanged, they are normalised again: rounding could take their sum past 1.
+        return with_calibration(result.graph, 1.0, np.zeros(len(self.classes_)))

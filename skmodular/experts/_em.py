@@ -9,10 +9,12 @@ import numpy as np
 from .._engine import Graph
 from .._numerics import posterior
 from .._utils import Array
+from ._evidence import Units
 from ._gate import Gate
-from ._layout import Layout
+from ._layout import Layout, reordered
 
 _REVIVALS_PER_EXPERT = 2
+_CLEAR_GATE = 0.75
 
 
 class Experts(Protocol):
@@ -25,29 +27,30 @@ class Experts(Protocol):
 
     def log_prior(self) -> float: ...
 
-    def has_collapsed(self) -> bool: ...
+    def are_exact(self) -> Array:
+        """Whether each expert passes exactly through its rows."""
 
     def graph(self) -> Graph: ...
 
 
 @dataclass(frozen=True)
 class Run:
-    """One start's outcome. The objectives and likelihood are per unit of weight."""
+    """One start's outcome. The objectives are per unit of weight."""
 
     layout: Layout
     graph: Graph
     objectives: list[float]
-    log_likelihood: float
     revivals: list[int]
     converged: bool
     has_collapsed: bool
+    least_share: float
 
 
 def expectation_maximization(
     gate: Gate,
     experts: Experts,
     layout: Layout,
-    weight: Array,
+    units: Units,
     responsibilities: Array,
     iterations: Iterable[int],
     tol: float,
@@ -57,30 +60,43 @@ def expectation_maximization(
     revivals: list[int] = []
     converged, previous = False, -np.inf
     n_revivals = _REVIVALS_PER_EXPERT * layout.n_experts
+    min_units = experts.min_rows if units.index is None else 1
     for iteration in iterations:
-        counts = responsibilities * weight[:, None]
-        gates, log_densities = gate.improve(counts), experts.improve(counts)
-        responsibilities, log_likelihoods = posterior(gates, log_densities)
-        total = weight @ log_likelihoods + gate.log_prior() + experts.log_prior()
-        objectives.append(float(total / weight.sum()))
+        gates = gate.improve(responsibilities * units.weight[:, None])
+        log_densities = experts.improve(
+            units.by_row(responsibilities) * units.row_weight[:, None]
+        )
+        responsibilities, log_likelihoods = posterior(
+            gates, units.totals(log_densities)
+        )
+        total = units.weight @ log_likelihoods + gate.log_prior() + experts.log_prior()
+        objectives.append(float(total / units.row_weight.sum()))
         converged, previous = objectives[-1] - previous < tol, objectives[-1]
         if len(revivals) < n_revivals and _revive(
-            responsibilities, log_likelihoods, experts.min_rows
+            responsibilities, log_likelihoods, min_units
         ):
             revivals.append(iteration + 1)
             converged, previous = False, -np.inf
         if converged:
             break
     graph = layout.graph(gate.coef, experts.graph())
-    log_likelihood = float(np.average(log_likelihoods, weights=weight))
+    mass, is_exact = units.weight @ responsibilities, experts.are_exact()
+    # An exact expert is a true regime only if the gates can tell where it holds.
+    is_scattered = units.weight @ (responsibilities * gates) < _CLEAR_GATE * mass
+    is_tiny = responsibilities.sum(axis=0) < 2 * min_units + 1
+    has_collapsed = bool(
+        (is_exact & (is_scattered | is_tiny)).any() and not is_exact.all()
+    )
+    shares = units.row_weight @ units.by_row(responsibilities) / units.row_weight.sum()
+    graph = reordered(graph, layout, shares)
     return Run(
         layout,
         graph,
         objectives,
-        log_likelihood,
         revivals,
         converged,
-        experts.has_collapsed(),
+        has_collapsed,
+        float(shares.min()),
     )
 
 

@@ -3,6 +3,8 @@
 import numpy as np
 
 from .._numerics import (
+    above_zero,
+    column_sums,
     fit_softmax,
     levels,
     n_branches,
@@ -11,23 +13,40 @@ from .._numerics import (
     with_ones,
 )
 from .._utils import Array
+from ._evidence import Units
 from ._layout import Layout
 
 # Clusters that a gate can separate exactly would drive its weights to infinity.
 MIN_PENALTY = 1e-6
+# The prior on a column's weights is Cauchy's: like a ridge up to about this sum of
+# squares, and much weaker beyond, so that a clean border can be sharp.
+_PRIOR_SQUARE = 2.0
+
+
+def gate_penalty(coef: Array, alpha: float) -> Array:
+    """The ridge on each row of `coef` that has the prior's slope there."""
+    return (
+        slopes_only(alpha, len(coef)) / (1 + (coef**2).sum(axis=1) / _PRIOR_SQUARE)
+        + MIN_PENALTY
+    )
 
 
 class Gate:
     """Linear softmax gates. `coef` has a column per branch, and the intercept last."""
 
-    def __init__(self, X: Array, layout: Layout, alpha: float) -> None:
+    def __init__(self, X: Array, layout: Layout, alpha: float, units: Units) -> None:
         self._layout = layout
-        self._design = with_ones(X[:, layout.gate_columns])
-        self.penalty = slopes_only(alpha, self._design.shape[1]) + MIN_PENALTY
+        self._design = with_ones(units.means(X[:, layout.gate_columns]))
+        self._alpha = alpha
         self.coef = np.zeros((self._design.shape[1], n_branches(layout.branching)))
 
     def improve(self, counts: Array) -> Array:
         """Step towards `counts`, each row's weight on each expert; give the gates."""
+        if self._design.shape[1] == 1 and len(self._layout.branching) == 1:
+            shares = above_zero(column_sums(counts) / counts.sum())  # constant gates
+            self.coef[0] = np.log(shares) - np.log(shares).mean()
+            return np.tile(shares, (len(counts), 1))
+        penalty = gate_penalty(self.coef, self._alpha)
         for n_children, columns in reversed(list(levels(self._layout.branching))):
             level = self.coef[:, columns]
             for start in range(0, level.shape[1], n_children):
@@ -35,7 +54,7 @@ class Gate:
                 level[:, node], probabilities = fit_softmax(
                     self._design,
                     np.ascontiguousarray(counts[:, node]),
-                    self.penalty,
+                    penalty,
                     level[:, node],
                     n_steps=1,
                     n_inner=5,
@@ -47,4 +66,8 @@ class Gate:
         return self._layout.gate.forward({}, self._design @ self.coef)
 
     def log_prior(self) -> float:
-        return -0.5 * float(self.penalty @ (self.coef**2).sum(axis=1))
+        squares = (self.coef**2).sum(axis=1)
+        on_slopes = (
+            self._alpha * _PRIOR_SQUARE * np.log1p(squares[:-1] / _PRIOR_SQUARE).sum()
+        )
+        return -0.5 * float(on_slopes + MIN_PENALTY * squares.sum())

@@ -11,6 +11,9 @@ from .._utils import Array
 from ..modules import GaussianLogDensity, Linear
 from ._layout import EXPERT_INPUT, Layout
 
+# Noise below this share of the target's spread is none at all.
+_EXACT = 1e-6
+
 
 class LinearExperts:
     """Linear regressions. `coef` has shape (n_columns + 1, n_experts, n_outputs)."""
@@ -44,10 +47,8 @@ class LinearExperts:
     def log_prior(self) -> float:
         return -0.5 * float(self.penalty @ (self.coef**2).sum(axis=(1, 2)))
 
-    def has_collapsed(self) -> bool:
-        """Whether some expert, but not all, passes exactly through its rows."""
-        at_floor = self.log_noise <= np.log(MIN_NOISE)
-        return bool((at_floor.any(axis=0) & ~at_floor.all(axis=0)).any())
+    def are_exact(self) -> Array:
+        return (self.log_noise <= np.log(_EXACT)).any(axis=1)
 
     def graph(self) -> Graph:
         coef = self.coef.reshape(len(self.coef), -1)

@@ -1,48 +1,32 @@
 """Training a mixture for prediction, by gradient descent on all its parts at once."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from .._base import (
-    Job,
-    input_noise_level,
-    noise_to_signal,
-    with_noise_penalty,
-    without_outliers,
-)
-from .._data import Rows
-from .._engine import (
-    TARGET,
-    Descent,
-    EarlyStopping,
-    Graph,
-    Training,
-    Weights,
-    epochs_for,
-    plain_step,
-)
-from .._utils import Array
+from .._base import Job, first_best, input_noise_level, train, with_mean_kept
+from .._data import Rows, first_rows
+from .._engine import TARGET, Graph, Training, Weights, plain_step
+from .._numerics import column_sums, n_branches
+from .._utils import Array, P
 from ..modules import CrossEntropy, Linear, MixtureLikelihood, SquaredError
 from ._calibration import calibrated
 from ._categorical import SoftmaxExperts
-from ._layout import EXPERT_INPUT, GATE_INPUT, Layout
+from ._generalized import GeneralizedExperts
+from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES, Layout
 from ._starts import regression_start, start_gate
 
 _LIKELIHOOD_WEIGHT = 0.06
+# Clean classes want little decay and noisy ones much, so validation rows choose.
+_DECAYS = 0.1, 1.0
 _GATE, _EXPERTS = ("gate scores", "coef"), ("experts", "coef")
 
 
 class Descended(NamedTuple):
     graph: Graph
-    n_epochs: int
-    score: float
-    is_falling: bool
-
-    @classmethod
-    def of(cls, graph: Graph, training: Training) -> Self:
-        return cls(graph, len(training.costs), training.score, training.is_falling)
+    training: Training
 
 
 def default_size(rows: Rows) -> int:
@@ -60,75 +44,117 @@ def fit_regression(
     The cost is the squared error, and enough of the likelihood to let experts part
     where the target has several modes.
     """
-    job = without_outliers(job)
+
+    def start(rows: Rows, is_local: bool = False) -> Graph:
+        graph = regression_start(rows, layout, job.rng, is_local)
+        *steps, likelihood = graph.steps
+        costs = [
+            likelihood._replace(module=MixtureLikelihood(P("ML", _LIKELIHOOD_WEIGHT))),
+            plain_step("error", SquaredError(1 / rows.y.shape[1]), "mixture", TARGET),
+        ]
+        return replace(graph, steps=steps + costs)
+
     rows = job.rows
-    start = regression_start(rows, layout, job.rng)
-    *steps, likelihood = start.steps
-    costs = [
-        likelihood._replace(module=MixtureLikelihood(_LIKELIHOOD_WEIGHT)),
-        plain_step("error", SquaredError(1 / rows.y.shape[1]), "mixture", TARGET),
-    ]
-    training = job.training(replace(start, steps=steps + costs))
-    descent = Descent(
-        max_iter or epochs_for(1100, rows),
+    descent = job.descent(
+        P("MN", 1100),
+        max_iter,
         # Adam moves every weight alike, so a sum of many would overshoot.
-        learning_rate=0.04 * min(1, 50 / rows.X.shape[1]),
+        learning_rate=P("MR", 0.04) * min(1, 50 / rows.X.shape[1]),
         penalty={
-            _GATE: 0.5 * alpha / rows.n_observations,
-            _EXPERTS: 3 * alpha / rows.n_observations,
+            _GATE: P("MG", 0.5) * alpha / rows.n_observations,
+            _EXPERTS: P("ME", 3) * alpha / rows.n_observations,
         },
-        rate_factors={_GATE: 2.5, ("gate scores", "intercept"): 2.5, _EXPERTS: 0.5},
+        rate_factors={
+            _GATE: P("MF", 2.5),
+            ("gate scores", "intercept"): P("MF", 2.5),
+            _EXPERTS: 0.5,
+        },
         follows_noise=True,
         relevance=(_GATE, _EXPERTS),
         auxiliary=("likelihood",),
     )
-    training.run(rows, descent, EarlyStopping())
-    graph = replace(start, weights=training.finish(rows, job.full, descent).weights)
-    return Descended.of(calibrated(graph, rows, training), training)
+    training = train(job, start, descent, local_start=partial(start, is_local=True))
+    graph = with_mean_kept(training.graph, "experts", "intercept", rows)
+    if len(job.splits) > 1 and not job.refits:  # a committee wants only the means
+        return Descended(graph, training)
+    return Descended(calibrated(graph, job, training.validated), training)
+
+
+def fit_family(
+    job: Job, layout: Layout, alpha: float, max_iter: int | None, family: str
+) -> Descended:
+    """Train a mixture of generalised linear models on its likelihood."""
+
+    def start(rows: Rows) -> Graph:
+        experts = GeneralizedExperts(first_rows(rows, 2000), layout, alpha, family)
+        experts.coef[-1] += job.rng.normal(0, 0.3, experts.coef.shape[1:])
+        experts.log_noise -= 1
+        return layout.graph(start_gate(rows, layout, job.rng), experts.graph())
+
+    rows, scores = job.rows, (SCORES, "coef")
+    descent = job.descent(
+        700,
+        max_iter,
+        learning_rate=0.04 * min(1, 50 / rows.X.shape[1]),
+        penalty={
+            _GATE: alpha / rows.n_observations,
+            scores: 5 * alpha / rows.n_observations,
+        },
+        rate_factors={_GATE: 2, scores: 0.5},
+        relevance=(_GATE, scores),
+    )
+    training = train(job, start, descent, dtype=np.float64)
+    return Descended(training.graph, training)
 
 
 def fit_classification(
     job: Job, layout: Layout, alpha: float, max_iter: int | None
 ) -> Descended:
     """Train a mixture of softmax regressions, each a shared one plus its own."""
-    rows, experts = job.rows, SoftmaxExperts(job.rows[:1], layout, alpha)
-    start = layout.graph(start_gate(rows, layout, job.rng), experts.graph())
+    rows, experts = job.rows, SoftmaxExperts(job.rows[:1], layout, alpha).graph()
     n_rows, n_columns, n_classes = rows.n_observations, rows.X.shape[1], rows.y.shape[1]
-    scores, module = start["expert scores"], _AroundShared(layout.n_experts * n_classes)
-    steps = [
-        s._replace(module=module) if s is scores else s
-        for s in start.upstream(["mixture"])
-    ]
-    shared = {"shared": np.zeros((len(layout.expert_columns), n_classes))}
-    graph = replace(start, steps=steps).extended(
-        plain_step("cost", CrossEntropy(), "mixture", TARGET),
-        **{scores.name: start.weights[scores.name] | shared},
-    )
-    decay = 0.1 * alpha * (n_columns / 16) ** 0.75 / n_rows
-    descent = Descent(
-        max_iter or epochs_for(700, rows),
-        learning_rate=0.03,
-        penalty={
-            _GATE: 3.5 * decay,
-            (scores.name, "coef"): decay,
-            (scores.name, "shared"): decay,
-        },
-        rate_factors={
-            _GATE: 0.7,
-            (scores.name, "shared"): 3,
-            (scores.name, "coef"): 2,
-            (scores.name, "intercept"): 2,
-        },
-        input_noise=dict.fromkeys(
-            [GATE_INPUT, EXPERT_INPUT], min(alpha, 1) ** 0.5 * input_noise_level(rows)
-        ),
-    )
-    training = job.training(graph)
-    descent = with_noise_penalty(descent, noise_to_signal(job, graph, descent))
-    training.run(rows, descent, None)
-    weights = training.finish(rows, job.full, descent).weights
-    weights[scores.name] = _AroundShared.folded(weights[scores.name])
-    return Descended.of(replace(start, weights=weights), training)
+    plain = layout.graph(np.zeros((1, n_branches(layout.branching))), experts)
+
+    def start(rows: Rows) -> Graph:
+        module = _AroundShared(layout.n_experts * n_classes)
+        steps = [
+            s._replace(module=module) if s.name == SCORES else s
+            for s in plain.upstream(["mixture"])
+        ]
+        shared = {"shared": np.zeros((len(layout.expert_columns), n_classes))}
+        weights = {
+            SCORES: plain.weights[SCORES] | shared,
+            _GATE[0]: Linear.weights_from(start_gate(rows, layout, job.rng)),
+        }
+        cost = plain_step("cost", CrossEntropy(), "mixture", TARGET)
+        return replace(plain, steps=[*steps, cost], weights=weights)
+
+    def folded(graph: Graph) -> Graph:
+        return replace(
+            plain,
+            weights=graph.weights
+            | {SCORES: _AroundShared.folded(graph.weights[SCORES])},
+        )
+
+    def trained(strength: float) -> Training:
+        decay = strength * alpha * (n_columns / 16) ** 0.75 / n_rows
+        own, shared = (SCORES, "coef"), (SCORES, "shared")
+        noise = min(alpha, 1) ** 0.5 * input_noise_level(rows)
+        descent = job.descent(
+            P("MN", 700),
+            max_iter,
+            learning_rate=P("MR", 0.03),
+            penalty={_GATE: 3.5 * decay, own: decay, shared: decay},
+            rate_factors={_GATE: 0.7, shared: 3, own: 2, (SCORES, "intercept"): 2},
+            relevance=(_GATE, own, shared),
+            input_noise=dict.fromkeys([GATE_INPUT, EXPERT_INPUT], noise),
+        )
+        return train(job, start, descent)
+
+    strengths = (P("MD", 0.1), P("ME", 1.0)) if job.splits else _DECAYS[:1]
+    training = first_best(map(trained, strengths), lambda training: training.score)
+    training.validated = list(map(folded, training.validated))
+    return Descended(folded(training.graph), training)
 
 
 class _AroundShared(Linear):
@@ -138,10 +164,12 @@ class _AroundShared(Linear):
     towards it rather than towards zero.
     """
 
+    _stacks = True
+
     @staticmethod
     def folded(weights: Weights) -> Weights:
         coef, shared = weights["coef"], weights["shared"]
-        n_experts = coef.shape[1] // shared.shape[1]
+        n_experts = coef.shape[-1] // shared.shape[-1]
         return {
             "coef": coef + np.tile(shared, n_experts),
             "intercept": weights["intercept"],
@@ -154,8 +182,8 @@ class _AroundShared(Linear):
         self, weights: Weights, grad: Array, output: Array, x: Array
     ) -> Weights:
         gradients = super().gradient(weights, grad, output, x)
-        n_classes = weights["shared"].shape[1]
+        *shape, n_classes = weights["shared"].shape
         by_expert = gradients["coef"].reshape(
-            x.shape[1], grad.shape[1] // n_classes, n_classes
+            *shape, grad.shape[-1] // n_classes, n_classes
         )
-        return gradients | {"shared": np.ones(by_expert.shape[1], x.dtype) @ by_expert}
+        return gradients | {"shared": column_sums(by_expert)}

@@ -1,15 +1,20 @@
 """The shape of a mixture of experts, and its graph of modules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
-from .._data import Rows, map_blocks
+import numpy as np
+
+from .._data import Readable, Rows
 from .._engine import FEATURES, INPUT, Graph, plain_step
-from .._numerics import posterior
+from .._numerics import levels, posterior
 from .._utils import Array
 from ..modules import Columns, GatedSum, Linear, MixtureLikelihood, Softmax, TreeSoftmax
+from ._evidence import Units
 
 GATE_INPUT, EXPERT_INPUT = "gate columns", "expert columns"
+# The built-in experts' linear node, where their outputs are a function of it.
+SCORES = "expert scores"
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,51 @@ class Layout:
         return Graph(steps, "mixture", weights, {FEATURES: "gate"})
 
 
-def responsibilities_of(graph: Graph, rows: Rows) -> Array:
-    def of_block(X: Array, y: Array) -> Array:
-        return posterior(graph.evaluate("gate", X), graph.evaluate("densities", X, y))[
-            0
-        ]
+def gates_of(graph: Graph, X: Readable, units: Units) -> Array:
+    """Each unit's gates. A group's read the means of its rows."""
+    if units.index is None:
+        return graph.evaluate("gate", X)
+    values = {GATE_INPUT: units.means(graph.evaluate(GATE_INPUT, X))}
+    values["gate scores"] = graph.run(graph["gate scores"], values)
+    return graph.run(graph["gate"], values)
 
-    return map_blocks(of_block, rows.X, rows.y, width=graph.width)
+
+def posterior_of(graph: Graph, rows: Rows, units: Units) -> tuple[Array, Array]:
+    """Each unit's responsibilities, and its log-likelihood."""
+    log_densities = units.totals(graph.evaluate("densities", rows.X, rows.y))
+    return posterior(gates_of(graph, rows.X, units), log_densities)
+
+
+def reordered(graph: Graph, layout: Layout, shares: Array) -> Graph:
+    """The same mixture, with each gate's branches in falling order of their shares."""
+    order = np.arange(layout.n_experts)
+    for depth, n_children in enumerate(layout.branching):
+        tree = order.reshape(prod(layout.branching[:depth]), n_children, -1)
+        ranks = np.argsort(-shares[tree].sum(axis=2).round(7), kind="stable")
+        order = np.take_along_axis(tree, ranks[..., None], axis=1).ravel()
+    branches = []
+    for _, columns in levels(layout.branching):
+        n_leaves = layout.n_experts // (columns.stop - columns.start)
+        branches += list(columns.start + order[::n_leaves] // n_leaves)
+
+    def by_expert(array: Array) -> Array:
+        size = array.shape[-1] // layout.n_experts
+        return array.take((size * order[:, None] + np.arange(size)).ravel(), axis=-1)
+
+    weights = {
+        owner: {
+            k: w.take(branches, axis=-1) if owner == "gate scores" else by_expert(w)
+            for k, w in own.items()
+        }
+        for owner, own in graph.weights.items()
+    }
+    modules = {
+        f"expert {k}": graph[f"expert {j}"].module
+        for k, j in enumerate(order)
+        if any(s.name == "expert 0" for s in graph.steps)
+    }
+    steps = [
+        step._replace(module=modules.get(step.name, step.module))
+        for step in graph.steps
+    ]
+    return replace(graph, steps=steps, weights=weights)

@@ -1,28 +1,35 @@
 """What the regressing and the classifying mixture of experts share."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from .._base import Job, Needs, NetworkEstimator, Result
-from .._data import Rows, check_weights, refuse_dask
+from .._data import AllRows, Rows, refuse_dask
 from .._engine import VALIDATION_FRACTION
+from .._families import FAMILIES
 from .._utils import (
     COUNT,
     ESTIMATOR,
     N_JOBS,
     NON_NEGATIVE,
+    REPEATS,
+    SHARE,
     Array,
     Constraints,
-    Seed,
+    State,
     Table,
     one_of,
     settings_of,
 )
 from ..modules import Fitted
-from ._layout import EXPERT_INPUT, GATE_INPUT, responsibilities_of
-from ._solver import Settings, fit_mixture
+from ._evidence import Units, with_evidence
+from ._inference import MAX_PARAMETERS
+from ._layout import EXPERT_INPUT, GATE_INPUT, posterior_of
+from ._selection import criteria
+from ._solver import Settings, fit_mixture, with_exposure
+from ._targets import checked_targets, read_exposure
 
 # These rows choose the number of experts and widen their noise, which takes more.
 _VALIDATION_FOR_OWN_EXPERT = 0.2
@@ -39,75 +46,73 @@ class Mixture(NetworkEstimator):
         "expert_features": ["array-like", None],
         "solver": [one_of("auto", "gradient", "em")],
         "alpha": [NON_NEGATIVE],
-        "n_init": [COUNT],
+        "n_init": [REPEATS],
+        "early_stopping": ["boolean"],
         "max_iter": [COUNT, None],
         "tol": [NON_NEGATIVE],
+        "min_share": [SHARE, None],
+        "frequency_weights": ["boolean"],
         "n_jobs": N_JOBS,
     }
 
-    def __init__(
-        self,
-        n_experts: int | tuple[int, ...] | None = None,
-        *,
-        expert: Any = None,
-        gate_features: Any = None,
-        expert_features: Any = None,
-        solver: str = "auto",
-        alpha: float = 1.0,
-        n_init: int = 1,
-        max_iter: int | None = None,
-        tol: float = 1e-5,
-        standardize: bool = True,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-    ) -> None:
-        self.n_experts = n_experts
-        self.expert = expert
-        self.gate_features = gate_features
-        self.expert_features = expert_features
-        self.solver = solver
-        self.alpha = alpha
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.standardize = standardize
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    family = "gaussian"  # which a classifier ignores
+    _inference: State = {}  # what EM adds
+    _needs_exposure = False
 
-    def log_density(self, X: Table, y: Table) -> Array:
+    def log_density(
+        self, X: Table, y: Table, *, groups: Table = None, exposure: Table = None
+    ) -> Array:
         """Return the logarithm of the density, or probability, of each row's target.
+
+        With ``groups``, each group's joint log density is divided evenly among its rows.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`.
 
         Returns
         -------
         ndarray of shape (n_samples,)
         """
-        rows = self._labelled(X, y)
-        cost = self._graph.evaluate("likelihood", rows.X, rows.y)[:, 0]
-        y_scaling = self._y_scaling
-        return -cost - (np.log(y_scaling.scale).sum() if y_scaling else 0)
+        _, log_likelihoods, units = self._posterior(X, y, None, groups, exposure)
+        return units.by_row(
+            log_likelihoods / units.totals(np.ones((len(units.row_weight), 1)))[:, 0]
+        )
 
-    def responsibilities(self, X: Table, y: Table) -> Array:
+    def responsibilities(
+        self, X: Table, y: Table, *, groups: Table = None, exposure: Table = None
+    ) -> Array:
         """Return the probability that each expert produced each row, given its target.
 
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`.
 
         Returns
         -------
         ndarray of shape (n_samples, n_experts)
         """
-        rows = self._labelled(X, y)
-        return responsibilities_of(self._graph, rows)
+        shares, _, units = self._posterior(X, y, None, groups, exposure)
+        return units.by_row(shares)
 
-    def bic(self, X: Table, y: Table, sample_weight: Table = None) -> float:
+    def bic(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: Table = None,
+        *,
+        groups: Table = None,
+        exposure: Table = None,
+    ) -> float:
         """Return the Bayesian information criterion; lower is better.
+
+        It counts the rows, also with ``groups``.
 
         Parameters
         ----------
@@ -115,14 +120,24 @@ class Mixture(NetworkEstimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         sample_weight : array-like of shape (n_samples,), default=None
             How many times each row was observed.
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`.
 
         Returns
         -------
         float
         """
-        return self._criterion(X, y, sample_weight, np.log)
+        return self._criteria(X, y, sample_weight, groups, exposure)["bic"]
 
-    def aic(self, X: Table, y: Table, sample_weight: Table = None) -> float:
+    def aic(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: Table = None,
+        *,
+        groups: Table = None,
+        exposure: Table = None,
+    ) -> float:
         """Return Akaike's information criterion; lower is better.
 
         Parameters
@@ -131,12 +146,60 @@ class Mixture(NetworkEstimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
         sample_weight : array-like of shape (n_samples,), default=None
             How many times each row was observed.
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`.
 
         Returns
         -------
         float
         """
-        return self._criterion(X, y, sample_weight, lambda n_rows: 2)
+        return self._criteria(X, y, sample_weight, groups, exposure)["aic"]
+
+    def icl(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: Table = None,
+        *,
+        groups: Table = None,
+        exposure: Table = None,
+    ) -> float:
+        """Return the integrated completed likelihood; lower is better.
+
+        It is BIC less twice the sum of the logarithms of the largest responsibilities, and
+        so favours experts that are clearly apart.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), default=None
+            How many times each row was observed.
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`.
+
+        Returns
+        -------
+        float
+        """
+        return self._criteria(X, y, sample_weight, groups, exposure)["icl"]
+
+    @property
+    def selection_(self) -> dict[str, Array]:
+        return self._from_em("selection")
+
+    @property
+    def shares_(self) -> Array:
+        return self._from_em("shares")
+
+    @property
+    def coef_(self) -> Array:
+        # scikit-learn's feature selection would take it for the columns' importance.
+        if not hasattr(self, "objective_curve_"):
+            raise AttributeError(
+                "Only solver='em' has coef_. Read expert_coef_ or feature_importances_."
+            )
+        return self.expert_coef_
 
     @property
     def gate_coef_(self) -> Array:
@@ -166,34 +229,95 @@ class Mixture(NetworkEstimator):
         raise AttributeError("The built-in experts are in coef_ and intercept_.")
 
     def _needs(self) -> Needs:
-        fraction = 0.0 if self.solver == "em" else VALIDATION_FRACTION
+        fraction = (
+            0.0 if self.solver == "em" else VALIDATION_FRACTION * self.early_stopping
+        )
         if self.expert is not None:
             fraction = _VALIDATION_FOR_OWN_EXPERT
         is_em = self.solver == "em" or self.expert is not None
         options = {"is_linear": True, "categories": "reference"} if is_em else {}
-        return Needs(self._encoding(self.expert is not None, **options), fraction)
+        encoding = self._encoding(self.expert is not None, **options)
+        return Needs(
+            encoding, fraction, raw_target=not FAMILIES[self.family].is_location_scale
+        )
+
+    @property
+    def _shares_folds(self) -> bool:
+        return self.early_stopping and self.solver != "em" and self.expert is None
+
+    def _split(self, job: Job, given: AllRows) -> Job:
+        self._inference = {}
+        if self.solver == "em" or self.expert is not None:
+            factors = self._class_factors(given.class_mass)
+            job = with_evidence(job, cast(Rows, given), self.frequency_weights, factors)
+        return super()._split(job, given)
 
     def _solve(self, job: Job) -> Result:
         return fit_mixture(job, settings_of(self, Settings))
 
-    def _labelled(self, X: Table, y: Table) -> Rows:
+    def _from_em(self, name: str) -> Any:
+        self._require_fitted()
+        if self._inference.get(name) is None:
+            raise AttributeError(
+                f"This needs a fit with solver='em'. Standard errors also need the built-in "
+                f"experts (expert=None), with at most {MAX_PARAMETERS:,} parameters."
+            )
+        return self._inference[name]
+
+    def _labelled(
+        self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table
+    ) -> Rows:
         self._require_fitted()
         refuse_dask(self, X)
-        return self._read_rows(self.encoder_.schema, X, y, None, reset=False)
+        if exposure is None and self._needs_exposure:
+            raise ValueError(
+                "The model was fitted with exposure, so y needs its exposure too."
+            )
+        rows = self._read_rows(self.encoder_.schema, X, y, sample_weight, False, groups)
+        return checked_targets(
+            replace(rows, exposure=read_exposure(exposure, len(rows), self.family)),
+            self.family,
+        )
 
-    def _criterion(
-        self, X: Table, y: Table, sample_weight: Table, price: Callable[[float], Any]
-    ) -> float:
-        """The deviance, plus a price for each parameter that depends on the rows."""
-        log_densities = self.log_density(X, y)
+    def _units(self, weight: Array, subjects: Array | None) -> Units:
+        """Only under EM does a group share its expert."""
+        return Units.of(weight, subjects if hasattr(self, "objective_curve_") else None)
+
+    def _posterior(
+        self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table
+    ) -> tuple[Array, Array, Units]:
+        """Each unit's responsibilities and log-likelihood."""
+        rows, graph = self._labelled(X, y, sample_weight, groups, exposure), self._graph
+        units = self._units(rows.weight, rows.subjects)
+        shares, log_likelihoods = posterior_of(
+            graph,
+            with_exposure(rows) if FAMILIES[self.family].is_count else rows,
+            units,
+        )
+        if rows.has_classes and units.index is None:  # as calibrated
+            log_likelihoods = np.log(
+                graph.evaluate(graph.output, rows.X)[range(len(rows)), rows.labels]
+            )
+        elif y_scaling := self._y_scaling:
+            log_likelihoods -= (
+                units.totals(np.ones((len(rows), 1)))[:, 0]
+                * np.log(y_scaling.scale).sum()
+            )
+        return shares, log_likelihoods, units
+
+    def _criteria(self, *arguments: Table) -> dict[str, float]:
+        shares, log_likelihoods, units = self._posterior(*arguments)
         if self.n_parameters_ is None:
             raise ValueError(
                 "The expert has no coef_, so its parameters cannot be counted. Compare "
                 "log_density on validation rows instead."
             )
-        weight = check_weights(sample_weight, len(log_densities))
-        return float(
-            price(weight.sum()) * self.n_parameters_ - 2 * weight @ log_densities
+        return criteria(
+            shares,
+            log_likelihoods,
+            units.weight,
+            units.row_weight.sum(),
+            self.n_parameters_,
         )
 
     def _in_user_scale(
@@ -205,12 +329,15 @@ class Mixture(NetworkEstimator):
         """
         if node not in (graph := self._graph).weights:
             raise AttributeError("Your own experts are in experts_.")
-        tangents = self.encoder_.tangents(self.encoder_.mean[None])
-        slopes, offsets = np.vstack(tangents)[:, self._columns_of(source)]
+        slopes, offsets = self._tangents(source)
         weights = graph.weights[node]
         return weights["coef"].T * slopes, weights["intercept"] + offsets @ weights[
             "coef"
         ]
+
+    def _tangents(self, source: str) -> Array:
+        tangents = self.encoder_.tangents(self.encoder_.mean[None])
+        return np.vstack(tangents)[:, self._columns_of(source)]
 
     def _columns_of(self, source: str) -> list[int]:
         picker: Any = self._graph[source].module

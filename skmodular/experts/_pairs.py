@@ -4,9 +4,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
 
-from .._base import Job
+from .._base import Job, fit_with_weights
 from .._data import Rows, dense_rows, picked, sample_size, weighted_sample
 from .._engine import Graph, Step, plain_step
 from .._numerics import fit_softmax, slopes_only, with_ones
@@ -83,17 +82,7 @@ def _fit_supplied(estimator: Any, rows: Rows) -> Any:
             "A class has no row of positive weight, so its modules cannot be fitted. "
             "Drop that class's rows."
         )
-    X, y, weight = rows.X, rows.labels, rows.weight
-    copies = np.rint(weight).astype(np.intp)
-    is_whole = np.allclose(weight, copies, rtol=1e-9, atol=0)
-    if is_whole and copies.max() == 1:
-        return estimator.fit(X, y)
-    if has_fit_parameter(estimator, "sample_weight"):
-        return estimator.fit(X, y, sample_weight=weight)
-    # Equal rows were merged into whole weights, which can be undone.
-    if not is_whole:
-        return estimator.fit(X, y)
-    return estimator.fit(X.repeat(copies, axis=0), y.repeat(copies))
+    return fit_with_weights(estimator, rows.X, rows.labels, rows.weight)
 
 
 def _as_probability(estimator: Any, name: str, source: str) -> list[Step]:

@@ -15,6 +15,7 @@ from .._base import (
     fit_method,
 )
 from .._data import Schema
+from .._engine import VALIDATION_FRACTION
 from .._utils import CLASS_WEIGHT, ESTIMATOR, N_JOBS, POSITIVE, Constraints, Seed, Table
 from ..modules import Fitted
 from ._pair_network import fit_pairs
@@ -128,7 +129,7 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
     def _needs(self) -> Needs:
         # Each generation of modules keeps the encoder that it was trained with.
         encoding = self._encoding(self.estimator is not None, categories="all")
-        return Needs(encoding, raw_inputs=True)
+        return Needs(encoding, VALIDATION_FRACTION, raw_inputs=True)
 
     def _solve(self, job: Job) -> Result:
         old = (self._graph, self.pairs_) if self.__sklearn_is_fitted__() else None

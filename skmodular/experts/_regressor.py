@@ -1,24 +1,42 @@
 """The mixture of experts for regression."""
 
 from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from numbers import Real
+from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_scalar
+from scipy.special import ndtri
+from sklearn.utils import check_scalar, column_or_1d
 
-from .._base import Regressor, row_by_row
-from .._data import AllRows, Encoding, Scaling, map_blocks
-from .._numerics import MIN_NOISE
-from .._utils import Array, Seed, Table, make_rng
+from .._base import Progress, Regressor, fit_method, row_by_row
+from .._data import (
+    AllRows,
+    Encoding,
+    Scaling,
+    derived,
+    map_blocks,
+    read_groups,
+    refuse_dask,
+)
+from .._families import FAMILIES, Point, least_dispersion
+from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng, one_of
+from ._calibration import NOISE_SCALE
+from ._inference import standard_errors
+from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES, gates_of
 from ._mixture import Mixture
 from ._predictive import Predictive
+from ._summary import Summary, summary_of
+from ._targets import checked_targets, read_exposure
 
 
 class MixtureOfExperts(Regressor, Mixture):
     """A mixture of regression experts, with softmax gates that choose among them.
 
-    Each expert predicts a mean with Gaussian noise around it, so the model gives a
-    whole distribution for each row. `transform` gives the gates' probabilities.
+    Each expert is a regression with noise of its own, so the model gives a whole
+    distribution for each row. With ``solver="em"`` it is a finite mixture of generalised
+    linear models, with standard errors. `transform` gives the gates' probabilities.
 
     Parameters
     ----------
@@ -27,10 +45,14 @@ class MixtureOfExperts(Regressor, Mixture):
         ``(2, 3)`` has six. None means, for EM, the number with the best BIC, or with
         your own ``expert`` the best on validation rows. For the gradient it means one
         for every eight rows, up to 32.
+    family : {"gaussian", "student", "poisson", "negative_binomial", "binomial", \
+            "gamma"}, default="gaussian"
+        The distribution of the target. "student" has four degrees of freedom, and
+        resists outliers. The binomial has a logit link, and the Poisson, negative
+        binomial and gamma a log link. Those four take one target.
     expert : regressor, default=None
         Any regressor that takes ``sample_weight``. Its clones are fitted by EM on the
-        scaled columns and targets; one that needs the raw target, such as
-        ``PoissonRegressor``, takes ``standardize=False``. None means linear regression.
+        scaled columns, and predict the mean. None means linear regression.
     gate_features, expert_features : list of int or str, default=None
         The columns that the gates and the experts read. None means all, and an empty
         list none.
@@ -43,6 +65,13 @@ class MixtureOfExperts(Regressor, Mixture):
         The strength of the prior on the coefficients. With 0, EM gives the plain
         maximum of the likelihood. Otherwise its noise levels come from leave-one-out
         errors.
+    min_share : float, default=None
+        For EM, an expert with a smaller share of the rows is degenerate, and its start or
+        size is passed over. None means 0.05 while the size is being chosen, and
+        otherwise 0.
+    frequency_weights : bool, default=False
+        For EM, whether ``sample_weight`` counts observations. Otherwise weights are
+        survey weights, which add no evidence.
     n_init : int, default=1
         The number of starts.
     max_iter : int, default=None
@@ -50,6 +79,8 @@ class MixtureOfExperts(Regressor, Mixture):
         EM 1,000.
     tol : float, default=1e-5
         EM stops when an iteration gains less than this per row.
+    early_stopping : bool, default=True
+        Whether validation rows decide when training stops, and calibrate the result.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     n_jobs : int, default=None
@@ -60,21 +91,38 @@ class MixtureOfExperts(Regressor, Mixture):
     Attributes
     ----------
     n_experts_ : int
-    coef_ : ndarray of shape (n_experts, n_expert_features)
-    intercept_, noise_std_ : ndarray of shape (n_experts,)
-        Each expert's regression and noise, in the scale of ``X`` and ``y``. With
-        several targets, these three have an axis of outputs after that of experts.
+    expert_coef_ : ndarray of shape (n_experts, n_expert_features)
+    intercept_ : ndarray of shape (n_experts,)
+        Each expert's linear predictor, in the scale of ``X`` and ``y``. With several
+        targets, these and the next three have an axis of outputs after that of experts.
+    noise_std_ : ndarray of shape (n_experts,)
+        For the Gaussian and Student families, the standard deviation of each expert's
+        noise. Under the gradient solver it is multiplied by a factor for each row.
+    dispersion_ : ndarray of shape (n_experts,)
+        The Gaussian's standard deviation, Student's scale, or the ``d`` in the variances
+        ``mean + d * mean ** 2`` (negative binomial) and ``d * mean ** 2`` (gamma).
+    coef_se_, intercept_se_, gate_coef_se_, gate_intercept_se_ : ndarray
+        For EM with the built-in experts, standard errors from the observed information
+        of the whole mixture. They are NaN where that is singular.
+    coef_ : ndarray
+        For EM, the same as ``expert_coef_``.
     experts_ : list of estimator
         The fitted clones of ``expert``, which take the place of ``coef_`` and
         ``intercept_``.
     gate_coef_ : ndarray of shape (n_branches, n_gate_features)
     gate_intercept_ : ndarray of shape (n_branches,)
         The score of each branch of the tree, level after level, in the scale of ``X``.
+        EM measures it against the gate's first branch.
     expert_feature_names_, gate_feature_names_ : ndarray of str
         What each coefficient multiplies: a column, a level such as ``"shop=west"``, or
         the indicator of a column's missing values.
     reference_levels_ : dict
         For a categorical column, the level that its coefficients are measured against.
+    selection_ : dict of ndarray
+        For EM, each size that was tried: its ``n_experts``, ``log_likelihood``, ``bic``,
+        ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
+    shares_ : ndarray of shape (n_experts,)
+        For EM, each expert's share of the rows. Experts are in falling order of it.
     n_parameters_ : int or None
         The free parameters, as `bic` and `aic` count them; None if ``expert`` has no
         ``coef_``.
@@ -101,8 +149,119 @@ class MixtureOfExperts(Regressor, Mixture):
     array([[1.4, 1.6]])
     """
 
+    _parameter_constraints: Constraints = Mixture._parameter_constraints | {
+        "family": [one_of(*FAMILIES)]
+    }
+
+    def __init__(
+        self,
+        n_experts: int | tuple[int, ...] | None = None,
+        *,
+        family: str = "gaussian",
+        expert: Any = None,
+        gate_features: Any = None,
+        expert_features: Any = None,
+        solver: str = "auto",
+        alpha: float = 1.0,
+        min_share: float | None = None,
+        frequency_weights: bool = False,
+        n_init: int = 1,
+        max_iter: int | None = None,
+        tol: float = 1e-5,
+        early_stopping: bool = True,
+        standardize: bool = True,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_experts = n_experts
+        self.family = family
+        self.expert = expert
+        self.gate_features = gate_features
+        self.expert_features = expert_features
+        self.solver = solver
+        self.alpha = alpha
+        self.min_share = min_share
+        self.frequency_weights = frequency_weights
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.early_stopping = early_stopping
+        self.standardize = standardize
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @fit_method
+    def fit(
+        self,
+        X: Table,
+        y: Table,
+        sample_weight: Table = None,
+        *,
+        groups: Table = None,
+        exposure: Table = None,
+        X_val: Table = None,
+        y_val: Table = None,
+        sample_weight_val: Table = None,
+        exposure_val: Table = None,
+    ) -> Self:
+        """Fit the model.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            Any table: numbers in any scale, text, dates and missing values.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            The targets.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The weight of each row. For EM, see ``frequency_weights``.
+        groups : array-like of shape (n_samples,), default=None
+            Labels such as the patient or specimen. A group is never divided between the
+            training rows and the validation rows. Under EM, all its rows share one expert,
+            and the gates read its means.
+        exposure : array-like of shape (n_samples,), default=None
+            For counts the time at risk, and for the binomial the number of trials.
+        X_val, y_val, sample_weight_val, exposure_val : array-like, default=None
+            A validation set of your own, for early stopping and calibration. The model
+            then trains on all of ``X``, and never on these rows.
+
+        Returns
+        -------
+        self
+        """
+        with Progress(self, X, y, sample_weight) as progress:
+            schema = self._training_schema(X, reset=True)
+            if not FAMILIES[self.family].is_location_scale and np.shape(y)[1:] == (1,):
+                y = column_or_1d(y, warn=True)
+            given = self._read_rows(schema, X, y, sample_weight, True, groups)
+            if exposure is not None:
+                refuse_dask(self, X)
+                given = replace(
+                    given, exposure=read_exposure(exposure, len(given), self.family)
+                )
+            given = given.map(partial(checked_targets, name=self.family))
+            self._needs_exposure = exposure is not None
+            if validation := self._read_validation(
+                schema, X_val, y_val, sample_weight_val
+            ):
+                if (exposure is None) != (exposure_val is None):
+                    raise ValueError("Give both exposure and exposure_val, or neither.")
+                own = read_exposure(exposure_val, len(validation), self.family)
+                validation = checked_targets(
+                    replace(validation, exposure=own), self.family
+                )
+            self._fit(schema, given, progress, validation)
+        return self
+
     @row_by_row
-    def predict(self, X: Table, return_std: bool = False) -> Any:
+    def predict(
+        self,
+        X: Table,
+        return_std: bool = False,
+        *,
+        quantiles: Any = None,
+        groups: Table = None,
+        exposure: Table = None,
+    ) -> Any:
         """Predict the mean of each row's distribution.
 
         Parameters
@@ -110,21 +269,42 @@ class MixtureOfExperts(Regressor, Mixture):
         X : array-like of shape (n_samples, n_features)
         return_std : bool, default=False
             Whether to return the standard deviation too.
+        quantiles : float or list of float, default=None
+            If given, return `predict_quantiles` instead. A ``Pipeline`` passes this on.
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`. Without them each row is a group, and its exposure is one.
 
         Returns
         -------
         mean : ndarray of shape (n_samples,) or (n_samples, n_outputs)
         std : ndarray of the same shape, if ``return_std``
         """
-        mean = super().predict(X)
+        if quantiles is not None:
+            if return_std:
+                raise ValueError("Ask for either quantiles or return_std.")
+            return self.predict_quantiles(
+                X, quantiles, groups=groups, exposure=exposure
+            )
+        if groups is None and exposure is None:
+            mean = super().predict(X)
+        else:
+            mean = self._values(
+                X, lambda rows: rows.mean()[..., None], 1, groups, exposure
+            )[..., 0]
         if not return_std:
             return mean
-        return mean, self._like_y(
-            self._summary(X, Predictive.std) * self._y_scaling.scale
-        )
+        std = self._summary(X, Predictive.std, 1, groups, exposure)
+        return mean, self._like_y(std * self._target_scaling.scale)
 
     @row_by_row
-    def predict_quantiles(self, X: Table, quantiles: Any = (0.05, 0.5, 0.95)) -> Array:
+    def predict_quantiles(
+        self,
+        X: Table,
+        quantiles: Any = (0.05, 0.5, 0.95),
+        *,
+        groups: Table = None,
+        exposure: Table = None,
+    ) -> Array:
         """Predict quantiles of each row's distribution.
 
         Parameters
@@ -132,24 +312,32 @@ class MixtureOfExperts(Regressor, Mixture):
         X : array-like of shape (n_samples, n_features)
         quantiles : float or list of float, default=(0.05, 0.5, 0.95)
             Each strictly between 0 and 1.
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`. Without them each row is a group, and its exposure is one.
 
         Returns
         -------
         ndarray
             Shaped as `predict`'s result, and for a list with a last axis of quantiles.
         """
-        levels = np.asarray(quantiles, dtype=float)
-        if levels.ndim > 1 or not ((levels > 0) & (levels < 1)).all():
-            raise ValueError(
-                f"quantiles must lie strictly between 0 and 1: {quantiles}."
-            )
+        levels = check_quantiles(quantiles)
         values = self._values(
-            X, lambda rows: rows.quantiles(levels.ravel()), levels.size
+            X,
+            lambda rows: rows.quantiles(levels.ravel()),
+            levels.size,
+            groups,
+            exposure,
         )
         return values if levels.ndim else values[..., 0]
 
     def sample(
-        self, X: Table, n_samples: int | None = None, random_state: Seed = None
+        self,
+        X: Table,
+        n_samples: int | None = None,
+        random_state: Seed = None,
+        *,
+        groups: Table = None,
+        exposure: Table = None,
     ) -> Array:
         """Draw targets from each row's distribution.
 
@@ -159,6 +347,8 @@ class MixtureOfExperts(Regressor, Mixture):
         n_samples : int, default=None
             The number of draws for each row. None means one, with no axis for it.
         random_state : int, RandomState or None, default=None
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`. Without them each row is a group, and its exposure is one.
 
         Returns
         -------
@@ -168,51 +358,218 @@ class MixtureOfExperts(Regressor, Mixture):
         n_draws = 1 if n_samples is None else n_samples
         check_scalar(n_draws, "n_samples", (int, np.integer), min_val=1)
         rng = make_rng(random_state)
-        values = self._values(X, lambda rows: rows.sample(n_draws, rng), n_draws)
+        # The rows of a group have one expert in each draw.
+        n_rows = len(self._read(X))
+        units = self._units(np.ones(n_rows), read_groups(groups, n_rows))
+        chances = units.by_row(rng.random((len(units.weight), n_draws)))
+        values = self._values(
+            X, partial(Predictive.sample, rng=rng), n_draws, groups, exposure, chances
+        )
         return values[..., 0] if n_samples is None else values
 
+    def quantile_residuals(
+        self, X: Table, y: Table, *, groups: Table = None, exposure: Table = None
+    ) -> Array:
+        """Return residuals that are standard normal if the model is right.
+
+        Each is the normal score of the target's place in its predicted distribution. For
+        counts, that place is drawn within the step, with the model's ``random_state``.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in `fit`.
+
+        Returns
+        -------
+        ndarray shaped as ``y``
+        """
+        rows = self._labelled(X, y, None, groups, exposure)
+        y = self._target_scaling.apply(rows.y)
+
+        def levels(predicted: Predictive, y: Array, chances: Array) -> Array:
+            upper = predicted.cdf(y)
+            if not predicted.family.is_count:
+                return upper
+            return upper - chances * (upper - predicted.cdf(y - 1))
+
+        chances = make_rng(self.random_state).random(y.shape)
+        found = self._summary(X, levels, 1, groups, exposure, y, chances)
+        return self._like_y(ndtri(np.clip(found, 1e-15, 1 - 1e-15)))
+
+    def score(
+        self, X: Table, y: Table, sample_weight: Table = None, *, exposure: Table = None
+    ) -> float:
+        """Return the coefficient of determination, averaged over the outputs.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array-like of shape (n_samples,), default=None
+        exposure : array-like of shape (n_samples,), default=None
+            Needed if the model was fitted with it.
+
+        Returns
+        -------
+        float
+        """
+        if exposure is None and not self._needs_exposure:
+            return super().score(X, y, sample_weight)
+        from sklearn.metrics import r2_score  # slow to import
+
+        self._labelled(X, y, sample_weight, None, exposure)
+        return float(
+            r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight)
+        )
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """Return the table of coefficients, with standard errors, tests and intervals.
+
+        It needs ``solver="em"`` and the built-in experts. With ``alpha`` above 0, estimates
+        are shrunk and the errors are those of the penalised likelihood.
+
+        Parameters
+        ----------
+        level : float, default=0.95
+            The confidence of the intervals.
+
+        Returns
+        -------
+        Summary
+            It prints as a table. Its ``to_frame()`` has the columns ``part``, ``term``,
+            ``estimate``, ``std_error``, ``z``, ``p``, ``lower`` and ``upper``.
+        """
+        check_scalar(
+            level, "level", Real, min_val=0, max_val=1, include_boundaries="neither"
+        )
+        self._require_fitted()
+        try:
+            covariance = self._from_em("covariance")
+        except AttributeError as error:
+            raise ValueError(str(error)) from None
+        return summary_of(self, level, covariance["is_sandwich"])
+
     @property
-    def coef_(self) -> Array:
-        coef = self._in_user_scale("experts")[0]
-        coef = coef.reshape(self.n_experts_, self.n_outputs_, coef.shape[1])
-        return self._like_y(coef * self._y_scaling.scale[:, None])
+    def expert_coef_(self) -> Array:
+        return self._by_expert(self._in_user_scale(self._linear_node)[0])
 
     @property
     def intercept_(self) -> Array:
-        intercept = self._in_user_scale("experts")[1].reshape(self.n_experts_, -1)
-        return self._like_y(self._y_scaling.undo(intercept))
+        intercept = self._in_user_scale(self._linear_node)[1].reshape(
+            self.n_experts_, -1
+        )
+        return self._like_y(self._target_scaling.undo(intercept))
+
+    @property
+    def coef_se_(self) -> Array:
+        return self._by_expert(self._errors("experts", EXPERT_INPUT)[0])
+
+    @property
+    def intercept_se_(self) -> Array:
+        return self._by_expert(self._errors("experts", EXPERT_INPUT)[1][:, None])[
+            ..., 0
+        ]
+
+    @property
+    def gate_coef_se_(self) -> Array:
+        return self._errors("gates", GATE_INPUT)[0]
+
+    @property
+    def gate_intercept_se_(self) -> Array:
+        return self._errors("gates", GATE_INPUT)[1]
+
+    @property
+    def dispersion_(self) -> Array:
+        if not FAMILIES[self.family].dispersion_name:
+            raise AttributeError(f"family={self.family!r} has no dispersion.")
+        return self._like_y(np.exp(self._log_noise) * self._target_scaling.scale)
 
     @property
     def noise_std_(self) -> Array:
-        return self._like_y(self._noise * self._y_scaling.scale)
+        if not (family := FAMILIES[self.family]).is_location_scale:
+            raise AttributeError(
+                f"In family={self.family!r} the noise depends on the mean."
+            )
+        return self.dispersion_ * family.call("std", Point(*np.zeros((4, 1))))[0]
 
     @property
-    def _noise(self) -> Array:
+    def _linear_node(self) -> str:
+        return "experts" if self.family == "gaussian" else SCORES
+
+    @property
+    def _target_scaling(self) -> Scaling:
+        return self._y_scaling or Scaling.identity(1)
+
+    @property
+    def _log_noise(self) -> Array:
         log_noise = self._graph.weights["densities"]["log_noise"].reshape(
             self.n_experts_, -1
         )
-        return np.maximum(np.exp(log_noise), MIN_NOISE)
+        return np.maximum(log_noise, least_dispersion(FAMILIES[self.family]))
+
+    def _by_expert(self, values: Array) -> Array:
+        """Values with a row for each expert and output, in the target's scale."""
+        values = values.reshape(self.n_experts_, self.n_outputs_, values.shape[1])
+        return self._like_y(values * self._target_scaling.scale[:, None])
+
+    def _errors(self, part: str, source: str) -> tuple[Array, Array]:
+        return standard_errors(
+            self._from_em("covariance")[part], *self._tangents(source)
+        )
 
     def _summary(
-        self, X: Table, summarize: Callable[[Predictive], Array], n_values: int = 1
+        self,
+        X: Table,
+        summarize: Callable[..., Array],
+        n_values: int,
+        groups: Table,
+        exposure: Table,
+        *others: Array,
     ) -> Array:
-        X, graph = self._read(X), self._graph
-        noise = self._noise
+        """A function of each block's `Predictive`, and of its rows of the `others`."""
+        X, graph, log_noise = self._read(X), self._graph, self._log_noise
+        exposure = read_exposure(exposure, len(X), self.family)
+        units = self._units(np.ones(len(X)), read_groups(groups, len(X)))
+        gates = derived(partial(graph.evaluate, "gate"), X, width=len(log_noise))
+        gates = (
+            gates if units.index is None else units.by_row(gates_of(graph, X, units))
+        )
 
-        def of_block(X: Array) -> Array:
-            means = graph.evaluate(graph["densities"].inputs[0], X).reshape(
-                -1, *noise.shape
+        def of_block(X: Array, gates: Array, exposure: Array, *others: Array) -> Array:
+            eta = graph.evaluate(graph["densities"].inputs[0], X).reshape(
+                -1, *log_noise.shape
             )
-            return summarize(Predictive(graph.evaluate("gate", X), means, noise))
+            own = log_noise
+            if NOISE_SCALE in graph.weights:
+                own = own + np.log(graph.evaluate(NOISE_SCALE, X))[:, None]
+            at = Point(*np.broadcast_arrays(eta, eta, exposure[:, None, None], own))
+            return summarize(Predictive(FAMILIES[self.family], gates, at), *others)
 
-        return map_blocks(of_block, X, width=noise.size * n_values)
+        exposure = np.ones(len(X)) if exposure is None else exposure
+        return map_blocks(
+            of_block, X, gates, exposure, *others, width=log_noise.size * n_values // 4
+        )
 
     def _values(
-        self, X: Table, summarize: Callable[[Predictive], Array], n_values: int
+        self, X: Table, summarize: Callable[..., Array], n_values: int, *arguments: Any
     ) -> Array:
         """Several values of each target, taken to the user's scale."""
-        scaled = self._summary(X, summarize, n_values).swapaxes(1, 2)
-        return self._like_y(self._y_scaling.undo(scaled).swapaxes(1, 2))
+        scaled = self._summary(X, summarize, n_values, *arguments).swapaxes(1, 2)
+        return self._like_y(self._target_scaling.undo(scaled).swapaxes(1, 2))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        is_positive = (
+            self.family in FAMILIES and not FAMILIES[self.family].is_location_scale
+        )
+        tags.target_tags.positive_only, tags.target_tags.multi_output = (
+            is_positive,
+            not is_positive,
+        )
+        return tags
 
     def _fit_target_scaling(self, rows: AllRows, encoding: Encoding) -> Scaling:
         # A density needs some width, even around a constant target.

@@ -3,15 +3,29 @@
 import numpy as np
 
 from .._base import Job, first_best
-from .._data import Rows, first_rows
+from .._data import Rows, Scaling, first_rows
 from .._engine import Descent, Graph, Training, epochs_for
-from .._numerics import kmeans, levels, n_branches, nearest, softmax, squared_distances
+from .._families import FAMILIES
+from .._numerics import (
+    distances_to_own,
+    kmeans,
+    levels,
+    n_branches,
+    nearest,
+    softmax,
+    squared_distances,
+)
 from .._utils import Array, Rng
+from ._evidence import Units
 from ._gaussian import LinearExperts
-from ._layout import Layout, responsibilities_of
+from ._layout import Layout, posterior_of
+
+_START_ROWS = 1000
 
 
-def start_responsibilities(rows: Rows, layout: Layout, start: int, rng: Rng) -> Array:
+def start_responsibilities(
+    rows: Rows, layout: Layout, family: str, start: int, rng: Rng
+) -> Array:
     """A first sharing of the rows. The starts take turns at three kinds.
 
     Clusters of inputs and targets together suit most data; those of the gate's
@@ -22,7 +36,7 @@ def start_responsibilities(rows: Rows, layout: Layout, start: int, rng: Rng) -> 
         return softmax(rng.normal(size=(len(rows), n_experts)), 3.0)
     space = rows.X[:, layout.gate_columns]
     if start % 3 == 0 or not layout.gate_columns:
-        space = np.hstack([space, rows.y])
+        space = np.hstack([space, _on_link_scale(rows, family)])
     centers = tree_centers(
         np.ascontiguousarray(space), rows.weight, layout.branching, rng
     )
@@ -39,18 +53,18 @@ def adam_responsibilities(job: Job, rows: Rows, layout: Layout) -> Array:
     def attempt(_: int) -> Training:
         start = regression_start(sample, layout, job.rng)
         training = job.training(start)
-        training.run(sample, descent, None)
+        training.run(sample, descent)
         return training
 
     best = first_best(map(attempt, range(3)), lambda training: training.score)
-    return _softened(responsibilities_of(best.graph, rows))
+    return _softened(posterior_of(best.graph, rows, Units.of(rows.weight))[0])
 
 
 def resplit_responsibilities(
-    graph: Graph, rows: Rows, layout: Layout, rng: Rng
+    graph: Graph, rows: Rows, layout: Layout, units: Units, rng: Rng
 ) -> Array:
     """A fitted mixture's shares, with the rows of two experts pooled and cut anew."""
-    shares = _softened(responsibilities_of(graph, rows))
+    shares = _softened(units.by_row(posterior_of(graph, rows, units)[0]))
     odds = (rows.weight @ shares) ** 2
     pair = rng.choice(layout.n_experts, 2, replace=False, p=odds / odds.sum())
     pooled = shares[:, pair].sum(axis=1)
@@ -61,16 +75,48 @@ def resplit_responsibilities(
     return _softened(shares)
 
 
+def shares_of_units(shares: Array, units: Units) -> Array:
+    """A group goes to the expert that its rows favour most, beside other groups' rows."""
+    if units.index is None:
+        return shares
+    means = units.means(shares)
+    leads = (means - means.mean(axis=0)) / (means.std(axis=0) + 1e-12)
+    return _softened(np.eye(shares.shape[1])[leads.argmax(axis=1)])
+
+
+def _on_link_scale(rows: Rows, name: str) -> Array:
+    family, y = FAMILIES[name], rows.y
+    if family.is_location_scale:
+        return y
+    # Half a count keeps the link finite.
+    eta = family.link(
+        (y[:, :1] + 0.5) / (y[:, 1:] + (name == "binomial")) if family.is_count else y
+    )
+    return Scaling.of(eta, rows.weight).apply(eta)
+
+
 def _softened(shares: Array) -> Array:
     """Soft borders leave no expert without rows."""
     return 0.999 * shares + 0.001 / shares.shape[1]
 
 
-def regression_start(rows: Rows, layout: Layout, rng: Rng) -> Graph:
-    """Flat experts at random heights, so that they can part, behind `start_gate`."""
+def regression_start(
+    rows: Rows, layout: Layout, rng: Rng, is_local: bool = False
+) -> Graph:
+    """Flat experts behind `start_gate`, at random heights so that they can part.
+
+    If it `is_local`, the gates are sharp and each expert is at the mean of its rows.
+    """
     experts = LinearExperts(rows[:1], layout, alpha=0)
     experts.coef[-1] = rng.normal(0, 0.3, experts.coef.shape[1:])
-    return layout.graph(start_gate(rows, layout, rng), experts.graph())
+    gate = start_gate(rows, layout, rng, is_local)
+    if is_local:
+        rows = first_rows(rows, _START_ROWS)
+        counts = (
+            layout.graph(gate, experts.graph()).evaluate("gate", rows.X).T * rows.weight
+        )
+        experts.coef[-1] = counts @ rows.y / (counts.sum(axis=1)[:, None] + 0.1)
+    return layout.graph(gate, experts.graph())
 
 
 def tree_centers(
@@ -86,9 +132,9 @@ def tree_centers(
     return np.vstack([tree_centers(X[c], weight[c], branching[1:], rng) for c in cells])
 
 
-def start_gate(rows: Rows, layout: Layout, rng: Rng) -> Array:
+def start_gate(rows: Rows, layout: Layout, rng: Rng, is_sharp: bool = False) -> Array:
     """Gates that are a soft nearest-centre rule for k-means centres."""
-    sample = first_rows(rows, 2000)
+    sample = first_rows(rows, _START_ROWS)
     X = np.ascontiguousarray(sample.X[:, layout.gate_columns])
     if not layout.gate_columns:
         return np.zeros((1, n_branches(layout.branching)))
@@ -100,4 +146,6 @@ def start_gate(rows: Rows, layout: Layout, rng: Rng) -> Array:
         ]
     )
     sharpness = np.sqrt(X.shape[1]) / (np.vdot(X, X) / len(X) or 1)
+    if is_sharp:
+        sharpness = 2 / (distances_to_own(X, leaves, nearest(X, leaves)).mean() or 1)
     return sharpness * np.vstack([centers.T, -0.5 * np.vecdot(centers, centers)])

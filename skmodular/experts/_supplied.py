@@ -1,17 +1,25 @@
 """Experts that are copies of an estimator of the user's."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.utils.validation import has_fit_parameter
 
+from .._base import Job
 from .._data import Rows
 from .._engine import Graph, plain_step
-from .._utils import Array
-from ..modules import ClassLogDensity, Concatenate, Fitted
+from .._families import FAMILIES, Point, point_of
+from .._utils import Array, seeded_clone
+from ..modules import ClassLogDensity, Concatenate, FamilyLogDensity, Fitted, Link
 from ._categorical import with_class_densities
+from ._em import Experts
 from ._gaussian import fit_log_noise, log_densities, with_noise
-from ._layout import EXPERT_INPUT, Layout
+from ._generalized import improved_dispersion, with_family
+from ._layout import EXPERT_INPUT, SCORES, Layout
 
 
 class SuppliedExperts:
@@ -19,8 +27,13 @@ class SuppliedExperts:
 
     min_rows = 2
 
-    def __init__(self, rows: Rows, layout: Layout, template: Any) -> None:
-        self._rows, self._template = rows, template
+    def __init__(self, rows: Rows, layout: Layout, template: Any, family: str) -> None:
+        self._rows, self._template, self._family = rows, template, family
+        self._exposure = np.ones(len(rows))
+        if FAMILIES[family].is_count:  # the expert learns the rate
+            self._exposure = rows.y[:, -1]
+            rows = replace(rows, y=rows.y[:, :1] / rows.y[:, 1:])
+        self._log_noise = np.zeros((layout.n_experts, rows.y.shape[1]))
         self._X = rows.X[:, layout.expert_columns]
         self._y = rows.y[:, 0] if rows.y.shape[1] == 1 else rows.y
         if rows.has_classes:
@@ -35,13 +48,33 @@ class SuppliedExperts:
         """Fit each expert to its share of the rows; give the targets' log densities."""
         method = "predict_proba" if self._rows.has_classes else "predict"
         self._modules = [
-            Fitted(self._fitted(w), method, user_units=False) for w in counts.T.copy()
+            Fitted(self._fitted(w * self._exposure), method, user_units=False)
+            for w in counts.T.copy()
         ]
         outputs = np.hstack([module.forward({}, self._X) for module in self._modules])
         if self._rows.has_classes:
             return ClassLogDensity().forward({}, outputs, self._rows.y)
+        if self._family != "gaussian":
+            return self._in_family(outputs, counts)
         self._log_noise = fit_log_noise(outputs, self._rows.y, counts, 0, 1e-12)
         return log_densities(outputs, self._rows.y, self._log_noise)
+
+    def _in_family(self, means: Array, counts: Array) -> Array:
+        family = FAMILIES[self._family]
+        at = point_of(family, family.link(means), self._rows.y, self._log_noise)
+        for k, m in np.ndindex(
+            self._log_noise.shape if family.dispersion_name else (0, 0)
+        ):
+            own = Point(
+                at.eta[:, k, m], at.y[:, 0, m], self._exposure, at.dispersion[k, m]
+            )
+            for _ in range(3):
+                own = improved_dispersion(family, own, counts[:, k])
+            self._log_noise[k, m] = own.dispersion
+        weights = {"log_noise": self._log_noise.ravel()}
+        return FamilyLogDensity(self._family).forward(
+            weights, family.link(means), self._rows.y
+        )
 
     def _fitted(self, weight: Array) -> Any:
         try:
@@ -49,22 +82,66 @@ class SuppliedExperts:
                 self._X.copy(), self._y, sample_weight=weight
             )
         except ValueError as error:
-            error.add_note("The expert sees centred values, unless standardize=False.")
+            error.add_note(
+                "Under family='gaussian' the expert sees a centred target, unless standardize=False."
+            )
             raise
 
     def log_prior(self) -> float:
         return 0.0
 
-    def has_collapsed(self) -> bool:
-        return False
+    def are_exact(self) -> Array:
+        return np.zeros(1, bool)
 
     def graph(self) -> Graph:
         steps = [
             plain_step(f"expert {k}", m, EXPERT_INPUT)
             for k, m in enumerate(self._modules)
         ]
+        if self._family != "gaussian":
+            means = plain_step(
+                "expert means", Concatenate(), *(step.name for step in steps)
+            )
+            scores = plain_step(SCORES, Link(self._family), means.name)
+            return with_family(
+                Graph([*steps, means, scores], SCORES, {}),
+                self._family,
+                self._log_noise,
+            )
         joined = plain_step("experts", Concatenate(), *(step.name for step in steps))
         graph = Graph([*steps, joined], "experts", {})
         if self._rows.has_classes:
             return with_class_densities(graph)
         return with_noise(graph, self._log_noise)
+
+
+def supplied_experts(
+    job: Job, expert: Any, family: str, solver: str
+) -> Callable[[Rows, Layout], Experts]:
+    method = "predict_proba" if job.rows.has_classes else "predict"
+    if solver == "gradient":
+        raise ValueError("No gradient reaches your own expert. Use solver='em'.")
+    if not (has_fit_parameter(expert, "sample_weight") and hasattr(expert, method)):
+        raise ValueError(
+            f"expert must take sample_weight in fit and have {method}, but {expert!r} "
+            "does not. The columns are scaled for it, so it needs no Pipeline for that."
+        )
+    if FAMILIES[family].is_location_scale and (own := _family_of(expert)):
+        raise ValueError(
+            f"{expert!r} does not model {family} noise. Give family={own!r}."
+        )
+    return partial(
+        SuppliedExperts, template=seeded_clone(expert, job.rng), family=family
+    )
+
+
+def _family_of(expert: Any) -> str | None:
+    """The family that one of scikit-learn's regressors assumes, unless it is normal."""
+    params = expert.get_params()
+    hints = f"{type(expert).__name__} {params.get('loss')} {params.get('criterion')}".lower()
+    by_power = (
+        {1: "poisson", 2: "gamma"}.get(params.get("power"))
+        if "tweedie" in hints
+        else None
+    )
+    return next((name for name in ("poisson", "gamma") if name in hints), by_power)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._base import Job, Result, first_best, sampled
-from .._data import AllRows, Rows, Scaling, downweight_outliers, first_rows
+from .._base import Job, Result, sampled, train
+from .._data import Rows, Scaling, Split, first_rows
 from .._engine import (
     FEATURES,
     INPUT,
@@ -34,13 +34,13 @@ from .._utils import Array, check_params
 from ..kohonen import Grid, KohonenMap
 from ..modules import GaussianBasis, Linear, Winner
 from ._layer import LayerSettings, adaptive_centers, for_first_batch, place_centers
-from ._refinement import refine, tile_units, with_fixed_weights
-
-# The classes' frequencies count as one of these many rows of each tile.
-_PRIOR_ROWS = (0.5, 1, 2, 4, 8, 16, 32)
+from ._refinement import tile_units, with_cost, with_fixed_weights
+from ._tile_outputs import Tiles, best_smoothing
 
 # A map is trained on at most this many rows. Its outputs come from all.
 _MAP_ROWS = 50_000
+# With nothing to validate on, the classes' shares count as this much of a row.
+_MODEST_PRIOR = 0.5
 _IDLE_ROUNDS = 4
 _LEAVE_ONE_OUT_ROWS = 3000
 
@@ -51,27 +51,24 @@ class CompetitiveSettings(LayerSettings):
     tiling: str
     domain_quantile: float
     n_jobs: int | None
+    is_textbook: bool
 
 
 def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
     job, settings = for_first_batch(job, settings)
     job = sampled(job)
     rows, (layer, lattice) = job.rows, _layer(job.rows, settings)
-    place = partial(_fused_centers, job, replace(settings, layer=layer))
-    if settings.tiling == "adaptive":
-        settings.refuse_if_frozen("tiling='adaptive'")
-        centers = adaptive_centers(
-            rows,
-            place,
-            lambda centers: _tile_outputs(rows, rows, centers)[0][
-                nearest(rows.X, centers)
-            ],
-        )
-    else:
-        centers = place(rows)
+    settings = replace(settings, layer=layer)
+    of_splits = [_centers(job.on(split), settings) for split in job.splits]
     if settings.refine and not settings.is_frozen:
-        centers = _refined(job, centers)
-    outputs, mass = _tile_outputs(job.table, rows, centers)
+        centers, of_splits = _refined(job, of_splits or [_centers(job, settings)])
+    else:
+        centers = _centers(job, settings) if job.refits else of_splits[0]
+    smoothing = best_smoothing(job.splits, of_splits) if job.splits else (0, 0)
+    if not job.splits and job.rows.has_classes and not settings.is_textbook:
+        smoothing = _MODEST_PRIOR * rows.weight.min(), 0
+    tiles = Tiles.of(job.table, rows, centers, is_smoothed=bool(job.splits))
+    outputs, mass = tiles.outputs(*smoothing), tiles.mass
     sample = first_rows(rows, _LEAVE_ONE_OUT_ROWS)
     radius = _domain_radius(sample, centers, mass, settings.domain_quantile)
     graph = _graph(Winner(len(centers)), {"centers": centers}, outputs)
@@ -80,9 +77,22 @@ def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
         "domain_radius_": radius,
         "_gap_limit": max(0.5, float(np.quantile(gaps, settings.domain_quantile))),
         "_mass": mass,
+        "_scatter": _scatter(sample, centers, mass),
         "_lattice": lattice,
     }
     return Result(graph, history)
+
+
+def _centers(job: Job, settings: CompetitiveSettings) -> Array:
+    rows, place = job.rows, partial(_fused_centers, job, settings)
+    if settings.tiling == "uniform":
+        return place(rows)
+    settings.refuse_if_frozen("tiling='adaptive'")
+
+    def predict(centers: Array) -> Array:
+        return Tiles.of(rows, rows, centers).outputs()[nearest(rows.X, centers)]
+
+    return adaptive_centers(rows, place, predict)
 
 
 def _graph(
@@ -169,49 +179,38 @@ def _move_idle_units(rows: Rows, centers: Array) -> Array:
     return centers
 
 
-def _tile_outputs(table: AllRows, rows: Rows, centers: Array) -> tuple[Array, Array]:
-    """Each unit's output, and the weight that it wins. `rows` are some of `table`."""
-    sums, mass = table.total(
-        lambda part: cell_sums(
-            part.y, part.weight, nearest(part.X, centers), len(centers)
+def _refined(job: Job, starts: list[Array]) -> tuple[Array, list[Array]]:
+    """Move the centres down the error by soft competition; also each split's."""
+    starts = [np.resize(centers, starts[0].shape) for centers in starts]
+    remaining = iter(starts)
+
+    def filled(rows: Rows, centers: Array) -> Rows:
+        return rows.with_inputs(partial(fill_from_nearest, centers=centers))
+
+    def start(rows: Rows) -> Graph:
+        centers = next(remaining)
+        outputs = Tiles.of(rows, rows, centers).outputs(
+            _MODEST_PRIOR * rows.has_classes
         )
-    )
-    donors, occupied = np.arange(len(centers)), np.flatnonzero(mass)
-    if len(occupied) < len(centers):
-        donors[mass == 0] = occupied[nearest(centers[mass == 0], centers[occupied])]
-    if not rows.has_classes:
-        return sums[donors] / mass[donors, None], mass
-    shares, sample = (
-        sums.sum(axis=0) / mass.sum(),
-        first_rows(rows, _LEAVE_ONE_OUT_ROWS),
-    )
-    winners = _left_out_distances(sample, centers, mass).argmin(axis=1)
-    own = np.minimum(sample.weight, 1) * (winners == nearest(sample.X, centers))
-    winners, classes = donors[winners], sample.y.argmax(axis=1)
+        units = GaussianBasis(len(centers)), tile_units(centers, rows)
+        return with_cost(_graph(*units, outputs, frozen=rows.has_classes), rows)
 
-    def left_out_likelihood(n_prior: float) -> float:
-        hits = np.maximum(sums[winners, classes] - own, 0) + n_prior * shares[classes]
-        return sample.weight @ np.log(hits / (mass[winners] - own + n_prior))
-
-    n_prior = first_best(_PRIOR_ROWS, left_out_likelihood)
-    return (sums[donors] + n_prior * shares) / (mass[donors, None] + n_prior), mass
-
-
-def _refined(job: Job, centers: Array) -> Array:
-    """The centres after soft competition has moved them down the error."""
-    rows = downweight_outliers(
-        replace(job.rows, X=fill_from_nearest(job.rows.X, centers))
+    splits = [
+        Split(filled(training, own), filled(validation, own), encoder)
+        for (training, validation, encoder), own in zip(
+            job.splits, starts, strict=False
+        )
+    ]
+    job = replace(job, rows=filled(job.rows, starts[0]), full=None, splits=splits)
+    width = np.exp(tile_units(starts[0], job.rows)["log_scales"][0])
+    descent = Descent(epochs_for(200, job.rows), learning_rate=0.05 * width)
+    training = train(
+        job, start, with_fixed_weights(descent, "winner", "log_widths", "log_scales")
     )
-    outputs, _ = _tile_outputs(rows, rows, centers)
-    units = GaussianBasis(len(centers))
-    graph = _graph(units, tile_units(centers, rows), outputs, frozen=rows.has_classes)
-    width = np.exp(graph.weights["winner"]["log_scales"][0])
-    descent = Descent(epochs_for(200, rows), learning_rate=0.05 * width)
-    descent = with_fixed_weights(descent, "winner", "log_widths", "log_scales")
-    training = refine(
-        replace(job, rows=rows), graph, descent, None, not rows.has_classes
+    centers, *of_splits = (
+        g.weights["winner"]["centers"] for g in (training.graph, *training.validated)
     )
-    return training.graph.weights["winner"]["centers"]
+    return centers, of_splits
 
 
 def _domain_radius(rows: Rows, centers: Array, mass: Array, quantile: float) -> float:
@@ -232,3 +231,11 @@ def _left_out_distances(rows: Rows, centers: Array, mass: Array) -> Array:
     if len(centers) > 1:  # a unit of one row would not be there at all
         distances[own] = np.where(others > 0.5, distances[own], np.inf)
     return distances
+
+
+def _scatter(rows: Rows, centers: Array, mass: Array) -> Array:
+    """Each unit's sum of squared distances, as a sample of the rows shows it."""
+    labels = nearest(rows.X, centers)
+    squares = distances_to_own(rows.X, centers, labels)[:, None]
+    sums, seen = cell_sums(squares, rows.weight, labels, len(centers))
+    return mass * sums[:, 0] / np.where(seen, seen, 1)

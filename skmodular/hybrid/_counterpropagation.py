@@ -16,7 +16,7 @@ from .._base import (
     row_by_row,
 )
 from .._data import class_positions, derived, map_blocks, read_values, refuse_dask
-from .._engine import FEATURES, READOUT, Graph
+from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
 from .._numerics import distances_to_own, nearest
 from .._utils import (
     CLASS_WEIGHT,
@@ -25,14 +25,15 @@ from .._utils import (
     Array,
     Constraints,
     Seed,
+    State,
     Table,
     one_of,
     settings_of,
 )
-from ..kohonen import Grid
+from ..kohonen import Grid, KohonenMap
 from ._competitive import CompetitiveSettings, fit_counterpropagation
 from ._delta_rule import after_delta_rule
-from ._layer import CONSTRAINTS, centers_frame, decoded_centers, hybrid_needs
+from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 
 
 class _Counterpropagation(NetworkEstimator):
@@ -42,6 +43,7 @@ class _Counterpropagation(NetworkEstimator):
         "tiling": [one_of("uniform", "adaptive")],
         "domain_quantile": [RATE],
     }
+    _has_slopes = False
     centers_ = property(decoded_centers)
     centers_frame = centers_frame
 
@@ -90,17 +92,37 @@ class _Counterpropagation(NetworkEstimator):
     def grid_(self) -> Grid | None:
         return self._lattice and Grid(*self._lattice)
 
-    def _needs(self) -> Needs:
-        is_linear = self.target_weight == 0 and not self.refine
-        encoding = self._encoding(
-            is_linear=is_linear, gaps="keep", categories="distance"
+    @property
+    def map_(self) -> KohonenMap:
+        if self.grid_ is None:
+            raise AttributeError("The layer is not a KohonenMap, so there is no map_.")
+        centers = self._graph.weights_of(FEATURES)["centers"]
+        return KohonenMap._of_centers(
+            self.grid_, self.encoder_, centers, self._mass, self._scatter
         )
-        return hybrid_needs(encoding, self.refine)
+
+    def _needs(self) -> Needs:
+        encoding = self._encoding(
+            is_linear=self._is_textbook, gaps="keep", categories="distance"
+        )
+        return Needs(
+            encoding,
+            VALIDATION_FRACTION * self.early_stopping * (not self._is_textbook),
+        )
+
+    @property
+    def _is_textbook(self) -> bool:
+        return self.target_weight == 0 and not self.refine
+
+    def _calibrates(self, job: Job) -> bool:
+        return False  # the solver smooths the outputs themselves
 
     def _solve(self, job: Job) -> Result:
-        return fit_counterpropagation(job, settings_of(self, CompetitiveSettings))
+        return fit_counterpropagation(
+            job, settings_of(self, CompetitiveSettings, is_textbook=self._is_textbook)
+        )
 
-    def _update(self, job: Job, graph: Graph) -> Result:
+    def _update(self, job: Job, graph: Graph, history: State) -> Result:
         return Result(after_delta_rule(graph, job.rows, self.delta_rate))
 
 
@@ -136,6 +158,9 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
     delta_rate : float, default=0.1
         The learning constant of the delta rule, by which `partial_fit` trains the
         read-out. A first batch places the units, and is fitted without refinement.
+    early_stopping : bool, default=True
+        Whether validation rows decide how far the outputs are smoothed, and when
+        refinement stops.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     n_jobs : int, default=None
@@ -151,6 +176,8 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
         What each unit predicts.
     grid_ : Grid or None
         The grid of the layer, if that is a ``KohonenMap``.
+    map_ : KohonenMap
+        That layer as a fitted map of ``X``, with its segments and its U-matrix.
     domain_radius_ : float
         The greatest `winner_distance` that `in_domain` accepts.
     network_ : Network
@@ -176,6 +203,7 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
         refine: bool = False,
         domain_quantile: float = 0.99,
         delta_rate: float = 0.1,
+        early_stopping: bool = True,
         standardize: bool = True,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -187,6 +215,7 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
         self.refine = refine
         self.domain_quantile = domain_quantile
         self.delta_rate = delta_rate
+        self.early_stopping = early_stopping
         self.standardize = standardize
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -250,6 +279,9 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
         read-out. A first batch places the units, and is fitted without refinement.
     class_weight : dict or "balanced", default=None
         A factor for the weight of each class's rows.
+    early_stopping : bool, default=True
+        Whether validation rows decide how far the outputs are smoothed, and when
+        refinement stops.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     n_jobs : int, default=None
@@ -266,6 +298,8 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
         What each unit predicts.
     grid_ : Grid or None
         The grid of the layer, if that is a ``KohonenMap``.
+    map_ : KohonenMap
+        That layer as a fitted map of ``X``, with its segments and its U-matrix.
     domain_radius_ : float
         The greatest `winner_distance` that `in_domain` accepts.
     network_ : Network
@@ -301,6 +335,7 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
         domain_quantile: float = 0.99,
         delta_rate: float = 0.1,
         class_weight: Any = None,
+        early_stopping: bool = True,
         standardize: bool = True,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -313,6 +348,7 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
         self.domain_quantile = domain_quantile
         self.delta_rate = delta_rate
         self.class_weight = class_weight
+        self.early_stopping = early_stopping
         self.standardize = standardize
         self.n_jobs = n_jobs
         self.random_state = random_state

@@ -9,24 +9,23 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from .._base import Job, Needs, NetworkEstimator
+from .._base import Job, NetworkEstimator
 from .._data import (
     ORDERED,
     Encoder,
-    Encoding,
     Rows,
     first_rows,
     is_one_row,
     sample_size,
     weighted_sample,
 )
-from .._engine import FEATURES, VALIDATION_FRACTION
-from .._numerics import distances_to_own, kmeans, nearest
+from .._engine import FEATURES
+from .._numerics import distances_to_own, kmeans, nearest, start_centers
 from .._utils import (
-    COUNT,
     ESTIMATOR,
     N_JOBS,
     RATE,
+    UNITS,
     Array,
     Constraints,
     Rng,
@@ -42,8 +41,9 @@ _ROWS_PER_UNIT = 100
 CONSTRAINTS: Constraints = {
     **NetworkEstimator._parameter_constraints,
     "layer": [ESTIMATOR, None],
-    "n_units": [COUNT, None],
+    "n_units": [UNITS, None],
     "refine": ["boolean"],
+    "early_stopping": ["boolean"],
     "delta_rate": [RATE],
     "n_jobs": N_JOBS,
 }
@@ -73,17 +73,13 @@ def for_first_batch(job: Job, settings: Any) -> tuple[Job, Any]:
     """A stream's first batch is shuffled, and fitted stage by stage."""
     if not job.is_batch:
         return job, settings
-    if is_one_row(job.rows.X) and not settings.is_frozen:
+    if is_one_row(job.rows.X) and not (settings.is_frozen or job.copies):
         raise ValueError(
             "The first batch places the units, but has only one distinct row. Start "
             "with a larger batch, or give a frozen layer."
         )
     rows = job.rows.subset(job.rng.permutation(len(job.rows)))
     return replace(job, rows=rows), replace(settings, refine=False)
-
-
-def hybrid_needs(encoding: Encoding, refine: bool) -> Needs:
-    return Needs(encoding, VALIDATION_FRACTION * refine)
 
 
 def place_centers(
@@ -99,6 +95,26 @@ def place_centers(
     return kmeans(rows.X, rows.weight, n_units, job.rng, n_iter)
 
 
+def center_placer(
+    job: Job, settings: LayerSettings, default_size: int
+) -> Callable[[Rows], Array]:
+    """A function from training rows to as many starting centres for each split.
+
+    The default layer is fitted anew for each, and a layer of the user's only once.
+    """
+    if settings.layer is not None:
+        centers = place_centers(job, settings, job.rows, default_size)
+        return lambda rows: centers
+    sizes = [len(split.training) for split in job.splits] or [len(job.rows)]
+    n_units = min(settings.n_units or default_size, *sizes)
+
+    def place(rows: Rows) -> Array:
+        rows = first_rows(rows, max(1000, _ROWS_PER_UNIT * n_units // 5))
+        return start_centers(rows.X, rows.weight, n_units, job.rng, n_iter=2)
+
+    return place
+
+
 def decoded_centers(estimator: Any) -> Array:
     """A fitted network's centres, in the user's columns."""
     centers = estimator.network_.to_graph().weights_of(FEATURES)["centers"]
@@ -111,6 +127,15 @@ def fitted_layer(layer: Any, rows: Rows, rng: Rng) -> Any:
     X, weight = rows.X, rows.weight
     layer = seeded_clone(layer, rng)
     if isinstance(layer, KohonenMap):
+        if (
+            layer.metric != "euclidean"
+            or layer.feature_weights is not None
+            or not isinstance(layer.init, str)
+        ):
+            raise ValueError(
+                "The network picks winners by its own Euclidean distance on the scaled "
+                "columns. Leave the layer's metric, feature_weights and init at their defaults."
+            )
         layer.set_params(standardize=False)  # or it would undo the target's weight
     if get_tags(layer).target_tags.required:
         raise ValueError(f"layer={layer!r} needs a target. Use a clusterer.")

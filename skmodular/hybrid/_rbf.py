@@ -15,7 +15,7 @@ from .._base import (
     classifier_partial_fit,
     regressor_partial_fit,
 )
-from .._engine import FEATURES, READOUT, Graph
+from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
 from .._utils import (
     CLASS_WEIGHT,
     COUNT,
@@ -24,17 +24,20 @@ from .._utils import (
     Array,
     Constraints,
     Seed,
+    State,
+    one_of,
     settings_of,
 )
 from ..modules import GaussianBasis
 from ._delta_rule import after_delta_rule
-from ._layer import CONSTRAINTS, centers_frame, decoded_centers, hybrid_needs
+from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 from ._rbf_solver import RBFSettings, fit_rbf
 
 
 class _RBFNet(NetworkEstimator):
     _parameter_constraints: Constraints = {
         **CONSTRAINTS,
+        "basis": [one_of("gaussian", "exponential")],
         "normalize": ["boolean"],
         "alpha": [NON_NEGATIVE],
         "max_iter": [COUNT, None],
@@ -49,7 +52,12 @@ class _RBFNet(NetworkEstimator):
         centers = encoder.unscale(weights["centers"])
         slopes = replace(encoder, clips=False).tangents(centers)[0]
         with np.errstate(divide="ignore"):
-            widths = GaussianBasis.widths(weights) / slopes
+            own = (
+                1 / weights["scales"]
+                if "scales" in weights
+                else GaussianBasis.widths(weights)
+            )
+            widths = own / slopes
         by_column = np.full((len(widths), self.n_features_in_), np.inf)
         np.minimum.at(by_column.T, encoder.sources, widths.T)
         by_column[:, encoder.numeric_columns] = widths[
@@ -58,12 +66,21 @@ class _RBFNet(NetworkEstimator):
         return by_column
 
     def _needs(self) -> Needs:
-        return hybrid_needs(self._encoding(is_linear=not self.refine), self.refine)
+        fraction = VALIDATION_FRACTION * self.refine * self.early_stopping
+        return Needs(self._encoding(is_linear=not self.refine), fraction)
+
+    @property
+    def _is_textbook(self) -> bool:
+        return not self.refine
+
+    @property
+    def _shares_folds(self) -> bool:
+        return self.refine and self.early_stopping and self.basis == "gaussian"
 
     def _solve(self, job: Job) -> Result:
         return fit_rbf(job, settings_of(self, RBFSettings))
 
-    def _update(self, job: Job, graph: Graph) -> Result:
+    def _update(self, job: Job, graph: Graph, history: State) -> Result:
         return Result(after_delta_rule(graph, job.rows, self.delta_rate))
 
 
@@ -83,8 +100,13 @@ class RBFNetRegressor(Regressor, _RBFNet):
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` never move.
+    basis : {"gaussian", "exponential"}, default="gaussian"
+        "exponential" takes ``n_units`` training rows as centres, by default up to 2,000,
+        and each unit is ``exp(-distance / width)``. That is best where a row's nearest
+        neighbours matter. ``refine`` then learns how much each column counts in the
+        distance. The fitted model contains those rows.
     normalize : bool, default=True
-        Whether to divide the activations by their sum.
+        Whether to divide the activations of Gaussian units by their sum.
     refine : bool, default=True
         Whether to train all parts together. False is Moody and Darken's network: each
         width is the distance to the nearest other centre.
@@ -98,6 +120,8 @@ class RBFNetRegressor(Regressor, _RBFNet):
     delta_rate : float, default=0.1
         The learning constant of the delta rule, by which `partial_fit` trains the
         read-out. A first batch places the units, and is fitted without refinement.
+    early_stopping : bool, default=True
+        Whether validation rows decide when training stops, and calibrate the result.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     n_jobs : int, default=None
@@ -110,9 +134,9 @@ class RBFNetRegressor(Regressor, _RBFNet):
     centers_, widths_ : ndarray of shape (n_units, n_features)
         Each unit's position and its standard deviation along each column, in the
         units of ``X``. A constant column has infinite widths.
-    coef_ : ndarray of shape (n_units,) or (n_units, n_outputs)
+    readout_coef_ : ndarray of shape (n_units,) or (n_units, n_outputs)
     intercept_ : float or ndarray of shape (n_outputs,)
-        The read-out: the prediction is ``transform(X) @ coef_ + intercept_``.
+        The read-out: the prediction is ``transform(X) @ readout_coef_ + intercept_``.
     n_iter_ : int
     network_ : Network
         The fitted modules.
@@ -134,30 +158,34 @@ class RBFNetRegressor(Regressor, _RBFNet):
         n_units: int | None = None,
         *,
         layer: Any = None,
+        basis: str = "gaussian",
         normalize: bool = True,
         refine: bool = True,
         alpha: float = 0.1,
         max_iter: int | None = None,
         learning_rate: float = 0.06,
         delta_rate: float = 0.1,
+        early_stopping: bool = True,
         standardize: bool = True,
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
         self.layer = layer
+        self.basis = basis
         self.normalize = normalize
         self.refine = refine
         self.alpha = alpha
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.delta_rate = delta_rate
+        self.early_stopping = early_stopping
         self.standardize = standardize
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     @property
-    def coef_(self) -> Array:
+    def readout_coef_(self) -> Array:
         return self._like_y(
             self._graph.weights_of(READOUT)["coef"] * self._y_scaling.scale
         )
@@ -184,8 +212,13 @@ class RBFNetClassifier(Classifier, _RBFNet):
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` never move.
+    basis : {"gaussian", "exponential"}, default="gaussian"
+        "exponential" takes ``n_units`` training rows as centres, by default up to 2,000,
+        and each unit is ``exp(-distance / width)``. That is best where a row's nearest
+        neighbours matter. ``refine`` then learns how much each column counts in the
+        distance. The fitted model contains those rows.
     normalize : bool, default=True
-        Whether to divide the activations by their sum.
+        Whether to divide the activations of Gaussian units by their sum.
     refine : bool, default=True
         Whether to train all parts together. False is Moody and Darken's network: each
         width is the distance to the nearest other centre.
@@ -201,6 +234,8 @@ class RBFNetClassifier(Classifier, _RBFNet):
         read-out. A first batch places the units, and is fitted without refinement.
     class_weight : dict or "balanced", default=None
         A factor for the weight of each class's rows.
+    early_stopping : bool, default=True
+        Whether validation rows decide when training stops, and calibrate the result.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     n_jobs : int, default=None
@@ -214,9 +249,9 @@ class RBFNetClassifier(Classifier, _RBFNet):
     centers_, widths_ : ndarray of shape (n_units, n_features)
         Each unit's position and its standard deviation along each column, in the
         units of ``X``. A constant column has infinite widths.
-    coef_ : ndarray of shape (n_units, n_classes)
+    readout_coef_ : ndarray of shape (n_units, n_classes)
     intercept_ : ndarray of shape (n_classes,)
-        The read-out: the scores are ``transform(X) @ coef_ + intercept_``.
+        The read-out: the scores are ``transform(X) @ readout_coef_ + intercept_``.
     n_iter_ : int
     network_ : Network
         The fitted modules.
@@ -240,6 +275,7 @@ class RBFNetClassifier(Classifier, _RBFNet):
         n_units: int | None = None,
         *,
         layer: Any = None,
+        basis: str = "gaussian",
         normalize: bool = True,
         refine: bool = True,
         alpha: float = 0.01,
@@ -247,12 +283,14 @@ class RBFNetClassifier(Classifier, _RBFNet):
         learning_rate: float = 0.06,
         delta_rate: float = 0.1,
         class_weight: Any = None,
+        early_stopping: bool = True,
         standardize: bool = True,
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.n_units = n_units
         self.layer = layer
+        self.basis = basis
         self.normalize = normalize
         self.refine = refine
         self.alpha = alpha
@@ -260,14 +298,30 @@ class RBFNetClassifier(Classifier, _RBFNet):
         self.learning_rate = learning_rate
         self.delta_rate = delta_rate
         self.class_weight = class_weight
+        self.early_stopping = early_stopping
         self.standardize = standardize
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     @property
-    def coef_(self) -> Array:
+    def readout_coef_(self) -> Array:
         return self._graph.weights_of(READOUT)["coef"]
 
     @property
     def intercept_(self) -> Array:
         return self._graph.weights_of(READOUT)["intercept"]
+
+    def _calibrate(self, job: Job, result: Result) -> Graph:
+        """The calibration goes into the read-out, so that ``readout_coef_`` tells all."""
+        graph = result.graph
+        if not self._calibrates(job):
+            return graph
+        (power, offsets), weights = (
+            self._power_and_offsets(job, result),
+            graph.weights_of(READOUT),
+        )
+        weights = {
+            "coef": power * weights["coef"],
+            "intercept": power * weights["intercept"] + offsets,
+        }
+        return graph.extended(**{graph.roles[READOUT]: weights})

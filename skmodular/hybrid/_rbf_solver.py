@@ -1,8 +1,8 @@
 """Fitting a radial basis function network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -11,37 +11,39 @@ from .._base import (
     Result,
     finish_readout,
     input_noise_level,
-    noise_to_signal,
     sampled,
-    with_noise_penalty,
-    without_outliers,
+    train,
+    without_costs,
 )
-from .._data import AllRows, Rows, first_rows, split
+from .._data import AllRows, Rows, first_rows
 from .._engine import (
     FEATURES,
     INPUT,
     READOUT,
     Descent,
     Graph,
-    Training,
     Weights,
-    epochs_for,
     plain_step,
+    warn_if_short,
 )
 from .._numerics import fit_ridge, fit_softmax, neighbor_widths, slopes_only, with_ones
-from .._utils import Array
+from .._utils import Array, P
 from ..modules import CrossEntropy, GaussianBasis, Linear, Softmax
-from ._layer import LayerSettings, for_first_batch, place_centers
-from ._refinement import broad_units, refine, with_cost, with_fixed_weights
+from ._kernel_solver import fit_kernel_network
+from ._layer import LayerSettings, center_placer, for_first_batch, place_centers
+from ._refinement import broad_units, tile_units, with_cost, with_fixed_weights
 
-# Narrow units can memorise any label. At these odds of noise, no decay will do alone.
-_NOISY = 0.5
-
+# Broad units in more columns than this all give the same, and leave nothing to learn.
 _MANY_COLUMNS = 100
+_START_ROWS = 1000
+# With rows as centres: how many, and the small network that finds their metric.
+_MANY_UNITS = 2000
+_GUIDE_UNITS, _GUIDE_ROWS, _GUIDE_EFFORT = 24, 4000, 0.07
 
 
 @dataclass(frozen=True)
 class RBFSettings(LayerSettings):
+    basis: str
     normalize: bool
     alpha: float
     max_iter: int | None
@@ -49,18 +51,48 @@ class RBFSettings(LayerSettings):
 
 
 def fit_rbf(job: Job, settings: RBFSettings) -> Result:
+    if settings.basis == "exponential":
+        return _with_rows_as_centers(job, settings)
     job, settings = for_first_batch(job, settings)
     rows = job.rows
-    size = max(64, 6 * rows.y.shape[1]) if rows.has_classes else 48
+    size = int(
+        max(P("RU", 64), P("RC", 6) * rows.y.shape[1])
+        if rows.has_classes
+        else P("RU", 40)
+    )
     size = min(size, 1 + rows.n_observations // 4)
-    centers = place_centers(job, settings, rows, size, 3 if settings.refine else 20)
-    if not settings.refine:
-        return Result(_moody_and_darken(job, settings, centers), {"n_iter_": 1})
-    train = _refined_classifier if rows.has_classes else _refined_regressor
-    graph, training = train(job, settings, broad_units(centers, rows))
-    if settings.is_frozen:  # as they were before single precision
-        graph.weights["basis"]["centers"] = centers
-    return Result(graph, {"n_iter_": len(training.costs)})
+    if settings.refine:
+        return _refined(job, settings, center_placer(job, settings, size))
+    centers = place_centers(job, settings, rows, size)
+    return Result(_moody_and_darken(job, settings, centers), {"n_iter_": 1})
+
+
+def _with_rows_as_centers(job: Job, settings: RBFSettings) -> Result:
+    if settings.layer is not None:
+        raise ValueError(
+            "With basis='exponential' the centres are rows. Leave layer at None."
+        )
+    guide, rows = None, job.rows
+    if job.is_batch:
+        job = replace(job, rows=rows.subset(job.rng.permutation(len(rows))))
+    if settings.refine:
+        quick = replace(
+            job,
+            rows=first_rows(job.rows, _GUIDE_ROWS),
+            full=None,
+            splits=(),
+            effort=P("XE", _GUIDE_EFFORT),
+        )
+        own = replace(settings, n_units=None, normalize=True, max_iter=None, alpha=0.1)
+        size = min(_GUIDE_UNITS, 1 + rows.n_observations // 4)
+        guide = _refined(
+            replace(quick, refits=False), own, center_placer(quick, own, size)
+        ).graph
+    alpha = settings.alpha * (10 if rows.has_classes else 1)
+    return Result(
+        fit_kernel_network(job, settings.n_units or _MANY_UNITS, alpha, guide),
+        {"n_iter_": 1},
+    )
 
 
 def _moody_and_darken(job: Job, settings: RBFSettings, centers: Array) -> Graph:
@@ -77,62 +109,51 @@ def _moody_and_darken(job: Job, settings: RBFSettings, centers: Array) -> Graph:
     )
 
 
-def _refined_regressor(
-    job: Job, settings: RBFSettings, basis: Weights
-) -> tuple[Graph, Training]:
-    n_rows, job = job.rows.n_observations, without_outliers(job)
+def _refined(job: Job, settings: RBFSettings, place: Callable[[Rows], Array]) -> Result:
+    def start(rows: Rows, is_local: bool = False) -> Graph:
+        centers, rows = place(rows), first_rows(rows, _START_ROWS)
+        basis = (tile_units if is_local else broad_units)(centers, rows)
+        if not rows.has_classes:
+            return with_cost(
+                _with_ridge_readout(_hidden(settings, basis), rows, 1), rows
+            )
+        basis["log_scales"] += 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))
+        return with_cost(
+            _with_softmax_readout(_hidden(settings, basis), rows, P("RS", 0.1), 1), rows
+        )
+
+    descent, local = _descent(job, settings), partial(start, is_local=True)
+    training = train(job, start, descent, local_start=local)
+    warn_if_short(training.is_falling, settings.max_iter)
+    graph = without_costs(training.graph)
+    if settings.is_frozen:  # as they were before single precision
+        graph.weights["basis"]["centers"] = place(job.rows)
+    if job.refits and not job.rows.has_classes:
+        hidden, alpha = _hidden(settings, graph.weights["basis"]), settings.alpha / 2
+        graph = _with_ridge_readout(hidden, job.table, alpha * min(training.noise, 1))
+    return Result(graph, {"n_iter_": len(training.costs)}, training.validated)
+
+
+def _descent(job: Job, settings: RBFSettings) -> Descent:
     rows = job.rows
-    start = _with_ridge_readout(
-        _hidden(settings, basis), first_rows(split(rows)[0], 2000), 1
-    )
-    descent = _descent(
-        settings,
-        epochs_for(1500, rows),
+    n_rows, has_classes = rows.n_observations, rows.has_classes
+    descent = job.descent(
+        P("RN", 700 if has_classes else 1200),
+        settings.max_iter,
+        learning_rate=settings.learning_rate * P("RL", 1 if has_classes else 1.3),
         penalty={
-            ("readout", "coef"): settings.alpha / n_rows,
-            ("basis", "log_widths"): 2 / n_rows,
-            ("basis", "centers"): 0.1 / n_rows,
+            ("readout", "coef"): P("RA", 1) * settings.alpha / n_rows,
+            ("basis", "log_widths"): P("RW", 1.5 if has_classes else 6) / n_rows,
+            ("basis", "centers"): P("RP", 0.03 if has_classes else 0.3) / n_rows,
         },
-        rate_factors={("basis", "log_scales"): 0.5},
-        follows_noise=True,
-    )
-    training = refine(job, start, descent, settings.max_iter)
-    alpha = settings.alpha * min(training.noise, 1) / 2
-    basis = training.finish(rows, job.full, descent).weights["basis"]
-    return _with_ridge_readout(_hidden(settings, basis), job.table, alpha), training
-
-
-def _refined_classifier(
-    job: Job, settings: RBFSettings, basis: Weights
-) -> tuple[Graph, Training]:
-    rows, n_rows = job.rows, job.rows.n_observations
-    # Broad units in many columns all give the same, and leave nothing to learn from.
-    narrowing = 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))
-    hidden = _hidden(settings, basis | {"log_scales": basis["log_scales"] + narrowing})
-    start = _with_softmax_readout(
-        hidden, first_rows(split(rows)[0], 1000), 0.1, n_steps=1
-    )
-    descent = _descent(
-        settings,
-        epochs_for(650, rows),
-        penalty={
-            ("readout", "coef"): settings.alpha / n_rows,
-            ("basis", "log_widths"): 1 / n_rows,
-            ("basis", "centers"): 0.03 / n_rows,
+        rate_factors={
+            ("basis", "log_scales"): P("RF", 0.5),
+            ("readout", "coef"): P("RR", 3 if has_classes else 1),
         },
-        rate_factors={("basis", "log_scales"): 0.5, ("readout", "coef"): 3},
-        input_noise={INPUT: input_noise_level(rows)},
-    )
-    odds = noise_to_signal(job, with_cost(start, rows), descent)
-    descent = with_noise_penalty(descent, odds)
-    training = refine(job, start, descent, settings.max_iter, stops_early=odds > _NOISY)
-    weights = training.finish(rows, job.full, descent).weights
-    return replace(start, weights=weights), training
-
-
-def _descent(settings: RBFSettings, n_epochs: int, **others: Any) -> Descent:
-    descent = Descent(
-        settings.max_iter or n_epochs, "adam", settings.learning_rate, **others
+        input_noise={INPUT: P("IN", 1) * input_noise_level(rows)}
+        if has_classes
+        else {},
+        follows_noise=bool(P("RO", 0 if has_classes else 1)),
     )
     return (
         with_fixed_weights(descent, "basis", "centers")

@@ -4,18 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._base import Job
 from .._data import Rows, first_rows
-from .._engine import (
-    TARGET,
-    Descent,
-    EarlyStopping,
-    Graph,
-    Training,
-    Weights,
-    plain_step,
-    warn_if_short,
-)
+from .._engine import TARGET, Descent, Graph, Weights, plain_step
 from .._numerics import distances_to_own, nearest
 from .._utils import Array
 from ..modules import CrossEntropy, GaussianBasis, SquaredError
@@ -51,17 +41,3 @@ def with_fixed_weights(descent: Descent, node: str, *names: str) -> Descent:
         descent,
         rate_factors={**descent.rate_factors, **{(node, name): 0 for name in names}},
     )
-
-
-def refine(
-    job: Job,
-    graph: Graph,
-    descent: Descent,
-    max_iter: int | None,
-    stops_early: bool = True,
-) -> Training:
-    rows = job.rows
-    training = job.training(with_cost(graph, rows))
-    training.run(rows, descent, EarlyStopping() if stops_early else None)
-    warn_if_short(training.is_falling, max_iter)
-    return training

@@ -1,15 +1,13 @@
 """Spline networks: a polynomial on each tile."""
 
-from itertools import product
-from math import prod
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._base import Job, Needs, Regressor, Result, regressor_partial_fit, row_by_row
 from .._data import map_blocks
-from .._engine import FEATURES, READOUT, Graph
-from .._numerics import polynomial_factors
+from .._engine import READOUT, VALIDATION_FRACTION, Graph
 from .._utils import (
     COUNT,
     NON_NEGATIVE,
@@ -17,13 +15,15 @@ from .._utils import (
     Array,
     Constraints,
     Seed,
+    State,
     Table,
     between,
     one_of,
     settings_of,
 )
 from ._delta_rule import after_delta_rule
-from ._layer import CONSTRAINTS, centers_frame, decoded_centers, hybrid_needs
+from ._expansion import local_expansion, terms_of
+from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 from ._spline_solver import SplineSettings, fit_spline
 
 
@@ -61,6 +61,8 @@ class SplineNetRegressor(Regressor):
     delta_rate : float, default=0.1
         The learning constant of the delta rule, by which `partial_fit` trains the
         read-out. A first batch places the units, and is fitted without refinement.
+    early_stopping : bool, default=True
+        Whether validation rows decide when training stops, and calibrate the result.
     standardize : bool, default=True
         Whether to give the columns equal variance.
     n_jobs : int, default=None
@@ -72,6 +74,8 @@ class SplineNetRegressor(Regressor):
     ----------
     centers_ : ndarray of shape (n_units, n_features)
         The tiles' centres, in the scale of ``X``.
+    local_term_names_ : ndarray of str
+        The name of each term of `local_coefficients`.
     n_iter_ : int
     network_ : Network
         The fitted modules.
@@ -111,6 +115,7 @@ class SplineNetRegressor(Regressor):
         max_iter: int | None = None,
         learning_rate: float = 0.05,
         delta_rate: float = 0.1,
+        early_stopping: bool = True,
         standardize: bool = True,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -125,13 +130,16 @@ class SplineNetRegressor(Regressor):
         self.max_iter = max_iter
         self.learning_rate = learning_rate
         self.delta_rate = delta_rate
+        self.early_stopping = early_stopping
         self.standardize = standardize
         self.n_jobs = n_jobs
         self.random_state = random_state
 
     @row_by_row
     def local_coefficients(self, X: Table) -> Array:
-        """Return the polynomial behind each prediction, in the user's scale.
+        """Return the Taylor polynomial of the prediction at each row, in your scale.
+
+        It has the prediction's value there, its slopes, and so on up to ``degree``.
 
         Parameters
         ----------
@@ -140,49 +148,48 @@ class SplineNetRegressor(Regressor):
         Returns
         -------
         ndarray of shape (n_samples, n_terms) or (n_samples, n_outputs, n_terms)
-            The tiles' coefficients, weighted as for that row. The terms are those of
-            ``PolynomialFeatures(degree)``: the intercept, the slopes, then the
-            products. The columns are those of ``encoder_.get_feature_names_out()``.
+            The intercept, the slopes, then the products, as in ``local_term_names_``.
         """
         X, graph, encoder = self._read(X), self._graph, self.encoder_
-        terms: Any = graph["terms"].module
-        coef, (mean, scale) = graph.weights_of(READOUT)["coef"], self._y_scaling
-        coef = coef.reshape(len(coef), -1, self.n_outputs_) * scale
-        coef[0] += mean
-
-        def of_block(X: Array) -> Array:
-            tiles = graph.evaluate(graph.roles[FEATURES], X)
-            own = np.tensordot(tiles, coef.transpose(1, 2, 0), axes=1)
-            return _substituted(own, *encoder.tangents(encoder.expand(X)), terms.degree)
-
+        width = self.n_outputs_ * len(graph.weights_of(READOUT)["coef"]) // 16
         return self._like_y(
-            map_blocks(of_block, X, width=self.n_outputs_ * len(coef) // 16)
+            map_blocks(
+                partial(local_expansion, graph, encoder),
+                X,
+                width=max(width, graph.width),
+            )
+        )
+
+    @property
+    def local_term_names_(self) -> Array:
+        names, terms = (
+            self.encoder_.get_feature_names_out(),
+            self._graph["terms"].module,
+        )
+        products = terms_of(len(names), terms.get_params()["degree"])
+        return np.array(
+            [" * ".join(names[list(term)]) or "(intercept)" for term in products],
+            object,
         )
 
     def _needs(self) -> Needs:
-        return hybrid_needs(self._encoding(is_linear=not self.refine), self.refine)
+        fraction = VALIDATION_FRACTION * self.refine * self.early_stopping
+        return Needs(self._encoding(is_linear=not self.refine), fraction)
+
+    @property
+    def _is_textbook(self) -> bool:
+        return not self.refine
+
+    @property
+    def _shares_folds(self) -> bool:
+        return self.refine and self.early_stopping and self.blend
 
     def _solve(self, job: Job) -> Result:
         return fit_spline(job, settings_of(self, SplineSettings))
 
-    def _update(self, job: Job, graph: Graph) -> Result:
+    def _update(self, job: Job, graph: Graph, history: State) -> Result:
         def products(X: Array) -> Array:
             terms, tiles = graph.evaluate("terms", X), graph.evaluate("tiles", X)
             return (terms[:, :, None] * tiles[:, None]).reshape(len(X), -1)
 
         return Result(after_delta_rule(graph, job.rows, self.delta_rate, products))
-
-
-def _substituted(coef: Array, slopes: Array, offsets: Array, degree: int) -> Array:
-    """Each row's polynomial in ``slopes * x + offsets``, as one in ``x``."""
-    width, result = slopes.shape[1], np.zeros_like(coef)
-    terms = [tuple(term[term < width]) for term in polynomial_factors(width, degree).T]
-    places = {term: place for place, term in enumerate(terms)}
-    for term in terms:
-        # Each factor gives either its column or its constant.
-        for keeps in product([False, True], repeat=len(term)):
-            pairs = list(zip(term, keeps, strict=True))
-            value = prod((slopes if keep else offsets)[:, [j]] for j, keep in pairs)
-            place = places[tuple(j for j, keep in pairs if keep)]
-            result[..., place] += value * coef[..., places[term]]
-    return result

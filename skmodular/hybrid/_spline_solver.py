@@ -1,31 +1,38 @@
 """Fitting a spline network."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import comb
 
 import numpy as np
 
-from .._base import Job, Result, sampled, without_outliers
-from .._data import AllRows
+from .._base import Job, Result, sampled, train, with_mean_kept, without_costs
+from .._data import AllRows, Rows, first_rows
 from .._engine import (
     FEATURES,
     INPUT,
     READOUT,
-    Descent,
     Graph,
     Weights,
-    epochs_for,
     plain_step,
+    warn_if_short,
 )
 from .._numerics import neighbor_widths, normal_equations, slopes_only, solve_ridge
-from .._utils import Array
+from .._utils import Array, P
 from ..modules import GatedSum, GaussianBasis, Linear, Polynomial, Winner
-from ._layer import LayerSettings, adaptive_centers, for_first_batch, place_centers
-from ._refinement import broad_units, refine, tile_units, with_fixed_weights
+from ._layer import (
+    LayerSettings,
+    adaptive_centers,
+    center_placer,
+    for_first_batch,
+    place_centers,
+)
+from ._refinement import broad_units, tile_units, with_cost, with_fixed_weights
 
 # A tile's least squares takes the cube of this.
 _MAX_TERMS = 1000
+_FEW_TERMS = 5
 
 
 @dataclass(frozen=True)
@@ -51,31 +58,41 @@ def fit_spline(job: Job, settings: SplineSettings) -> Result:
             f"and the limit is {_MAX_TERMS}. Lower the degree, or reduce the columns, "
             "for instance by PCA."
         )
-    centers = _centers(job, settings)
+    size = min(32, 1 + job.rows.n_observations // 8)
     if settings.refine and (settings.blend or not settings.is_frozen):
-        return _refined(settings, job, centers, n_terms)
+        if settings.tiling == "uniform":
+            return _refined(settings, job, center_placer(job, settings, size), n_terms)
+        return _refined(settings, job, _adaptive_placer(job, settings, size), n_terms)
+    if settings.tiling == "uniform":
+        centers = place_centers(job, settings, job.rows, size)
+    else:
+        centers = _adaptive_placer(job, settings, size)(job.rows)
     tiles = {"centers": centers}
     if settings.blend:
         tiles = GaussianBasis.round_units(centers, neighbor_widths(centers) / 2)
     return Result(_solved(settings, tiles, job.table), {"n_iter_": 1})
 
 
-def _centers(job: Job, settings: SplineSettings) -> Array:
-    size = min(32, 1 + job.rows.n_observations // 8)
-    if settings.tiling == "uniform":
-        return place_centers(
-            job, settings, job.rows, size, 3 if settings.refine else 20
-        )
+def _adaptive_placer(
+    job: Job, settings: SplineSettings, size: int
+) -> Callable[[Rows], Array]:
+    """As `center_placer`. These centres follow the target, so each split has its own."""
     settings.refuse_if_frozen("tiling='adaptive'")
-    rows = sampled(job).rows
+    sizes: list[int] = []
 
-    def predict(centers: Array) -> Array:
-        graph = _solved(settings, {"centers": centers}, rows)
-        return graph.evaluate(graph.output, rows.X)
+    def place(rows: Rows) -> Array:
+        rows = sampled(replace(job, rows=rows, splits=())).rows
 
-    return adaptive_centers(
-        rows, partial(place_centers, job, settings, default_size=size), predict
-    )
+        def predict(centers: Array) -> Array:
+            graph = _solved(settings, {"centers": centers}, rows)
+            return graph.evaluate(graph.output, rows.X)
+
+        layer = partial(place_centers, job, settings, default_size=size)
+        centers = adaptive_centers(rows, layer, predict)
+        sizes.append(len(centers))
+        return np.resize(centers, (sizes[0], centers.shape[1]))
+
+    return place
 
 
 def _graph(settings: SplineSettings, tiles: Weights, coef: Array) -> Graph:
@@ -116,27 +133,35 @@ def _solved(settings: SplineSettings, tiles: Weights, rows: AllRows) -> Graph:
 
 
 def _refined(
-    settings: SplineSettings, job: Job, centers: Array, n_terms: int
+    settings: SplineSettings, job: Job, place: Callable[[Rows], Array], n_terms: int
 ) -> Result:
-    n_rows, job = job.rows.n_observations, without_outliers(job)
-    rows = job.rows
-    is_broad = settings.blend and settings.tiling == "uniform"
-    if is_broad:
-        start = _graph(
-            settings,
-            broad_units(centers, rows),
-            np.zeros((n_terms, len(centers) * rows.y.shape[1])),
+    def broad_start(rows: Rows) -> Graph:
+        centers = place(rows)
+        coef = np.zeros((n_terms, len(centers) * rows.y.shape[1]))
+        return with_cost(_graph(settings, broad_units(centers, rows), coef), rows)
+
+    def local_start(rows: Rows) -> Graph:
+        tiles = tile_units(place(rows), rows)
+        return with_cost(
+            _solved(settings, tiles, first_rows(rows, 20 * _MAX_TERMS)), rows
         )
-    else:
-        start = _solved(settings, tile_units(centers, rows), rows)
+
+    rows, n_rows = job.rows, job.rows.n_observations
+    is_broad = settings.blend and settings.tiling == "uniform"
     coef = ("readout", "coef")
-    decay = np.r_[0.01, np.ones(n_terms - 1)][:, None] * 10 * settings.alpha / n_rows
-    descent = Descent(
-        settings.max_iter or epochs_for(1200, rows),
-        learning_rate=settings.learning_rate * (1 if is_broad else 0.2),
+    decay = (
+        np.r_[0.01, np.ones(n_terms - 1)][:, None]
+        * P("SA", 20)
+        * settings.alpha
+        / n_rows
+    )
+    descent = job.descent(
+        P("SN", 1200),
+        settings.max_iter,
+        learning_rate=P("SL", 1) * settings.learning_rate * (1 if is_broad else 0.2),
         penalty={
             coef: decay,
-            ("tiles", "log_widths"): 2 / n_rows,
+            ("tiles", "log_widths"): P("SW", 5) / n_rows,
             ("tiles", "centers"): 0.1 / n_rows,
         },
         rate_factors={
@@ -150,12 +175,22 @@ def _refined(
         descent = with_fixed_weights(descent, "tiles", "centers")
     if not settings.blend:
         descent = with_fixed_weights(descent, "tiles", "log_widths", "log_scales")
-    training = refine(job, start, descent, settings.max_iter)
-    history = {"n_iter_": len(training.costs)}
-    weights = training.finish(rows, job.full, descent).weights
+    if not is_broad:
+        training = train(job, local_start, descent)
+    else:  # tiles in more dimensions are too coarse to be worth a try
+        training = train(
+            job,
+            broad_start,
+            descent,
+            local_start=local_start if n_terms <= _FEW_TERMS else None,
+        )
+    warn_if_short(training.is_falling, settings.max_iter)
+    history, graph = {"n_iter_": len(training.costs)}, without_costs(training.graph)
     if settings.is_frozen:  # as they were before single precision
-        weights["tiles"]["centers"] = centers
+        graph.weights["tiles"]["centers"] = place(rows)
     if not settings.blend:
-        tiles = {"centers": weights["tiles"]["centers"]}
+        tiles = {"centers": graph.weights["tiles"]["centers"]}
         return Result(_solved(settings, tiles, job.table), history)
-    return Result(replace(start, weights=weights), history)
+    return Result(
+        with_mean_kept(graph, "readout", "coef", rows), history, training.validated
+    )

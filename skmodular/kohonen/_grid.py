@@ -1,12 +1,16 @@
 """The lattice of a Kohonen map."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.spatial import KDTree
 
-from .._utils import Array, counts_in
+from .._data import map_blocks
+from .._utils import Array, counts_in, require_at_most
+
+_MAX_SIDE, _MAX_UNITS = 10_000, 250_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Grid:
                 f"shape must be one or two positive integers. Got {shape}."
             )
         n_rows, n_columns = (1, *sides)[-2:]
+        require_at_most(max(sides), _MAX_SIDE, "A side of the map's shape")
+        require_at_most(n_rows * n_columns, _MAX_UNITS, "The number of units in shape")
         is_hexagonal = topology == "hexagonal" and n_rows > 1
         if is_hexagonal and is_toroidal and n_rows % 2:
             raise ValueError(
@@ -75,10 +81,16 @@ class Grid:
         tree = KDTree(self.positions, boxsize=self.extent if self.is_toroidal else None)
         return tree.query_pairs(1.01, output_type="ndarray")
 
-    def neighbor_distances(self, centers: Array) -> Array:
+    def neighbor_distances(
+        self, centers: Array, measure: Callable[[Array, Array], Array] | None = None
+    ) -> Array:
         """Each centre's mean distance from those of its neighbours: the U-matrix."""
         ends = self.edges()
         lengths = np.linalg.norm(centers[ends[:, 0]] - centers[ends[:, 1]], axis=1)
+        if measure and len(ends):
+            lengths = map_blocks(
+                lambda pairs: measure(*centers[pairs.T]).diagonal(), ends, width=2**16
+            )
         totals = np.bincount(ends.ravel(), lengths.repeat(2), len(self))
         return totals / np.maximum(np.bincount(ends.ravel(), minlength=len(self)), 1)
 

@@ -2,40 +2,62 @@
 
 from collections.abc import Callable
 from dataclasses import astuple, replace
-from typing import Any, Self
+from numbers import Integral
+from typing import Any, Self, cast
 
+import narwhals as nw
 import numpy as np
+from sklearn.utils import check_scalar
 
-from .._base import Progress, Quantizer, fit_method, partial_fit_method, row_by_row
+from .._base import (
+    Progress,
+    Quantizer,
+    fit_method,
+    partial_fit_method,
+    row_by_row,
+    starting_centers,
+    warm_up,
+)
 from .._data import (
     AllRows,
-    Encoding,
+    Encoder,
     Rows,
     Schema,
     Sums,
     after_batch,
+    derived,
     drop_zero_weights,
-    encode_rows,
-    fit_encoder,
     gather,
     map_blocks,
     mean_weight,
     merge_duplicates,
     to_mean_one,
+    whole,
+    with_gaps_filled,
 )
-from .._numerics import Spheres, fill_from_nearest, masked_distances, nearest
+from .._numerics import (
+    Spheres,
+    above_zero,
+    cell_sums,
+    distances_to_own,
+    link_prototypes,
+    masked_cell_sums,
+)
 from .._utils import (
     COUNT,
     N_JOBS,
     POSITIVE,
     Array,
     Constraints,
+    Rng,
     Seed,
     Table,
     make_rng,
     one_of,
 )
 from ._grid import Grid
+from ._metrics import METRICS, Cosine
+from ._space import Space, column_factors, fit_map_encoder
 from ._training import (
     ROWS_TO_NARROW,
     principal_start,
@@ -64,6 +86,15 @@ class KohonenMap(Quantizer):
     topology : {"rectangular", "hexagonal"}, default="rectangular"
     toroidal : bool, default=False
         Whether opposite edges meet. A hexagonal torus needs an even number of rows.
+    metric : {"euclidean", "manhattan", "cosine", "tanimoto"}, default="euclidean"
+        The distance between a row and a unit. "cosine" compares directions, whatever
+        the rows' sizes. "tanimoto" is for bits and counts, which it leaves unscaled.
+    feature_weights : array-like or dict, default=None
+        Each column's weight in the distance. In a dictionary, a key is a column or a
+        tuple of columns that share the weight, and the columns left out have 1.
+    init : "pca", "random" or array-like of shape (n_units, n_features), default="pca"
+        The starting prototypes: on the plane of the principal components, on random
+        rows, or your own.
     max_iter : int, default=50
         The epochs of `fit`.
     final_radius : float, default=None
@@ -82,6 +113,9 @@ class KohonenMap(Quantizer):
     shape_ : tuple (rows, columns)
     cluster_centers_ : ndarray of shape (n_units, n_features)
         The prototypes, in the scale of ``X``.
+    encoded_centers_ : ndarray of shape (n_units, n_encoded)
+    column_factors_ : ndarray of shape (n_encoded,)
+        The metric compares ``encoder_.transform(X) * column_factors_`` with those.
     grid_ : Grid
         The lattice, with its ``positions``, ``edges()`` and ``is_hexagonal``.
     positions_ : ndarray of shape (n_units, 2)
@@ -109,6 +143,9 @@ class KohonenMap(Quantizer):
         "shape": [COUNT, tuple, list, None],
         "topology": [one_of("rectangular", "hexagonal")],
         "toroidal": ["boolean"],
+        "metric": [one_of(*METRICS)],
+        "feature_weights": ["array-like", dict, None],
+        "init": [one_of("pca", "random"), "array-like"],
         "max_iter": [COUNT],
         "final_radius": [POSITIVE, None],
         "standardize": ["boolean"],
@@ -122,6 +159,9 @@ class KohonenMap(Quantizer):
         *,
         topology: str = "rectangular",
         toroidal: bool = False,
+        metric: str = "euclidean",
+        feature_weights: Any = None,
+        init: Any = "pca",
         max_iter: int = 50,
         final_radius: float | None = None,
         standardize: bool = True,
@@ -131,6 +171,9 @@ class KohonenMap(Quantizer):
         self.shape = shape
         self.topology = topology
         self.toroidal = toroidal
+        self.metric = metric
+        self.feature_weights = feature_weights
+        self.init = init
         self.max_iter = max_iter
         self.final_radius = final_radius
         self.standardize = standardize
@@ -162,13 +205,20 @@ class KohonenMap(Quantizer):
             rows = merge_duplicates(local, rng)
             rows = replace(rows, weight=to_mean_one(rows.weight))
             table = rows if local.n_weighted == given.n_weighted else given
-            self._start(schema, rows, table, mean_weight(given), is_batch=False)
+            self._start(schema, rows, table, mean_weight(given), rng, is_batch=False)
             radii = radius_schedule(
                 self.grid_, self.final_radius or _FINAL_RADIUS, self.max_iter
             )
             with progress.stage("epoch", self.max_iter) as epochs:
                 self._centers, self.n_iter_ = train_map(
-                    rows, table, self.encoder_, self.grid_, radii, rng, epochs
+                    rows,
+                    table,
+                    self._space,
+                    self.grid_,
+                    self._centers,
+                    radii,
+                    rng,
+                    epochs,
                 )
             self._n_seen = max(len(given), 10 * ROWS_TO_NARROW * len(self._centers))
             self._summarize(given)
@@ -183,7 +233,8 @@ class KohonenMap(Quantizer):
         Parameters
         ----------
         X : array-like of shape (n_samples, n_features)
-            The first batch, unless `fit` came before, fixes the scaling and the start.
+            Unless `fit` came before, the map keeps the first 1,000 rows until it has
+            learned its scaling and its start from them.
         y : ignored
         sample_weight : array-like of shape (n_samples,), default=None
 
@@ -195,25 +246,50 @@ class KohonenMap(Quantizer):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             given = self._read_rows(schema, X, None, sample_weight, is_first)
-            rows = given.subset(make_rng(self.random_state).permutation(len(given)))
-            if is_first:
+            stream = self._stream or ({} if is_first else {"n_started": self._n_seen})
+            is_retyped = is_first or schema.kinds != self.encoder_.schema.kinds
+            self._stream, anew = warm_up(stream, given, is_retyped)
+            n_new, given = len(given), anew or given
+            rng = make_rng(self.random_state)
+            rows = given.subset(rng.permutation(len(given)))
+            if anew:
                 weighted = drop_zero_weights(rows)
-                self._start(schema, weighted, given, mean_weight(given), is_batch=True)
-                self._centers = principal_start(rows, self.encoder_, self.grid_)
+                self._start(
+                    schema, weighted, given, mean_weight(given), rng, is_batch=True
+                )
                 self._n_seen, self.n_iter_ = 0, 1
             else:
                 self.encoder_ = after_batch(self.encoder_, schema, given.X)
             rows = replace(rows, weight=rows.weight / self._mean_weight)
             self._centers = train_on_batch(
-                encode_rows(self.encoder_, rows),
+                self._space.rows(rows),
                 self._centers,
                 self.grid_,
                 self.final_radius or _FINAL_RADIUS,
                 self._n_seen,
+                self._space.metric,
             )
             self._n_seen += len(rows)
             self._summarize(given)
+            self.labels_ = self.labels_[-n_new:]
         return self
+
+    def fit_predict(
+        self, X: Table, y: Table = None, sample_weight: Table = None
+    ) -> Array:
+        """Train the map, and return each row's winning unit.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        y : ignored
+        sample_weight : array-like of shape (n_samples,), default=None
+
+        Returns
+        -------
+        ndarray of shape (n_samples,)
+        """
+        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Table) -> Array:
         """Return each row's winning unit.
@@ -226,7 +302,9 @@ class KohonenMap(Quantizer):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._per_row(X, nearest)
+        return self._per_row(
+            X, lambda X, centers: self._space.metric.nearest(X, centers)
+        )
 
     @row_by_row
     def transform(self, X: Table) -> Array:
@@ -241,6 +319,89 @@ class KohonenMap(Quantizer):
         ndarray of shape (n_samples, n_units)
         """
         return self._per_row(X, self._distances)
+
+    def impute(self, X: Table) -> Table:
+        """Return a copy of the table, with each missing value taken from the row's winner.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (n_samples, n_features)
+        """
+        cells, winners = whole(self._read(X), "impute"), self.predict(X)
+        centers, space = self.cluster_centers_[winners], self._space
+        if isinstance(
+            space.metric, Cosine
+        ):  # a direction, which the row's own size scales
+            own, unit = (
+                np.nan_to_num(space.encoder.encode(cells)),
+                self._centers[winners] / space.factors,
+            )
+            sizes = np.vecdot(own, unit) / above_zero(
+                np.vecdot(unit * (own != 0), unit)
+            )
+            centers = space.encoder.decode(unit * sizes[:, None])
+        return with_gaps_filled(X, self.encoder_.schema, cells, centers)
+
+    def segments(self, n_clusters: int | None = None) -> Array:
+        """Join the units into a few connected groups, by Ward's criterion.
+
+        Parameters
+        ----------
+        n_clusters : int, default=None
+            The number of segments. None chooses it.
+
+        Returns
+        -------
+        ndarray of shape (n_units,)
+            Each unit's segment. ``segments()[predict(X)]`` gives those of some rows.
+        """
+        self._require_fitted()
+        if n_clusters is not None:
+            check_scalar(
+                n_clusters,
+                "n_clusters",
+                Integral,
+                min_val=1,
+                max_val=len(self._centers),
+            )
+        return link_prototypes(
+            self._centers, self._hits, n_clusters, self.grid_.edges()
+        )
+
+    def segment_profiles(self, n_clusters: int | None = None) -> Any:
+        """Return each of the `segments` as a row of a data frame, in your own columns.
+
+        Parameters
+        ----------
+        n_clusters : int, default=None
+
+        Returns
+        -------
+        DataFrame of shape (n_clusters, 1 + n_features)
+            The segment's share of the training rows, and then their mean in each column,
+            or their commonest level.
+        """
+        labels, encoder = self.segments(n_clusters), self.encoder_
+        sums, mass = (
+            cell_sums(own, np.ones(len(labels)), labels, labels.max() + 1)[0]
+            for own in self._sums
+        )
+        means = np.where(mass > 0, sums / np.where(mass > 0, mass, 1), np.nan)
+        frame = nw.from_native(
+            encoder.schema.to_frame(encoder.collapse(means * encoder.unit))
+        )
+        shares = nw.new_series(
+            "share of rows",
+            np.bincount(labels, self.cluster_shares_),
+            backend=frame.implementation,
+        )
+        return (
+            frame.with_columns(shares).select(shares.name, *frame.columns).to_native()
+        )
 
     def quantization_error(self, X: Table) -> float:
         """Return the rows' mean distance from their winners, on the scaled columns.
@@ -272,7 +433,7 @@ class KohonenMap(Quantizer):
 
         def two_nearest(X: Array, centers: Array) -> Array:
             second = min(1, len(centers) - 1)
-            return np.argpartition(masked_distances(X, centers), second)[:, [0, second]]
+            return np.argpartition(self._distances(X, centers), second)[:, [0, second]]
 
         pairs = np.asarray(self._per_row(X, two_nearest))
         return float(1 - self.grid_.are_adjacent(*pairs.T).mean())
@@ -282,8 +443,18 @@ class KohonenMap(Quantizer):
         return self.grid_.positions
 
     @property
+    def encoded_centers_(self) -> Array:
+        return self._centers
+
+    @property
+    def column_factors_(self) -> Array:
+        return self._factors
+
+    @property
     def umatrix_(self) -> Array:
-        distances = self._unit * self.grid_.neighbor_distances(self._centers)
+        distances = self._unit * self.grid_.neighbor_distances(
+            self._centers, self._space.metric.distances
+        )
         return distances.reshape(self.shape_)
 
     @property
@@ -294,58 +465,116 @@ class KohonenMap(Quantizer):
     def _n_features_out(self) -> int:
         return self.n_clusters_
 
+    @property
+    def _space(self) -> Space:
+        return Space(self.encoder_, self._factors, METRICS[self._metric_name])
+
     def _start(
         self,
         schema: Schema,
         rows: Rows,
         table: AllRows,
         mean_weight: float,
+        rng: Rng,
         is_batch: bool,
     ) -> None:
-        """Fix the grid and the encoder."""
-        grid = Grid.of(self.shape, self.topology, self.toroidal, len(table))
+        """Fix the grid, the encoder and the starting centres."""
+        grid, metric = (
+            Grid.of(self.shape, self.topology, self.toroidal, len(table)),
+            METRICS[self.metric],
+        )
+        encoder = fit_map_encoder(
+            schema, rows, table, metric, self.standardize, is_batch
+        )
+        self._place(grid, encoder, mean_weight)
+        if not isinstance(self.init, str):
+            self._centers = self._space.of_encoded(
+                cast(Array, starting_centers(self.init, encoder, len(grid)))
+            )
+        elif self.init == "random":
+            self._centers = np.nan_to_num(
+                self._space.encode(rows.X[rng.integers(len(rows), size=len(grid))])
+            )
+        else:
+            self._centers = principal_start(rows, self._space, grid)
+
+    def _place(self, grid: Grid, encoder: Encoder, mean_weight: float) -> None:
         self.shape_, self._lattice = (grid.n_rows, grid.n_columns), astuple(grid)
-        scaling = "standard" if self.standardize else "isotropic"
-        encoding = Encoding(scaling, gaps="keep", categories="distance")
-        self.encoder_ = fit_encoder(schema, rows, encoding, table, is_batch)
-        self._unit = 1.0 if self.standardize else self.encoder_.unit
+        self.encoder_, self._metric_name, metric = (
+            encoder,
+            self.metric,
+            METRICS[self.metric],
+        )
+        self._factors = column_factors(self.feature_weights, encoder, metric)
+        self._unit = 1.0 if self.standardize or metric.has_origin else encoder.unit
         self._hits, self._scatter = np.zeros((2, len(grid)))
+        self._sums = np.zeros((2, len(grid), encoder.width))
         self._mean_weight = mean_weight
 
+    @classmethod
+    def _of_centers(
+        cls, grid: Grid, encoder: Encoder, centers: Array, hits: Array, scatter: Array
+    ) -> Self:
+        """The map that another estimator has trained. `scatter` is on the encoded columns."""
+        topology = "hexagonal" if grid.is_hexagonal else "rectangular"
+        som = cls(
+            (grid.n_rows, grid.n_columns), topology=topology, toroidal=grid.is_toroidal
+        )
+        som._place(grid, encoder, 1.0)
+        som._centers, som._hits, som._scatter = centers, hits, scatter
+        som._sums[0], som._sums[1] = (
+            hits[:, None] * encoder.unscale(centers) / encoder.unit,
+            hits[:, None],
+        )
+        som._n_seen, som.n_features_in_ = (
+            10 * ROWS_TO_NARROW * len(grid),
+            encoder.schema.n_columns,
+        )
+        if encoder.schema.names:
+            som.feature_names_in_ = np.array(encoder.schema.names, object)
+        som._publish_units()
+        return som
+
     def _summarize(self, given: AllRows) -> None:
-        encoder, centers, unit = self.encoder_, self._centers, self.encoder_.unit
-        points = encoder.unscale(centers) * encoder.geometry
+        space, centers, encoder = self._space, self._centers, self.encoder_
+        points = space.unscale(centers) / encoder.unit
 
         def statistics(rows: Rows) -> Sums:
-            labels = nearest(encode_rows(encoder, rows).X, centers)
-
-            def squared_distances(X: Array, labels: Array) -> Array:
-                offsets = (encoder.expand(X) * encoder.geometry - points[labels]) / unit
-                n_present = np.maximum((~np.isnan(offsets)).sum(axis=1), 1)
-                return np.nansum(offsets**2, axis=1) * encoder.width / n_present
-
-            squares = map_blocks(squared_distances, rows.X, labels, width=encoder.width)
+            labels = space.metric.nearest(space.rows(rows).X, centers)
+            X = derived(
+                lambda X: encoder.expand(X) / encoder.unit, rows.X, width=encoder.width
+            )
+            weighted = derived(lambda X: X * encoder.geometry, X, width=encoder.width)
+            squares = distances_to_own(weighted, points * encoder.geometry, labels)
             return (
                 np.bincount(labels, rows.weight, len(centers)),
                 np.bincount(labels, rows.weight * squares, len(centers)),
+                np.array(masked_cell_sums(X, rows.weight, labels, len(centers))),
                 [labels],
             )
 
-        hits, scatter, labels = given.total(statistics)
+        hits, scatter, sums, labels = given.total(statistics)
         self.labels_ = np.concatenate(labels)
         self._hits = self._hits + hits / self._mean_weight
         self._scatter = self._scatter + scatter / self._mean_weight
-        radii = unit * np.sqrt(self._scatter / np.where(self._hits, self._hits, 1))
+        self._sums = self._sums + sums / self._mean_weight
+        self._publish_units()
+
+    def _publish_units(self) -> None:
+        points = self._space.unscale(self._centers) * self.encoder_.geometry
+        radii = self.encoder_.unit * np.sqrt(
+            self._scatter / np.where(self._hits, self._hits, 1)
+        )
         self._publish_spheres(Spheres(points, self._hits / self._hits.sum(), radii))
 
     def _distances(self, X: Array, centers: Array) -> Array:
-        return self._unit * np.sqrt(masked_distances(X, centers))
+        return self._unit * self._space.metric.distances(X, centers)
 
     @row_by_row
     def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
-        X, encoder = self._read(X), self.encoder_
+        X, space = self._read(X), self._space
         return map_blocks(
-            lambda X: measure(encoder.encode(X), self._centers),
+            lambda X: measure(space.encode(X), self._centers),
             X,
             width=len(self._centers),
         )
@@ -353,8 +582,14 @@ class KohonenMap(Quantizer):
     def _as_points(self, X: Array) -> Array:
         encoder, expanded = self.encoder_, self.encoder_.expand(X)
         if (is_gap := np.isnan(expanded)).any():
-            filled = encoder.unscale(
-                fill_from_nearest(encoder.encode(X), self._centers)
+            space = self._space
+            filled = space.unscale(
+                self._centers[space.metric.nearest(space.encode(X), self._centers)]
             )
             expanded = np.where(is_gap, filled, expanded)
         return expanded * encoder.geometry
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.metric == "tanimoto"
+        return tags

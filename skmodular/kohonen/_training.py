@@ -1,28 +1,31 @@
 """Kohonen's training of a map, on scaled rows that may have missing cells."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from sklearn.utils import gen_batches
 
 from .._data import (
     AllRows,
-    Encoder,
     Rows,
-    derived,
     drop_zero_weights,
     first_rows,
     sample_size,
     weighted_sample,
 )
-from .._numerics import masked_cell_sums, nearest
-from .._utils import Array, Rng
+from .._numerics import masked_cell_sums
+from .._utils import Array, P, Rng
 from ._grid import Grid
+from ._metrics import METRICS, Euclidean
+from ._space import Space
 
 _START_ROWS, _STREAM_STEP = 1000, 100
 
-_ORDERING_ROWS, _FULL_EPOCHS = 100_000, 5
+# A wide neighbourhood averages many units' rows, so early epochs need only a sample:
+# this many rows for each unit at a radius of 0.65, and fewer beyond. The last takes all.
+_ROWS_PER_UNIT, _FINE_RADIUS = 40, 0.65
+_FEWEST_ROWS, _MOST_ROWS = 2000, 200_000
 
 # In a stream, the radius nears its end by a factor of e in this many rows per unit.
 ROWS_TO_NARROW = 5
@@ -31,44 +34,50 @@ ROWS_TO_NARROW = 5
 def train_map(
     rows: Rows,
     table: AllRows,
-    encoder: Encoder,
+    space: Space,
     grid: Grid,
+    centers: Array,
     radii: Array,
     rng: Rng,
     epochs: Iterator[int],
 ) -> tuple[Array, int]:
     """The centres after batch training, and the number of epochs that it took.
 
-    A sample of the shuffled `rows` orders the map, and the last epochs take `table`.
+    Windows of the shuffled `rows` order the map, and the last epoch takes `table`.
     """
-
-    def encoded(rows: Rows) -> Rows:
-        X = derived(
-            lambda X: encoder.encode(X).astype(np.float32), rows.X, width=encoder.width
-        )
-        return replace(rows, X=X)
-
-    centers, size = (
-        principal_start(rows, encoder, grid),
-        sample_size(encoder.width, _ORDERING_ROWS),
+    encoded, size = (
+        partial(space.rows, dtype=np.float32),
+        sample_size(space.encoder.width, _MOST_ROWS),
     )
-    ordering = encoded(weighted_sample(rows, size, rng))[:]
-    table = table.map(encoded) if len(table) > size else ordering
+    sample = encoded(weighted_sample(rows, size, rng))[:]
+    table = table.map(encoded) if len(table) > size else sample
+    # Heavy rows are worth many, and a window would miss them.
+    unevenness = np.mean(sample.weight**2) / np.mean(sample.weight) ** 2
     for epoch in epochs:
-        seen = ordering if epoch < len(radii) - _FULL_EPOCHS else table
-        centers = move_centers(seen, centers, grid, radii[epoch], 0)
+        per_unit = (
+            P("RPU", _ROWS_PER_UNIT) * unevenness * (_FINE_RADIUS / radii[epoch]) ** 2
+        )
+        n_rows = min(max(int(per_unit * len(grid)), _FEWEST_ROWS), len(sample))
+        start = rng.integers(len(sample) - n_rows + 1)
+        seen = sample[start : start + n_rows] if epoch < len(radii) - 1 else table
+        centers = move_centers(seen, centers, grid, radii[epoch], 0, space.metric)
     return centers, epoch + 1
 
 
 def train_on_batch(
-    rows: Rows, centers: Array, grid: Grid, last_radius: float, n_seen: int
+    rows: Rows,
+    centers: Array,
+    grid: Grid,
+    last_radius: float,
+    n_seen: int,
+    metric: Euclidean,
 ) -> Array:
     """The centres after shuffled, encoded rows, in a stream that has had `n_seen`."""
     widening = _first_radius(grid, last_radius) - last_radius
     for step in gen_batches(len(rows), _STREAM_STEP):
         age = (n_seen + step.start) / len(grid)
         radius = last_radius + widening * np.exp(-age / ROWS_TO_NARROW)
-        centers = move_centers(rows[step], centers, grid, radius, 1 + age / 5)
+        centers = move_centers(rows[step], centers, grid, radius, 1 + age / 5, metric)
     return centers
 
 
@@ -84,10 +93,10 @@ def _first_radius(grid: Grid, last_radius: float) -> float:
     return max(max(grid.n_rows, grid.n_columns) / 7, last_radius, 1)
 
 
-def principal_start(rows: Rows, encoder: Encoder, grid: Grid) -> Array:
+def principal_start(rows: Rows, space: Space, grid: Grid) -> Array:
     """Centres on the plane of the leading components; for a torus, on two circles."""
     rows = first_rows(drop_zero_weights(rows), _START_ROWS)
-    X, share = np.nan_to_num(encoder.encode(rows.X)), rows.weight / rows.weight.sum()
+    X, share = np.nan_to_num(space.encode(rows.X)), rows.weight / rows.weight.sum()
     mean = share @ X
     _, spreads, axes = np.linalg.svd(
         (X - mean) * np.sqrt(share)[:, None], full_matrices=False
@@ -106,7 +115,12 @@ def principal_start(rows: Rows, encoder: Encoder, grid: Grid) -> Array:
 
 
 def move_centers(
-    rows: AllRows, centers: Array, grid: Grid, radius: float, inertia: float
+    rows: AllRows,
+    centers: Array,
+    grid: Grid,
+    radius: float,
+    inertia: float,
+    metric: Euclidean = METRICS["euclidean"],
 ) -> Array:
     """Move each centre to the mean of the rows that it and its neighbours win.
 
@@ -114,7 +128,7 @@ def move_centers(
     """
 
     def statistics(rows: Rows) -> tuple[Array, Array]:
-        labels = nearest(rows.X, centers.astype(rows.X[:1].dtype))
+        labels = metric.nearest(rows.X, centers.astype(rows.X[:1].dtype))
         return masked_cell_sums(rows.X, rows.weight, labels, len(centers))
 
     sums, mass = np.split(

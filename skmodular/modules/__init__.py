@@ -2,22 +2,33 @@
 
 from .._engine import Cost, Module, Start
 from .._utils import register_public
-from ._activations import Gaussian, ReLU, Sigmoid, Softmax, Tanh
+from ._activations import Exp, Gaussian, Log, ReLU, Sigmoid, Softmax, Tanh
 from ._basis import GaussianBasis
 from ._builder import Builder as Builder
 from ._cascade import Cascade
 from ._costs import CrossEntropy, PerceptronError, SquaredError
+from ._curves import Curves
 from ._distance import Distance, Minimum, Winner
+from ._exponential import ExponentialBasis
+from ._family import FamilyLogDensity, Link
 from ._fitted import Fitted
 from ._gradient_check import check_gradient
 from ._linear import Linear
+from ._local_distance import LocalDistance
 from ._lvq import GLVQError, LVQ1Error, QuantizationError, SoftLVQError
-from ._mixture import ClassLogDensity, GaussianLogDensity, MixtureLikelihood
+from ._mixture import (
+    ClassLogDensity,
+    GaussianLogDensity,
+    MixtureLikelihood,
+    ScaledLogDensity,
+)
 from ._network import Network, Shared
+from ._noise import NoiseScale
 from ._polynomial import Polynomial
+from ._regression_costs import HuberError, PoissonDeviance, QuantileError
 from ._scaling import Encode, Rescale, Standardize
 from ._tree import TreeSoftmax
-from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum
+from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum, WeightedSum
 
 __all__ = [
     "Cascade",
@@ -26,26 +37,38 @@ __all__ = [
     "Concatenate",
     "Cost",
     "CrossEntropy",
+    "Curves",
     "Distance",
     "Encode",
+    "Exp",
+    "ExponentialBasis",
+    "FamilyLogDensity",
     "Fitted",
     "GLVQError",
     "GatedSum",
     "Gaussian",
     "GaussianBasis",
     "GaussianLogDensity",
+    "HuberError",
     "Identity",
     "LVQ1Error",
     "Linear",
+    "Link",
+    "LocalDistance",
+    "Log",
     "Minimum",
     "MixtureLikelihood",
     "Module",
     "Network",
+    "NoiseScale",
     "PerceptronError",
+    "PoissonDeviance",
     "Polynomial",
+    "QuantileError",
     "QuantizationError",
     "ReLU",
     "Rescale",
+    "ScaledLogDensity",
     "Shared",
     "Sigmoid",
     "SoftLVQError",
@@ -56,6 +79,7 @@ __all__ = [
     "Sum",
     "Tanh",
     "TreeSoftmax",
+    "WeightedSum",
     "Winner",
     "check_gradient",
 ]

@@ -3,8 +3,15 @@
 import numpy as np
 
 from .._engine import Module, Weights
-from .._numerics import activate, activation_codes, softmax, softmax_backward
-from .._utils import COUNT, NUMBER, Array, Constraints, kernel
+from .._numerics import (
+    above_zero,
+    activate,
+    activation_codes,
+    exp_in_place,
+    softmax,
+    softmax_backward,
+)
+from .._utils import COUNT, NON_NEGATIVE, NUMBER, Array, Constraints, kernel
 
 
 class _Smooth(Module):
@@ -139,3 +146,51 @@ def _select(x: Array, values: Array, result: Array) -> None:
     for i in range(len(x)):
         value = values[i]
         result[i] = x.dtype.type(0) if x[i] <= 0 else value
+
+
+class Exp(Module):
+    """The exponential of each entry, for an output that must be positive.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Exp
+    >>> Exp().forward({}, np.array([[0.0, 1.0]])).round(2)
+    array([[1.  , 2.72]])
+    """
+
+    _bounds = 0, np.inf
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return exp_in_place(np.array(x, order="C"))
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return grad * output
+
+
+class Log(Module):
+    """The logarithm of each entry. Zero counts as the least positive number.
+
+    Parameters
+    ----------
+    offset : float, default=0.0
+        A number to add first, which bounds the logarithm of a probability from below.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Log
+    >>> Log().forward({}, np.array([[1.0, 2.0]])).round(2)
+    array([[0.  , 0.69]])
+    """
+
+    _parameter_constraints: Constraints = {"offset": [NON_NEGATIVE]}
+
+    def __init__(self, offset: float = 0.0) -> None:
+        self.offset = offset
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return np.log(above_zero(x + float(self.offset)))
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return grad * (x + self.offset > 0) / above_zero(x + float(self.offset))

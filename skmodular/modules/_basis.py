@@ -11,7 +11,7 @@ from .._numerics import (
     softmax_backward,
     start_centers,
 )
-from .._utils import COUNT, Array, Constraints
+from .._utils import UNITS, Array, Constraints, kernel
 
 # A learned width may head for zero or for infinity. Neither end is reached.
 _NARROWEST, _WIDEST = np.log(1e-6).item(), np.log(1e12).item()
@@ -38,7 +38,8 @@ class GaussianBasis(Module):
     >>> rbf = Network([("basis", GaussianBasis(20)), ("readout", Linear())])
     """
 
-    _parameter_constraints: Constraints = {"n_units": [COUNT], "normalize": ["boolean"]}
+    _stacks = True
+    _parameter_constraints: Constraints = {"n_units": [UNITS], "normalize": ["boolean"]}
 
     def __init__(self, n_units: int = 16, *, normalize: bool = True) -> None:
         self.n_units = n_units
@@ -52,44 +53,30 @@ class GaussianBasis(Module):
         require_shape(weights, "centers", self.n_units, x.shape[1])
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        centers, precisions = weights["centers"], _precisions(weights)
-        pull = centers * precisions
         # Expanding the square turns the distances into one matrix product.
-        terms = np.concatenate(
-            [-0.5 * x * x, x, np.full((len(x), 1), -0.5, x.dtype)], axis=1
-        )
-        coef = np.concatenate(
-            [precisions, pull, np.vecdot(pull, centers)[:, None]], axis=1
-        )
-        exponents = np.dot(terms, coef.T)
+        exponents = _terms(x) @ _coefficients(weights).mT
         if self.normalize:
-            return softmax(exponents)
+            return softmax(_as_rows(exponents)).reshape(exponents.shape)
         return exp_in_place(np.minimum(exponents, 0, out=exponents))
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        at_exponents, precisions = (
-            self._at_exponents(grad, output),
-            _precisions(weights),
+        pulls, width = (
+            self._at_exponents(grad, output) @ _coefficients(weights),
+            x.shape[-1],
         )
-        pull = weights["centers"] * precisions
-        return np.dot(at_exponents, pull) - x * np.dot(at_exponents, precisions)
+        return pulls[..., width:-1] - x * pulls[..., :width]
 
     def gradient(
         self, weights: Weights, grad: Array, output: Array, x: Array
     ) -> Weights:
-        at_exponents, precisions = (
-            self._at_exponents(grad, output),
-            _precisions(weights),
-        )
-        centers = weights["centers"]
-        first = np.dot(at_exponents.T, x)
-        offsets = first - column_sums(at_exponents)[:, None] * centers
-        squares = np.dot(at_exponents.T, x * x) - centers * (first + offsets)
-        at_widths = squares * precisions
+        sums = self._at_exponents(grad, output).mT @ _terms(x)
+        at_centers, at_widths = np.empty((2, *weights["centers"].shape), x.dtype)
+        arrays = sums, weights["centers"], _precisions(weights), at_centers, at_widths
+        _finish_gradient(*map(_as_rows, arrays))
         return {
-            "centers": offsets * precisions,
+            "centers": at_centers,
             "log_widths": at_widths,
-            "log_scales": at_widths.sum(axis=0),
+            "log_scales": column_sums(at_widths),
         }
 
     @staticmethod
@@ -107,10 +94,82 @@ class GaussianBasis(Module):
         }
 
     def _at_exponents(self, grad: Array, output: Array) -> Array:
-        return softmax_backward(grad, output) if self.normalize else grad * output
+        if not self.normalize:
+            return grad * output
+        return softmax_backward(_as_rows(grad), _as_rows(output)).reshape(output.shape)
+
+
+def _as_rows(x: Array) -> Array:
+    return x.reshape(-1, x.shape[-1])
 
 
 def _precisions(weights: Weights) -> Array:
-    log_widths = weights["log_widths"] + weights["log_scales"]
-    exponents = -2 * np.minimum(np.maximum(log_widths, _NARROWEST), _WIDEST)
-    return exp_in_place(np.ascontiguousarray(exponents))
+    log_widths = np.add(
+        weights["log_widths"], weights["log_scales"][..., None, :], order="C"
+    )
+    _to_exponents(log_widths.reshape(-1))
+    return exp_in_place(log_widths)
+
+
+def _terms(x: Array) -> Array:
+    """For each row, ``-x ** 2 / 2``, then ``x``, and last ``-1 / 2``."""
+    terms = np.empty((*x.shape[:-1], 2 * x.shape[-1] + 1), x.dtype)
+    _fill_terms(np.ascontiguousarray(_as_rows(x)), _as_rows(terms))
+    return terms
+
+
+def _coefficients(weights: Weights) -> Array:
+    """Each unit's factors of those terms."""
+    precisions = _precisions(weights)
+    coef = np.empty(
+        (*precisions.shape[:-1], 2 * precisions.shape[-1] + 1), precisions.dtype
+    )
+    _fill_coefficients(*map(_as_rows, (weights["centers"].copy(), precisions, coef)))
+    return coef
+
+
+@kernel
+def _to_exponents(log_widths: Array) -> None:
+    number = log_widths.dtype.type
+    for i in range(len(log_widths)):
+        log_widths[i] = number(-2) * min(
+            max(log_widths[i], number(_NARROWEST)), number(_WIDEST)
+        )
+
+
+@kernel
+def _fill_terms(x: Array, terms: Array) -> None:
+    width, half = x.shape[1], x.dtype.type(0.5)
+    for i in range(len(x)):
+        row, squares, plain = x[i], terms[i, :width], terms[i, width:]
+        for j in range(width):
+            squares[j] = -half * row[j] * row[j]
+        for j in range(width):
+            plain[j] = row[j]
+        plain[width] = -half
+
+
+@kernel
+def _fill_coefficients(centers: Array, precisions: Array, coef: Array) -> None:
+    width = centers.shape[1]
+    for k in range(len(centers)):
+        own, pulls, total = coef[k, :width], coef[k, width:], coef.dtype.type(0)
+        for j in range(width):
+            own[j], pulls[j] = precisions[k, j], precisions[k, j] * centers[k, j]
+            total += precisions[k, j] * centers[k, j] * centers[k, j]
+        pulls[width] = total
+
+
+@kernel
+def _finish_gradient(
+    sums: Array, centers: Array, precisions: Array, at_centers: Array, at_widths: Array
+) -> None:
+    """From each unit's sums of the terms, weighted by the gradient at its exponent."""
+    width, two = centers.shape[1], sums.dtype.type(2)
+    for k in range(len(centers)):
+        halves, firsts, total = sums[k, :width], sums[k, width:], -two * sums[k, -1]
+        for j in range(width):
+            offset = firsts[j] - total * centers[k, j]
+            square = -two * halves[j] - centers[k, j] * (firsts[j] + offset)
+            at_centers[k, j] = offset * precisions[k, j]
+            at_widths[k, j] = square * precisions[k, j]

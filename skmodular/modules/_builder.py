@@ -83,6 +83,8 @@ class Builder:
         inputs = self._inputs_of(step)
         if isinstance(step.module, Cost) and step.module.reads == "probabilities":
             inputs[0] = self.as_probabilities(inputs[0])
+        if isinstance(step.module, Cost) and self.y_scaling:
+            step = step._replace(module=step.module._for_scale(self.y_scaling.divisor))
         self._run(step._replace(inputs=tuple(inputs)))
 
     def append(

@@ -3,17 +3,19 @@
 import numpy as np
 
 from .._engine import Cost, Weights
-from .._numerics import are_probabilities
-from .._utils import Array
+from .._numerics import above_zero, are_probabilities, exp_in_place
+from .._utils import Array, P
+
+_POWERS = np.array([1, 0.8, 0.64, 0.5, 0.4])
 
 
-class _Comparison(Cost):
+class Comparison(Cost):
     def check(self, weights: Weights, x: Array, y: Array) -> None:
         if x.shape[1] != y.shape[1]:
             raise ValueError("it needs one input column for each target or class")
 
 
-class SquaredError(_Comparison):
+class SquaredError(Comparison):
     """The cost ``sum((x - y) ** 2)``.
 
     Parameters
@@ -41,7 +43,7 @@ class SquaredError(_Comparison):
         return at_x, -at_x
 
 
-class CrossEntropy(_Comparison):
+class CrossEntropy(Comparison):
     """The cost ``-sum(y * log(x))`` of the probabilities ``x`` of the classes ``y``.
 
     Parameters
@@ -71,15 +73,25 @@ class CrossEntropy(_Comparison):
             )
 
     def forward(self, weights: Weights, x: Array, y: Array) -> Array:
-        return -np.vecdot(np.log(_above_zero(x)), y)[:, None]
+        return -np.vecdot(np.log(above_zero(x)), y)[:, None]
 
     def backward(
         self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
     ) -> tuple[Array, None]:
-        return -grad * y / _above_zero(x), None
+        return -grad * y / above_zero(x), None
+
+    def _calibrated(self, output: Array, x: Array, y: Array) -> Array:
+        """Training may go on while a model that is too sure still ranks better."""
+        if not P("TEMP", 1):
+            return output
+        logs = np.log(above_zero(x))
+        totals = exp_in_place(
+            np.multiply.outer(_POWERS.astype(x.dtype), logs)
+        ) @ np.ones(x.shape[1], x.dtype)
+        return np.log(totals).T + output * _POWERS
 
 
-class PerceptronError(_Comparison):
+class PerceptronError(Comparison):
     """The cost ``-sum((y - step(x)) * x)``, whose gradient is Rosenblatt's rule.
 
     Each column of ``x`` is the perceptron of one class against the rest.
@@ -107,7 +119,3 @@ class PerceptronError(_Comparison):
         self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
     ) -> tuple[Array, None]:
         return grad * ((x > 0) - y), None
-
-
-def _above_zero(probabilities: Array) -> Array:
-    return np.maximum(probabilities, 1e-30 if probabilities.itemsize == 4 else 1e-300)

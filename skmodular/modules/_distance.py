@@ -1,10 +1,12 @@
 """Modules that measure the input against prototypes."""
 
+from typing import Any
+
 import numpy as np
 
 from .._engine import Module, Start, Weights, require_shape
 from .._numerics import column_sums, nearest, squared_distances, start_centers
-from .._utils import COUNT, Array, Constraints, kernel, one_of
+from .._utils import COUNT, UNITS, Array, Constraints, kernel, one_of
 
 
 class Distance(Module):
@@ -14,8 +16,9 @@ class Distance(Module):
 
     Parameters
     ----------
-    n_units : int, default=None
-        The number of prototypes. None means one for each class or cluster.
+    n_units : int or list of int, default=None
+        The number of prototypes. None means one for each class or cluster. With
+        ``per_class``, a list has a number for each class.
     per_class : bool, default=False
         Whether ``n_units`` counts the prototypes of each class. They then come class
         after class, and start on their own class's rows, as the LVQ costs expect.
@@ -34,17 +37,13 @@ class Distance(Module):
     """
 
     _parameter_constraints: Constraints = {
-        "n_units": [COUNT, None],
+        "n_units": [UNITS, list, tuple, None],
         "per_class": ["boolean"],
         "metric": [one_of("euclidean", "relevance", "matrix")],
     }
 
     def __init__(
-        self,
-        n_units: int | None = None,
-        *,
-        per_class: bool = False,
-        metric: str = "euclidean",
+        self, n_units: Any = None, *, per_class: bool = False, metric: str = "euclidean"
     ) -> None:
         self.n_units = n_units
         self.per_class = per_class
@@ -57,8 +56,10 @@ class Distance(Module):
         if start.has_classes and (self.per_class or self.n_units is None):
             # A class that has no rows yet starts on those of the others.
             members = (rows > 0 if rows.any() else slice(None) for rows in start.y.T)
+            counts = np.broadcast_to(self.n_units or 1, start.n_outputs)
             parts = [
-                start_centers(x[m], weight[m], self.n_units or 1, rng) for m in members
+                start_centers(x[m], weight[m], n, rng)
+                for m, n in zip(members, counts, strict=True)
             ]
         else:
             parts = [start_centers(x, weight, self.n_units or start.n_outputs, rng)]
@@ -196,7 +197,7 @@ class Winner(Module):
     """
 
     _is_trainable = False
-    _parameter_constraints: Constraints = {"n_units": [COUNT]}
+    _parameter_constraints: Constraints = {"n_units": [UNITS]}
 
     def __init__(self, n_units: int = 16) -> None:
         self.n_units = n_units

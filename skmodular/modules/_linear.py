@@ -4,7 +4,7 @@ import numpy as np
 
 from .._engine import Module, Start, Weights, require_shape
 from .._numerics import column_sums
-from .._utils import COUNT, Array, Constraints
+from .._utils import UNITS, Array, Constraints
 
 
 class Linear(Module):
@@ -27,8 +27,9 @@ class Linear(Module):
     """
 
     penalized = ("coef",)
+    _stacks = True
     _parameter_constraints: Constraints = {
-        "n_units": [COUNT, None],
+        "n_units": [UNITS, None],
         "intercept": ["boolean"],
     }
 
@@ -48,18 +49,20 @@ class Linear(Module):
         require_shape(weights, "coef", x.shape[1], self.n_units)
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        output = np.dot(x, weights["coef"])
+        output = x @ weights["coef"]
         if self.intercept:
-            output += weights["intercept"]
+            output += weights["intercept"][..., None, :]
         return output
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        return np.dot(grad, weights["coef"].T)
+        if grad.shape[-1] == 1:  # NumPy would not hand this product to BLAS
+            return grad * weights["coef"].mT
+        return grad @ weights["coef"].mT
 
     def gradient(
         self, weights: Weights, grad: Array, output: Array, x: Array
     ) -> Weights:
-        gradients = {"coef": np.dot(x.T, grad)}
+        gradients = {"coef": x.mT @ grad}
         if self.intercept:
             gradients["intercept"] = column_sums(grad)
         return gradients

@@ -6,7 +6,8 @@ from .._engine import Cost, Module, Start, Weights, require_shape
 from .._numerics import MIN_NOISE, column_sums, posterior
 from .._utils import Array, kernel
 
-_LOG_MIN_NOISE = np.log(MIN_NOISE).item()
+# Training in single precision needs a higher floor for the noise.
+_LOG_FLOORS = {4: np.log(1e-3).item(), 8: np.log(MIN_NOISE).item()}
 _LOG_NORMALIZER = 0.5 * np.log(2 * np.pi).item()
 
 
@@ -36,7 +37,9 @@ class GaussianLogDensity(Module):
         require_shape(weights, "log_noise", means.shape[1])
 
     def forward(self, weights: Weights, means: Array, y: Array) -> Array:
-        log_noise = np.maximum(weights["log_noise"], _LOG_MIN_NOISE)
+        log_noise = np.maximum(
+            weights["log_noise"], _LOG_FLOORS[weights["log_noise"].itemsize]
+        )
         terms = _errors(means, y)
         _to_log_densities(terms, np.exp(-log_noise), log_noise + _LOG_NORMALIZER)
         if y.shape[1] == 1:
@@ -59,7 +62,9 @@ class GaussianLogDensity(Module):
         errors *= grad
         slope = column_sums(errors) * _precisions(weights) - column_sums(grad)
         # At the floor, only the way back up is open.
-        is_free = (weights["log_noise"] > _LOG_MIN_NOISE) | (slope < 0)
+        is_free = (
+            weights["log_noise"] > _LOG_FLOORS[weights["log_noise"].itemsize]
+        ) | (slope < 0)
         return {"log_noise": slope * is_free}
 
 
@@ -147,7 +152,10 @@ class MixtureLikelihood(Cost):
 
 
 def _precisions(weights: Weights) -> Array:
-    return np.exp(-2 * np.maximum(weights["log_noise"], _LOG_MIN_NOISE))
+    return np.exp(
+        -2
+        * np.maximum(weights["log_noise"], _LOG_FLOORS[weights["log_noise"].itemsize])
+    )
 
 
 def _errors(means: Array, y: Array) -> Array:
@@ -165,3 +173,33 @@ def _to_log_densities(errors: Array, inverse_noise: Array, offsets: Array) -> No
         for j in range(errors.shape[1]):
             z = errors[i, j] * inverse_noise[j]
             errors[i, j] = -half * z * z - offsets[j]
+
+
+class ScaledLogDensity(GaussianLogDensity):
+    """As `GaussianLogDensity`, with a third input: a factor for each row's noise.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import ScaledLogDensity
+    >>> zero, two = np.zeros((1, 1)), np.full((1, 1), 2.0)
+    >>> ScaledLogDensity().forward({"log_noise": np.zeros(1)}, zero, zero, two).round(2)
+    array([[-1.61]])
+    """
+
+    n_inputs = 3
+    _is_trainable = False
+    backward, gradient = Module.backward, Module.gradient  # type: ignore[assignment]
+
+    def check(self, weights: Weights, means: Array, y: Array, *scales: Array) -> None:
+        super().check(weights, means, y)
+
+    def forward(
+        self, weights: Weights, means: Array, y: Array, *scales: Array
+    ) -> Array:
+        (scale,) = scales
+        means = means / np.tile(scale, means.shape[1] // y.shape[1])
+        return (
+            super().forward(weights, means, y / scale)
+            - np.log(scale).sum(axis=1)[:, None]
+        )

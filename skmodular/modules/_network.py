@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import zip_longest
+from textwrap import shorten, wrap
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +13,9 @@ from .._data import Schema, as_floats
 from .._engine import INPUT, TARGET, Cost, Graph, Module, Step, Weights, plain_step
 from .._utils import Array, Constraints, Table
 from ._wiring import Columns, Identity
+
+# A printed table fits a terminal: its width, and that of each column.
+_LINE, _WIDEST = 80, (20, 24, 14, 80)
 
 Node = tuple[str, Module, tuple[str, ...]]
 
@@ -195,9 +200,18 @@ class Network(Module):
         graph = self.to_graph()
         table = [("node", "module", "inputs", "weights")]
         table += [_describe(graph, step) for step in graph.steps]
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        widths = [
+            min(max(map(len, column)), most)
+            for column, most in zip(zip(*table, strict=True), _WIDEST, strict=True)
+        ]
+        widths[-1] = _LINE - sum(widths[:-1]) - 2 * len(widths[:-1])
+        lines = (
+            line
+            for row in table
+            for line in zip_longest(*map(wrap, row, widths), fillvalue="")
+        )
         return "\n".join(
-            "  ".join(map(str.ljust, row, widths)).rstrip() for row in table
+            "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines
         )
 
 
@@ -211,8 +225,14 @@ def _describe(graph: Graph, step: Step) -> tuple[str, str, str, str]:
     if step.frozen and step.module._starts_weights():
         notes.append("frozen")
     name = f"{step.name} *" if step.name == graph.output else step.name
-    module = " ".join(repr(step.module).split())
-    return name, module, ", ".join(step.inputs), ", ".join(notes)
+    module = shorten(repr(step.module), 2 * _WIDEST[1], placeholder=" ...)")
+    module = module if "(" in module else f"{type(step.module).__name__}(...)"
+    return (
+        name,
+        module,
+        shorten(", ".join(step.inputs), 4 * _WIDEST[2], placeholder=" ..."),
+        ", ".join(notes),
+    )
 
 
 def _parse(network: Network) -> list[Node]:

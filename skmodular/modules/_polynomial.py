@@ -1,10 +1,14 @@
 """The terms of a polynomial."""
 
+from math import comb
+
 import numpy as np
 
 from .._engine import Module, Weights
 from .._numerics import polynomial_factors, with_ones
-from .._utils import COUNT, Array, Constraints
+from .._utils import Array, Constraints, between
+
+_MAX_TERMS = 100_000
 
 
 class Polynomial(Module):
@@ -24,13 +28,24 @@ class Polynomial(Module):
     array([[2., 3., 4., 6., 9.]])
     """
 
-    _parameter_constraints: Constraints = {"degree": [COUNT], "constant": ["boolean"]}
+    _parameter_constraints: Constraints = {
+        "degree": [between(1, 20)],
+        "constant": ["boolean"],
+    }
 
     def __init__(self, degree: int = 2, *, constant: bool = False) -> None:
         self.degree = degree
         self.constant = constant
 
+    def check(self, weights: Weights, x: Array) -> None:
+        if (n_terms := comb(x.shape[1] + self.degree, self.degree)) > _MAX_TERMS:
+            raise ValueError(
+                f"it would make {n_terms:,} terms, and the limit is {_MAX_TERMS:,}"
+            )
+
     def forward(self, weights: Weights, x: Array) -> Array:
+        if self.degree == 1:
+            return np.hstack([np.ones((len(x), int(self.constant)), x.dtype), x])
         return with_ones(x).take(self._factors(x), axis=1).prod(axis=1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._data import Schema, column_positions
-from .._engine import Module, Weights
+from .._engine import Module, Start, Weights
 from .._utils import Array, Constraints, kernel
 
 
@@ -128,6 +128,43 @@ class Sum(Module):
         return (grad,) * len(inputs)
 
 
+class WeightedSum(Sum):
+    """Add up inputs of equal width, each times its entry of ``factors``, and ``offsets``.
+
+    It starts as their mean.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import WeightedSum
+    >>> weights = {"factors": np.array([0.75, 0.25]), "offsets": np.zeros(1)}
+    >>> WeightedSum().forward(weights, np.array([[0.0]]), np.array([[8.0]]))
+    array([[2.]])
+    """
+
+    def initialize(self, start: Start, *inputs: Array) -> Weights:
+        return {
+            "factors": np.full(len(inputs), 1 / len(inputs)),
+            "offsets": np.zeros(inputs[0].shape[1]),
+        }
+
+    def forward(self, weights: Weights, *inputs: Array) -> Array:
+        return sum(map(np.multiply, weights["factors"], inputs), weights["offsets"])
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, *inputs: Array
+    ) -> tuple[Array, ...]:
+        return tuple(factor * grad for factor in weights["factors"])
+
+    def gradient(
+        self, weights: Weights, grad: Array, output: Array, *inputs: Array
+    ) -> Weights:
+        return {
+            "factors": np.array([np.vdot(grad, x) for x in inputs]),
+            "offsets": grad.sum(axis=0),
+        }
+
+
 class GatedSum(Module):
     """Weight each expert's output by its gate, and add them up.
 
@@ -154,6 +191,8 @@ class GatedSum(Module):
 
     def forward(self, weights: Weights, gates: Array, *experts: Array) -> Array:
         outputs = _by_expert(gates, *experts)
+        if outputs.shape[2] == 1:
+            return np.einsum("nk,nk->n", gates, outputs[..., 0])[:, None]
         total = np.empty((len(gates), outputs.shape[2]), outputs.dtype)
         _mix(gates, outputs, total)
         return total
@@ -167,8 +206,11 @@ class GatedSum(Module):
         *experts: Array,
     ) -> tuple[Array, ...]:
         outputs = _by_expert(gates, *experts)
-        at_gates, at_experts = np.empty_like(gates), np.empty_like(outputs)
-        _unmix(grad, gates, outputs, at_gates, at_experts)
+        if outputs.shape[2] == 1:
+            at_gates, at_experts = grad * outputs[..., 0], (grad * gates)[..., None]
+        else:
+            at_gates, at_experts = np.empty_like(gates), np.empty_like(outputs)
+            _unmix(grad, gates, outputs, at_gates, at_experts)
         if len(experts) == 1:
             return at_gates, at_experts.reshape(len(grad), -1)
         return at_gates, *np.ascontiguousarray(at_experts.swapaxes(0, 1))

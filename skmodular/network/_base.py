@@ -1,11 +1,12 @@
 """The base of the estimators that train a network by gradient descent."""
 
+from dataclasses import replace
 from typing import Any
 
 from sklearn.base import is_classifier, is_regressor
 
 from .._base import Job, Needs, NetworkEstimator, Result
-from .._data import Rows, Schema
+from .._data import Schema
 from .._engine import Cost, Graph
 from .._utils import (
     COUNT,
@@ -13,17 +14,19 @@ from .._utils import (
     NON_NEGATIVE,
     POSITIVE,
     Constraints,
+    State,
     one_of,
     settings_of,
 )
 from ..modules import Network
-from ._solver import Design, Settings, Trained, train_network, train_on_batch
+from ._building import Design
+from ._solver import Settings, Trained, train_network, train_on_batch
 
 
 class GraphEstimator(NetworkEstimator):
     """Takes the network, its cost and the node to transform by from parameters."""
 
-    _n_steps = 1000
+    _n_steps, _fits_first_batch = 1000, False
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
         "solver": [one_of("adam", "sgd", "gd", "lbfgs")],
@@ -38,7 +41,7 @@ class GraphEstimator(NetworkEstimator):
         "shuffle": ["boolean"],
     }
 
-    def _design(self, rows: Rows) -> Design:
+    def _design(self, job: Job) -> Design:
         raise NotImplementedError
 
     def _needs(self) -> Needs:
@@ -63,12 +66,34 @@ class GraphEstimator(NetworkEstimator):
         network = getattr(self, "network", None)
         return network.to_graph().schemas if network else []
 
-    def _solve(self, job: Job) -> Result:
-        return train_network(job, self._settings, self._design(job.rows))
+    @property
+    def _is_textbook(self) -> bool:
+        return self.solver != "adam"
 
-    def _update(self, job: Job, graph: Graph) -> Result:
+    @property
+    def _shares_folds(self) -> bool:
+        return self.early_stopping
+
+    def _solve(self, job: Job) -> Result:
+        result = train_network(job, self._settings, self._design(job))
+        if not (job.is_batch and self.__sklearn_is_fitted__()):
+            return result
+        curve = (
+            self.loss_curve_ + result.history["loss_curve_"]
+        )  # of a stream that starts anew
+        return replace(
+            result,
+            history=result.history | {"loss_curve_": curve, "n_iter_": len(curve)},
+        )
+
+    def _update(self, job: Job, graph: Graph, history: State) -> Result:
+        state = vars(self) | history
+        # The pieces of a batch are one epoch.
         past = Trained(
-            self.loss_curve_, self.validation_curve_, self._n_rows, self._solver_memory
+            self.loss_curve_,
+            self.validation_curve_,
+            state["_n_rows"],
+            state["_solver_memory"],
         )
         return train_on_batch(job, self._settings, graph, past)
 

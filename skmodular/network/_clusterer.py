@@ -13,6 +13,7 @@ from .._base import (
     Quantizer,
     can_stream,
     fit_method,
+    learn_batch,
     partial_fit_method,
     row_by_row,
 )
@@ -29,11 +30,11 @@ from .._data import (
 )
 from .._engine import Cost, Graph
 from .._numerics import add_moments, spheres_from
-from .._utils import COUNT, Array, Constraints, Seed, Table
+from .._utils import UNITS, Array, Constraints, Seed, Table
 from ..modules import Distance, Network, QuantizationError
 from ._base import OWN_NETWORK, GraphEstimator
+from ._building import Design
 from ._outputs import check_clusters
-from ._solver import Design
 
 # A callback scores clusters that are described by this many rows.
 _SNAPSHOT_ROWS = 5000
@@ -95,6 +96,8 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
     cluster_shares_, cluster_radii_ : ndarray of shape (n_clusters,)
         Each cluster's share of the rows, and their root mean square distance from its
         centre.
+    output_columns_ : ndarray of shape (n_clusters,)
+        The column of the network's output that each cluster stands for.
     network_ : Network
         The trained modules with their ``weights``, and the scaling and costs around
         them.
@@ -110,8 +113,9 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
     [[1.0], [11.0]]
     """
 
-    _columns: Array  # those of the output that are clusters
-    _parameter_constraints: Constraints = {**OWN_NETWORK, "n_clusters": [COUNT]}
+    _columns: Array
+    _has_slopes = False  # those of the output that are clusters
+    _parameter_constraints: Constraints = {**OWN_NETWORK, "n_clusters": [UNITS]}
 
     def __init__(
         self,
@@ -195,7 +199,7 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             rows = self._read_rows(schema, X, None, sample_weight, is_first)
-            self._learn_batch(schema, rows, progress)
+            learn_batch(self, schema, rows, progress)
             (self._start_summary if is_first else self._add_to_summary)(rows)
         return self
 
@@ -214,7 +218,11 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
         X = self._read(X)
         return _labels(self._graph, self._columns, X)
 
-    def _design(self, rows: Rows) -> Design:
+    @property
+    def output_columns_(self) -> Array:
+        return self._columns
+
+    def _design(self, job: Job) -> Design:
         return Design(
             self.network or Network([("distances", Distance())]),
             self.cost,

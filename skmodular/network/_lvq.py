@@ -6,14 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Classifier, Job, Result, classifier_partial_fit
+from .._base import Classifier, Job, Result, classifier_partial_fit, starting_centers
 from .._data import Rows
-from .._engine import INPUT, Cost, Graph, Module, Step
-from .._utils import CLASS_WEIGHT, COUNT, Array, Constraints, Seed, counts_in, one_of
+from .._engine import INPUT, Cost, Graph, Module, Step, Weights
+from .._utils import (
+    CLASS_WEIGHT,
+    COUNT,
+    REPEATS,
+    Array,
+    Constraints,
+    Seed,
+    counts_in,
+    one_of,
+    require_at_most,
+)
 from ..modules import (
+    Columns,
     Distance,
     GLVQError,
     Linear,
+    LocalDistance,
     LVQ1Error,
     Network,
     ReLU,
@@ -21,9 +33,9 @@ from ..modules import (
     Standardize,
 )
 from ._base import GraphEstimator
+from ._building import Design
 from ._calibration import calibrate_scores
 from ._outputs import add_probabilities
-from ._solver import Design
 
 _EMBEDDING = "embedding"
 _COSTS: dict[str, type[Cost]] = {
@@ -43,15 +55,17 @@ class LVQClassifier(Classifier, GraphEstimator):
 
     Parameters
     ----------
-    prototypes_per_class : int, default=None
-        None means from 1 to 8, growing with the rows per class.
+    prototypes_per_class : int or list of int, default=None
+        A list has a number for each class, in the order of ``classes_``. None means from 1 to 8, growing with the rows per class.
     cost : {"soft", "glvq", "lvq1"}, default="soft"
         Robust soft LVQ, generalised LVQ, or Kohonen's LVQ1. LVQ1 has no lower bound,
-        and is refused behind hidden layers. Where the classes' frequencies clearly call
-        for it, "soft" adds an offset to each class's distances.
-    metric : {"euclidean", "relevance", "matrix"}, default="euclidean"
-        Whether to learn a factor for each column, or a whole linear map. With
-        ``cost="glvq"`` these are GRLVQ and GMLVQ.
+        and is refused behind hidden layers. Under "soft", a class's probability adds up all
+        its prototypes, so near a border it can outweigh the nearest one.
+    metric : {"euclidean", "relevance", "matrix", "local"}, default="euclidean"
+        Whether to learn a factor for each column, a whole linear map, or such a map for
+        each prototype. With ``cost="glvq"`` these are GRLVQ, GMLVQ and LGMLVQ.
+    init : array-like of shape (n_prototypes, n_features), default=None
+        Starting prototypes, class after class. None means k-means within each class.
     hidden_layer_sizes : tuple of int, default=()
         The width of each hidden layer.
     solver : {"adam", "sgd", "gd", "lbfgs"}, default="adam"
@@ -93,6 +107,8 @@ class LVQClassifier(Classifier, GraphEstimator):
     relevances_ : ndarray of shape (n_features,)
         Each standardised column's share of the metric, or each unit's of the last
         hidden layer. They sum to one.
+    local_metrics_ : ndarray of shape (n_prototypes, n_encoded, n_encoded)
+        For ``metric="local"``, each prototype's map of the standardised columns.
     network_ : Network
         The trained modules with their ``weights``, and the scaling and costs around
         them.
@@ -116,9 +132,10 @@ class LVQClassifier(Classifier, GraphEstimator):
     _parameter_constraints: Constraints = {
         **GraphEstimator._parameter_constraints,
         **CLASS_WEIGHT,
-        "prototypes_per_class": [COUNT, None],
+        "prototypes_per_class": [REPEATS, "array-like", None],
         "cost": [one_of(*_COSTS)],
-        "metric": Distance._parameter_constraints["metric"],
+        "metric": [one_of("euclidean", "relevance", "matrix", "local")],
+        "init": ["array-like", None],
         "hidden_layer_sizes": [COUNT, tuple, list],
     }
 
@@ -126,10 +143,11 @@ class LVQClassifier(Classifier, GraphEstimator):
 
     def __init__(
         self,
-        prototypes_per_class: int | None = None,
+        prototypes_per_class: Any = None,
         *,
         cost: str = "soft",
         metric: str = "euclidean",
+        init: Any = None,
         hidden_layer_sizes: Sequence[int] = (),
         solver: str = "adam",
         learning_rate: float = 0.01,
@@ -148,6 +166,7 @@ class LVQClassifier(Classifier, GraphEstimator):
         self.prototypes_per_class = prototypes_per_class
         self.cost = cost
         self.metric = metric
+        self.init = init
         self.hidden_layer_sizes = hidden_layer_sizes
         self.solver = solver
         self.learning_rate = learning_rate
@@ -189,13 +208,22 @@ class LVQClassifier(Classifier, GraphEstimator):
 
     @property
     def prototype_labels_(self) -> Array:
-        return self.classes_.repeat(len(self.prototypes_) // len(self.classes_))
+        module: Any = self._graph["distances"].module
+        return self.classes_.repeat(module.n_units)
+
+    @property
+    def local_metrics_(self) -> Array:
+        if "metrics" not in (weights := self._graph.weights["distances"]):
+            raise AttributeError("Only metric='local' has local_metrics_.")
+        return LocalDistance.metrics_of(weights)
 
     @property
     def relevances_(self) -> Array:
         weights = self._graph.weights["distances"]
         width, metric = weights["prototypes"].shape[1], Distance.metric_of(weights)
         squares = np.ones(width) if metric is None else metric**2
+        if "metrics" in weights:
+            squares = (self.local_metrics_**2).mean(axis=0)
         shares = squares.reshape(width, -1).sum(axis=1) / width
         if self._has_hidden_layers:
             return shares
@@ -210,7 +238,12 @@ class LVQClassifier(Classifier, GraphEstimator):
         graph = self._graph
         return graph[graph["distances"].inputs[0]].inputs != (INPUT,)
 
-    def _design(self, rows: Rows) -> Design:
+    @property
+    def _is_textbook(self) -> bool:
+        return self.solver != "adam" or self.cost != "soft"
+
+    def _design(self, job: Job) -> Design:
+        rows = job.rows
         sizes, n_classes = (
             counts_in(self.hidden_layer_sizes, "hidden_layer_sizes"),
             rows.y.shape[1],
@@ -227,19 +260,65 @@ class LVQClassifier(Classifier, GraphEstimator):
         nodes: list[tuple[str, Module]] = []
         for i, size in enumerate(sizes, start=1):
             nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", ReLU())]
-        suitable = int(np.clip(np.sqrt(rows.n_observations / n_classes) / 4, 1, 8))
-        per_class = self.prototypes_per_class or suitable
-        nodes += [
-            ("distances", Distance(per_class, per_class=True, metric=self.metric))
-        ]
-        return Design(
-            Network(nodes), None, lambda _: cost, add_probabilities, n_classes
+        counts = self._prototype_counts(rows)
+        is_even, own = (
+            len(set(counts)) == 1,
+            counts[0] if len(set(counts)) == 1 else list(counts),
         )
+        module = (
+            LocalDistance(own)
+            if self.metric == "local"
+            else Distance(own, per_class=True, metric=self.metric)
+        )
+        nodes.append(("distances", module))
+        if not is_even:  # the costs read as many distances for each class
+            runs = np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
+            columns = np.concatenate([np.resize(run, max(counts)) for run in runs])
+            nodes.append(("repeated distances", Columns(columns.tolist())))
+        network = Network(
+            nodes, weights=self._starting_weights(job, sum(counts), bool(sizes))
+        )
+        return Design(network, None, lambda _: cost, add_probabilities, n_classes)
+
+    def _prototype_counts(self, rows: Rows) -> tuple[int, ...]:
+        n_classes, given = rows.y.shape[1], self.prototypes_per_class
+        if given is None and self.init is not None:
+            given = max(len(self.init) // n_classes, 1)
+        elif given is None:
+            most = 2 if self.metric == "local" else 8
+            given = int(np.clip(np.sqrt(rows.n_observations / n_classes) / 4, 1, most))
+        counts = counts_in(given, "prototypes_per_class") * (
+            n_classes if np.isscalar(given) else 1
+        )
+        if len(counts) != n_classes:
+            raise ValueError(
+                f"prototypes_per_class has {len(counts)} numbers, but y has {n_classes} classes."
+            )
+        require_at_most(max(counts), 1000, "prototypes_per_class")
+        return counts
+
+    def _starting_weights(
+        self, job: Job, n_prototypes: int, has_layers: bool
+    ) -> dict[str, Weights] | None:
+        if (start := starting_centers(self.init, job.encoder, n_prototypes)) is None:
+            return None
+        if has_layers:
+            raise ValueError(
+                "Behind hidden layers, prototypes are not in your columns. Leave init at None."
+            )
+        width = start.shape[1]
+        metrics = {
+            "relevance": {"metric": np.ones(width)},
+            "matrix": {"metric": np.eye(width)},
+        }
+        own = {"prototypes": start} | metrics.get(self.metric, {})
+        return {
+            "distances": LocalDistance.around(start) if self.metric == "local" else own
+        }
 
     def _calibrate(self, job: Job, result: Result) -> Graph:
-        return _with_embedding(
-            calibrate_scores(job, result, self.class_weight is not None)
-        )
+        graph = calibrate_scores(job, result, self.class_weight is not None)
+        return _with_embedding(graph.with_roles(features=graph["distances"].inputs[0]))
 
 
 def _with_embedding(graph: Graph) -> Graph:

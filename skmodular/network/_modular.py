@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._base import (
+    CALIBRATION,
     Classifier,
     Job,
     Regressor,
@@ -10,34 +11,21 @@ from .._base import (
     classifier_partial_fit,
     regressor_partial_fit,
 )
-from .._data import Rows
 from .._engine import Cost, Graph
 from .._utils import CLASS_WEIGHT, Constraints, Seed
 from ..modules import (
     CrossEntropy,
     Distance,
-    Linear,
+    LocalDistance,
     Network,
-    ReLU,
     SoftLVQError,
     SquaredError,
 )
 from ._base import OWN_NETWORK, GraphEstimator
+from ._building import Design
 from ._calibration import calibrate_scores
+from ._default import default_network, tuned_descent
 from ._outputs import add_prediction, add_probabilities
-from ._solver import Design
-
-
-def _default_network() -> Network:
-    return Network(
-        [
-            ("first", Linear(64)),
-            ("first activation", ReLU()),
-            ("second", Linear(64)),
-            ("second activation", ReLU()),
-            ("readout", Linear()),
-        ]
-    )
 
 
 class ModularNetworkRegressor(Regressor, GraphEstimator):
@@ -142,14 +130,15 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
         self.standardize = standardize
         self.random_state = random_state
 
-    def _design(self, rows: Rows) -> Design:
+    def _design(self, job: Job) -> Design:
         return Design(
-            self.network or _default_network(),
+            self.network or default_network(job),
             self.cost,
             lambda output: SquaredError(),
             add_prediction,
-            rows.y.shape[1],
+            job.rows.y.shape[1],
             self.transform_node,
+            None if self.network else tuned_descent,
         )
 
 
@@ -264,17 +253,22 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
         self.standardize = standardize
         self.random_state = random_state
 
-    def _design(self, rows: Rows) -> Design:
+    def _design(self, job: Job) -> Design:
         return Design(
-            self.network or _default_network(),
+            self.network or default_network(job),
             self.cost,
             lambda output: (
-                SoftLVQError() if isinstance(output, Distance) else CrossEntropy()
+                SoftLVQError()
+                if isinstance(output, Distance | LocalDistance)
+                else CrossEntropy()
             ),
             add_probabilities,
-            rows.y.shape[1],
+            job.rows.y.shape[1],
             self.transform_node,
+            None if self.network else tuned_descent,
         )
 
     def _calibrate(self, job: Job, result: Result) -> Graph:
-        return calibrate_scores(job, result, self.class_weight is not None)
+        if CALIBRATION in result.graph.roles:
+            return calibrate_scores(job, result, self.class_weight is not None)
+        return super()._calibrate(job, result)

@@ -2,6 +2,12 @@
 
 from ._art import ARTBoxDisplay, ARTTemplateDisplay
 from ._cascade import CascadeGrowthDisplay, CascadeWiringDisplay
+from ._committee import CommitteeDisplay
+from ._diagnostics import (
+    QuantileResidualDisplay,
+    ResponsibilityDisplay,
+    SelectionDisplay,
+)
 from ._maps import ClassMapDisplay, ComponentPlanesDisplay, UMatrixDisplay
 from ._mixture import ExpertDisplay, GateDisplay
 from ._network import NetworkDisplay
@@ -14,11 +20,15 @@ __all__ = [
     "CascadeGrowthDisplay",
     "CascadeWiringDisplay",
     "ClassMapDisplay",
+    "CommitteeDisplay",
     "ComponentPlanesDisplay",
     "ExpertDisplay",
     "GateDisplay",
     "NetworkDisplay",
+    "QuantileResidualDisplay",
     "RelevanceDisplay",
+    "ResponsibilityDisplay",
+    "SelectionDisplay",
     "UMatrixDisplay",
     "UnitDisplay",
 ]

@@ -51,9 +51,9 @@ class ARTBoxDisplay(Display):
     >>> from skmodular import ARTClusterer
     >>> from skmodular.plot import ARTBoxDisplay
     >>> X = load_iris().data
-    >>> model = ARTClusterer(n_clusters=3).fit(X)
-    >>> len(ARTBoxDisplay.from_estimator(model, X, features=(2, 3)).outlines)
-    3
+    >>> model = ARTClusterer(vigilance=0.5).fit(X)
+    >>> ARTBoxDisplay.from_estimator(model, X, features=(2, 3)).labels
+    ['x2', 'x3']
     """
 
     points: Array
@@ -111,8 +111,11 @@ class ARTBoxDisplay(Display):
             groups, names = classes.searchsorted(y), list(map(str, classes))
             box_groups = classes.searchsorted(estimator.box_classes_[voter])
         else:
-            boxes, box_groups = estimator.boxes_, np.arange(estimator.n_clusters_)
-            names = [f"category {k}" for k in box_groups]
+            numbers, box_groups = np.unique(
+                estimator.category_labels_, return_inverse=True
+            )
+            boxes, names = estimator.boxes_, [f"cluster {k}" for k in numbers]
+            groups = np.where(groups < 0, -1, numbers.searchsorted(groups))
         return cls(
             points=plane.place(X),
             outlines=[plane.outline(*box) for box in boxes],

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar, dataclass_transform
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba_array
+from matplotlib.colors import hsv_to_rgb, to_rgba_array
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -63,11 +63,24 @@ class Display:
 
 
 def colors(indices: Any) -> Array:
-    return _PALETTE[np.asarray(indices) % len(_PALETTE)]
+    """Beyond the palette, hues step by the golden angle, in three shades."""
+    indices = np.asarray(indices)
+    extra = np.maximum(indices - len(_PALETTE), 0)
+    hsv = [
+        (0.16 + 0.618034 * extra) % 1,
+        np.take([0.9, 0.45, 0.75], extra % 3),
+        np.take([0.75, 0.95, 0.5], extra % 3),
+    ]
+    later = np.concatenate(
+        [hsv_to_rgb(np.stack(hsv, axis=-1)), np.ones((*indices.shape, 1))], axis=-1
+    )
+    return np.where(
+        (indices < len(_PALETTE))[..., None], _PALETTE[indices % len(_PALETTE)], later
+    )
 
 
 def marker(index: int) -> str:
-    """A shape, which changes each time that the colours start again."""
+    """A shape, which changes after every few colours."""
     return "os^Dv"[index // len(_PALETTE) % 5]
 
 
@@ -137,8 +150,12 @@ def chosen_columns(features: Any, names: list[str], what: str) -> list[int]:
 def shown_rows(estimator: Any, X: Table, y: Table) -> tuple[Array, Any]:
     """The rows as floats, and their targets; a fixed sample if they are many."""
     X = read_cells(estimator, X)
-    shown = np.sort(np.random.default_rng(0).permutation(len(X))[:_MAX_POINTS])
+    shown = shown_positions(len(X))
     return X[shown], None if y is None else target_columns(y, len(X))[shown]
+
+
+def shown_positions(n_rows: int) -> Array:
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:_MAX_POINTS])
 
 
 def typical_row(estimator: Any, cells: Array) -> Array:

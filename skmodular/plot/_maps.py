@@ -31,9 +31,10 @@ from ._base import (
     target_columns,
     target_name,
 )
+from ._overlay import draw_overlay, notes_of, segments_of
 
 _MAX_PLANES = 36
-_MAX_LETTERED = 900
+_MAX_LETTERED, _MAX_UNLETTERED = 900, 7  # cells, and classes
 
 
 @picture
@@ -45,6 +46,10 @@ class UMatrixDisplay(Display):
     cells : ndarray of shape (n_units, n_corners, 2)
     distances : ndarray of shape (n_units,)
         On the scaled columns.
+    segments : ndarray of shape (n_units,), default=None
+        Borders are drawn between units of different segments.
+    notes : list of str, default=()
+        A text for each cell.
 
     Examples
     --------
@@ -58,14 +63,31 @@ class UMatrixDisplay(Display):
 
     cells: Array
     distances: Array
+    segments: Array | None = None
+    notes: Sequence[str] = ()
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
+    def from_estimator(
+        cls,
+        estimator: Any,
+        X: Table = None,
+        *,
+        row_labels: Any = None,
+        segments: Any = None,
+        ax: Axes | None = None,
+    ) -> Self:
         """Draw a fitted map's U-matrix.
 
         Parameters
         ----------
         estimator : KohonenMap, or a counterpropagation network on one
+        X : array-like of shape (n_samples, n_features), default=None
+            Each cell shows how many of these rows it wins.
+        row_labels : array-like of shape (n_samples,), default=None
+            A name for each row of ``X``, which the cells then show instead.
+        segments : True, int or array-like of shape (n_units,), default=None
+            Draws the borders of the map's segments: as many as it chooses, this many,
+            or these.
         ax : matplotlib Axes, default=None
 
         Returns
@@ -77,10 +99,19 @@ class UMatrixDisplay(Display):
             distances = estimator.umatrix_.ravel()
         else:
             distances = grid.neighbor_distances(_encoded_centers(estimator))
-        return cls(cells=_cells(grid), distances=distances).plot(ax)
+        if X is None and row_labels is not None:
+            raise ValueError("row_labels name the rows of X. Give X too.")
+        notes = (
+            () if X is None else notes_of(_winners(estimator, X), row_labels, len(grid))
+        )
+        segments = segments_of(estimator, segments, len(grid))
+        return cls(
+            cells=_cells(grid), distances=distances, segments=segments, notes=notes
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         _shade(ax, self.cells, self.distances, "cividis_r", "distance to neighbours")
+        draw_overlay(ax, self.cells, self.segments, self.notes)
 
 
 @picture
@@ -95,6 +126,8 @@ class ComponentPlanesDisplay(Display):
     feature_names : list of str
     levels : list, default=()
         For each plane, its column's levels if that is categorical, and otherwise None.
+    segments : ndarray of shape (n_units,), default=None
+        Borders are drawn between units of different segments.
 
     Attributes
     ----------
@@ -119,6 +152,7 @@ class ComponentPlanesDisplay(Display):
     values: Array
     feature_names: list[str]
     levels: Sequence[Any] = ()
+    segments: Array | None = None
 
     @classmethod
     def from_estimator(
@@ -126,6 +160,7 @@ class ComponentPlanesDisplay(Display):
         estimator: Any,
         *,
         features: Any = None,
+        segments: Any = None,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
     ) -> Self:
@@ -136,6 +171,9 @@ class ComponentPlanesDisplay(Display):
         estimator : KohonenMap, or a counterpropagation network on one
         features : list of int or str, default=None
             The columns to draw, up to 36. None means all, or 36 evenly spaced.
+        segments : True, int or array-like of shape (n_units,), default=None
+            Draws the borders of the map's segments: as many as it chooses, this many,
+            or these.
         feature_names : list of str, default=None
             None means those that the estimator was fitted with.
         ax : matplotlib Axes, default=None
@@ -157,6 +195,7 @@ class ComponentPlanesDisplay(Display):
         return cls(
             cells=_cells(grid),
             values=centers[:, columns],
+            segments=segments_of(estimator, segments, len(grid)),
             feature_names=[names[j] for j in columns],
             levels=[estimator.encoder_.schema.levels.get(j) for j in columns],
         ).plot(ax)
@@ -185,6 +224,7 @@ class ComponentPlanesDisplay(Display):
             self.axes_, self.values.T, self.feature_names, self.levels
         ):
             bar = _shade(plane, self.cells, values, "viridis", "")
+            draw_overlay(plane, self.cells, self.segments)
             label_values(bar.ax.yaxis, levels)
             plane.set_title(name, size="medium")
 
@@ -205,6 +245,8 @@ class ClassMapDisplay(Display):
         The classes.
     label : str
         The name of the value.
+    segments : ndarray of shape (n_units,), default=None
+        Borders are drawn between units of different segments.
 
     Examples
     --------
@@ -220,6 +262,7 @@ class ClassMapDisplay(Display):
     outputs: Array
     names: list[str] | None
     label: str
+    segments: Array | None = None
 
     @classmethod
     def from_estimator(
@@ -229,6 +272,7 @@ class ClassMapDisplay(Display):
         y: Table = None,
         *,
         output: int = 0,
+        segments: Any = None,
         ax: Axes | None = None,
     ) -> Self:
         """Draw what a fitted map's units stand for.
@@ -242,6 +286,9 @@ class ClassMapDisplay(Display):
             Kohonen map needs them.
         output : int, default=0
             With several targets, the one to draw.
+        segments : True, int or array-like of shape (n_units,), default=None
+            Draws the borders of the map's segments: as many as it chooses, this many,
+            or these.
         ax : matplotlib Axes, default=None
 
         Returns
@@ -267,11 +314,16 @@ class ClassMapDisplay(Display):
             check_index(output, "output", estimator.n_outputs_)
             outputs = estimator.outputs_.reshape(len(grid), -1)[:, output]
         names = None if classes is None else list(map(str, classes))
-        return cls(cells=_cells(grid), outputs=outputs, names=names, label=label).plot(
-            ax
-        )
+        return cls(
+            cells=_cells(grid),
+            outputs=outputs,
+            names=names,
+            label=label,
+            segments=segments_of(estimator, segments, len(grid)),
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
+        draw_overlay(ax, self.cells, self.segments)
         if self.names is None:
             _shade(ax, self.cells, self.outputs, "viridis", self.label)
             return
@@ -280,8 +332,7 @@ class ClassMapDisplay(Display):
         fill[:, 3] = 0.75 * shares
         _tile(ax, self.cells, facecolors=fill, edgecolors="0.85")
         palette, names = colors(range(len(self.names))), self.names
-        is_repeating = len(np.unique(palette, axis=0)) < len(palette)
-        if is_repeating and len(self.cells) <= _MAX_LETTERED:
+        if len(names) > _MAX_UNLETTERED and len(self.cells) <= _MAX_LETTERED:
             # Each cell then says its class, by number if the names are long.
             marks = names
             if max(map(len, names)) > 3:

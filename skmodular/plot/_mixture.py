@@ -23,6 +23,7 @@ from ._base import (
     on_cells,
     picture,
     require,
+    shown_positions,
     shown_rows,
     target_name,
     typical_row,
@@ -156,6 +157,8 @@ class ExpertDisplay(Display):
     band : ndarray of shape (n_steps, 2)
     coverage : float
     points : ndarray of shape (n_samples, 2)
+    owners : ndarray of shape (n_samples,)
+        The expert that most probably produced each point, which gives its colour.
     labels : list of str
         The names of the two axes.
     levels : list, default=None
@@ -180,6 +183,7 @@ class ExpertDisplay(Display):
     band: Array
     coverage: float
     points: Array
+    owners: Array | None = None
     labels: list[str]
     levels: list[Any] | None = None
 
@@ -193,6 +197,8 @@ class ExpertDisplay(Display):
         feature: int | str = 0,
         output: int = 0,
         coverage: float = 0.9,
+        groups: Table = None,
+        exposure: Table = None,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
     ) -> Self:
@@ -209,6 +215,8 @@ class ExpertDisplay(Display):
             With several targets, the one to draw.
         coverage : float, default=0.9
             The probability within the band.
+        groups, exposure : array-like of shape (n_samples,), default=None
+            As in the mixture's ``fit``. Counts are drawn per unit of exposure.
         feature_names : list of str, default=None
             None means those that the estimator was fitted with.
         ax : matplotlib Axes, default=None
@@ -221,10 +229,15 @@ class ExpertDisplay(Display):
         check_index(output, "output", estimator.n_outputs_)
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1. Got {coverage}.")
-        line, n_outputs = (
-            _Line.of(estimator, X, y, feature, feature_names),
-            estimator.n_outputs_,
-        )
+        owners = estimator.responsibilities(
+            X, y, groups=groups, exposure=exposure
+        ).argmax(axis=1)
+        target, n_outputs = target_name(y, output), estimator.n_outputs_
+        if exposure is not None:
+            y, target = np.ravel(y) / np.asarray(exposure), f"{target} per exposure"
+        line, typical = _Line.of(estimator, X, y, feature, feature_names), {}
+        if exposure is not None:
+            typical = {"exposure": np.median(exposure)}
         model, rows, values = line.model, line.at(line.steps), line.X[:, line.column]
 
         def pick(targets: Array) -> Array:
@@ -234,17 +247,19 @@ class ExpertDisplay(Display):
         experts = graph.evaluate(graph.origin(graph.output, (Rescale,)).inputs[1], rows)
         experts = experts.reshape(_N_STEPS, -1, n_outputs)
         residuals = pick(line.y) - pick(on_cells(model, "predict", line.X))
-        target = target_name(y, output)
+        levels = 0.5 + np.r_[-0.5, 0.5] * coverage
+        band = model.predict_quantiles(
+            model.encoder_.schema.to_table(rows), levels, **typical
+        )
+        if graph.output in graph.weights:
+            experts = Scaling(**graph.weights[graph.output]).undo(experts)
         return cls(
             steps=line.steps,
             mean=pick(on_cells(model, "predict", rows)),
-            experts=Scaling(**graph.weights[graph.output]).undo(experts)[..., output],
+            experts=experts[..., output],
+            owners=owners[shown_positions(len(owners))],
             gates=on_cells(model, "transform", rows),
-            band=pick(
-                on_cells(
-                    model, "predict_quantiles", rows, 0.5 + np.r_[-0.5, 0.5] * coverage
-                )
-            ),
+            band=pick(band) / typical.get("exposure", 1),
             coverage=coverage,
             levels=line.levels,
             points=np.c_[
@@ -259,7 +274,13 @@ class ExpertDisplay(Display):
     def _draw(self, ax: Axes) -> None:
         band = f"{self.coverage:.0%} band"
         ax.fill_between(self.steps, *self.band.T, color="0.88", label=band)
-        ax.scatter(*self.points.T, 6, GRAY, linewidths=0)
+        ax.scatter(
+            *self.points.T,
+            9,
+            GRAY if self.owners is None else colors(self.owners),
+            alpha=0.6,
+            linewidths=0,
+        )
         for k, (expert, gate) in enumerate(
             zip(self.experts.T, self.gates.T, strict=True)
         ):

@@ -1,4 +1,4 @@
-"""The metric that LVQ has learned."""
+"""How much each column matters to a model."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from .._base import Classifier, Regressor
 from .._utils import Array
 from ..network import LVQClassifier
 from ._base import (
@@ -24,9 +25,10 @@ _MAX_BARS = 30
 
 @picture
 class RelevanceDisplay(Display):
-    """Each standardised column's share of LVQ's metric.
+    """Each column's ``feature_importances_``, or its share of LVQ's learned metric.
 
-    Up to 30 columns are bars, in order of size. More, as of a spectrum, are a curve.
+    The columns are bars, in order of size: at most the 30 largest. More than 30 columns
+    without names, as of a spectrum, are a curve.
 
     Parameters
     ----------
@@ -49,7 +51,7 @@ class RelevanceDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: LVQClassifier,
+        estimator: Any,
         *,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
@@ -58,8 +60,8 @@ class RelevanceDisplay(Display):
 
         Parameters
         ----------
-        estimator : LVQClassifier
-            With a learned ``metric``, and no hidden layers.
+        estimator : regressor or classifier
+            Any of this library's.
         feature_names : list of str, default=None
             None means those that the estimator was fitted with.
         ax : matplotlib Axes, default=None
@@ -68,22 +70,33 @@ class RelevanceDisplay(Display):
         -------
         RelevanceDisplay
         """
-        require(estimator, LVQClassifier)
-        if estimator.metric == "euclidean" or has_hidden_layers(estimator):
-            raise ValueError(
-                "This model has learned no relevance of its columns. Fit it with "
-                "metric='relevance' or 'matrix', and no hidden layers."
-            )
-        names = column_names(estimator, feature_names)
-        return cls(relevances=estimator.relevances_, feature_names=names).plot(ax)
+        require(estimator, Regressor, Classifier)
+        has_metric = isinstance(estimator, LVQClassifier) and not (
+            estimator.metric == "euclidean" or has_hidden_layers(estimator)
+        )
+        relevances = (
+            estimator.relevances_ if has_metric else estimator.feature_importances_
+        )
+        return cls(
+            relevances=relevances, feature_names=column_names(estimator, feature_names)
+        ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         shares: Any
         names, places = np.array(self.feature_names), np.arange(len(self.relevances))
         level: Any = {"color": GRAY, "linestyle": ":", "label": "all columns alike"}
-        if len(names) <= _MAX_BARS:
-            order, shares = np.argsort(self.relevances), ax.xaxis
-            ax.barh(places, self.relevances[order], color=BLUE, tick_label=names[order])
+        # The names of a spectrum's columns differ only in their numbers.
+        if (
+            len(names) <= _MAX_BARS
+            or len({name.strip("0123456789.") for name in names}) > 1
+        ):
+            order, shares = np.argsort(self.relevances)[-_MAX_BARS:], ax.xaxis
+            ax.barh(
+                places[: len(order)],
+                self.relevances[order],
+                color=BLUE,
+                tick_label=names[order],
+            )
             ax.axvline(1 / len(names), **level)
         else:
             ticks, shares = places[:: len(names) // 10], ax.yaxis

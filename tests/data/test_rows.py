@@ -4,10 +4,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skmodular._data import Rows, mark_validation, split, stratified_head
+from skmodular._data import Rows, stratified_head
 from skmodular._data.blocks import map_blocks
 from skmodular._data.merging import distinct_rows
 from skmodular._data.scaling import Scaling
+from skmodular._data.splits import validation_shares
 
 tables = arrays(
     float,
@@ -35,11 +36,13 @@ def test_merging_keeps_every_distinct_row_whatever_the_order(X, random):
 
 
 def test_held_out_rows_are_stratified_and_spare_rare_classes(rng):
-    labels = rng.permutation(np.repeat([0, 1, 2], [80, 20, 1]))
-    rows = Rows(np.arange(101.0)[:, None], np.eye(3)[labels], np.ones(101), True)
-    training, held_out = split(mark_validation(rows, 0.25))
-    assert_array_equal(held_out.y.sum(axis=0), [20, 5, 0])
-    assert sorted([*training.X, *held_out.X]) == list(rows.X)
+    labels, index = rng.permutation(np.repeat([0, 1, 2], [80, 20, 1])), np.arange(101)
+    rows = Rows(
+        index[:, None] * 1.0, np.eye(3)[labels], np.ones(101), True, groups=index
+    )
+    shares = np.array(validation_shares(rows, 0.25, 4, False, rng))
+    assert_array_equal(shares @ rows.y, [[20, 5, 0]] * 4)
+    assert_array_equal(shares.sum(axis=0), labels < 2)
     assert stratified_head(rows, 3).y.sum(axis=0).all()
 
 

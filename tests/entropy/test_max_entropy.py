@@ -33,7 +33,9 @@ def test_transport_is_as_cheap_as_the_hungarian_method(seed, n_rows, n_clusters,
     cost = rng.random((n_rows, n_clusters)) + 2 * rng.random(n_clusters)
     cost = np.round(3 * cost) if ties else cost
     sizes = 1 + rng.multinomial(n_rows - n_clusters, np.ones(n_clusters) / n_clusters)
-    plan = transport(cost, np.ones(n_rows), sizes.astype(float), np.zeros(n_clusters))
+    plan = transport(
+        cost, np.ones(n_rows), np.tile(1.0 * sizes, (2, 1)), np.zeros(n_clusters)
+    )
     seats = cost.repeat(sizes, axis=1)
     assert_array_equal(np.bincount(plan.clusters, plan.amounts), sizes)
     assert_array_equal(np.bincount(plan.rows, plan.amounts), 1)
@@ -55,7 +57,7 @@ def test_hand_worked_line():
     assert_allclose(np.sort(model.cluster_centers_[:, 0]), [0.5, 51])
     assert_allclose(np.sort(model.cluster_radii_), [0.5, 49])
     assert_allclose([model.entropy_, model.inertia_], [np.log(2), 0.5 + 2 * 49**2])
-    assert model.predict([[2]]) == model.labels_[0]
+    assert model.predict([[2]]) == model.labels_[2]
 
 
 @pytest.mark.parametrize("sizes", [[6, 4, 4], [3 / 7, 2 / 7, 2 / 7]])
@@ -142,3 +144,55 @@ def test_slivers_of_split_rows_do_not_stall_the_balancing(
     assert_allclose(np.bincount(plan.clusters, plan.amounts), shares, rtol=1e-7)
     model = MaxEntropyClusterer(n_clusters, n_bootstrap=0, n_init=2, random_state=0)
     assert np.ptp(np.bincount(model.fit_predict(X))) <= 1
+
+
+@given(st.integers(0, 999), st.sampled_from([12, 600]), st.integers(2, 4))
+def test_transport_within_limits_is_the_linear_programs_optimum(
+    seed, n_rows, n_clusters
+):
+    rng = np.random.default_rng(seed)
+    cost, size = (
+        rng.random((n_rows, n_clusters)) + rng.random(n_clusters),
+        n_rows // n_clusters,
+    )
+    limits = np.array(
+        [
+            size - rng.integers(size, size=n_clusters),
+            size + rng.integers(size, size=n_clusters),
+        ]
+    )
+    plan = transport(cost, np.ones(n_rows), 1.0 * limits, rng.normal(size=n_clusters))
+    sizes = np.bincount(plan.clusters, plan.amounts, n_clusters)
+    assert_array_equal(sizes, np.clip(sizes, *limits))
+    # The seats that must be filled have a bonus.
+    seats = cost.repeat(limits[1], axis=1)
+    bonus = np.concatenate([np.arange(most) < least for least, most in limits.T])
+    best = seats[linear_sum_assignment(seats - 10 * bonus)].sum()
+    assert_allclose(plan.amounts @ cost[plan.rows, plan.clusters], best)
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [{}, {"size_min": 90}, {"size_max": 115}, {"size_min": 80, "size_max": 120}],
+)
+def test_predict_follows_the_balanced_territories(limits):
+    X, _ = make_blobs([200, 70, 30], centers=CORNERS, random_state=0)
+    model = plain(3, **limits).fit(X)
+    assert_array_equal(model.predict(X), model.labels_)
+    sizes = np.bincount(model.labels_)
+    assert (
+        limits.get("size_min", 0)
+        <= sizes.min()
+        <= sizes.max()
+        <= limits.get("size_max", 200)
+    )
+
+
+def test_limits_by_weight_and_given_centres(rng):
+    X, weight = rng.normal(size=(300, 2)), rng.random(300)
+    model = plain(3, size_max=weight.sum() / 2.9, init=CORNERS).fit(
+        X, sample_weight=weight
+    )
+    assert np.bincount(model.labels_, weight).max() < weight.sum() / 2.9 + 1
+    with pytest.raises(ValueError, match="cannot hold"):
+        plain(3, size_max=99).fit(X)

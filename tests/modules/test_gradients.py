@@ -9,6 +9,7 @@ from skmodular import modules as m
 
 RNG = np.random.default_rng(0)
 CLASSES = np.eye(3)[np.arange(12) % 3]
+COUNTS = np.c_[np.arange(12) % 5, np.arange(4.0, 16)]
 
 
 def normal(width):
@@ -22,6 +23,22 @@ CASES = [
     (m.Columns(slice(1, None)),),
     (m.Concatenate(), normal(1), normal(3), normal(2)),
     (m.CrossEntropy(),),
+    (m.Curves(),),
+    (m.Curves([2, 0], n_terms=5),),
+    (m.Exp(),),
+    (m.FamilyLogDensity("student"), normal(4), normal(2)),
+    (m.FamilyLogDensity("poisson"), normal(3), COUNTS),
+    (m.FamilyLogDensity("negative_binomial"), normal(3), COUNTS),
+    (m.FamilyLogDensity("binomial"), normal(3), COUNTS),
+    (m.FamilyLogDensity("gamma"), normal(3), COUNTS[:, 1:]),
+    (m.HuberError(delta=0.7),),
+    (m.Link("binomial", inverse=True),),
+    (m.Link("poisson"), 1 + normal(2) ** 2),
+    (m.LocalDistance([1, 2, 1]),),
+    (m.Log(0.1), normal(3) ** 2),
+    (m.PoissonDeviance(), 1 + normal(2) ** 2, COUNTS),
+    (m.QuantileError(quantile=0.8),),
+    (m.WeightedSum(),),
     (m.Distance(),),
     (m.Distance(2, per_class=True, metric="relevance"),),
     (m.Distance(4, metric="matrix"),),
@@ -68,6 +85,7 @@ def test_every_built_in_module_has_a_case():
     classes = (getattr(m, name) for name in m.__all__)
     public = {c for c in classes if inspect.isclass(c) and issubclass(c, m.Module)}
     without_equations = {m.Module, m.Cost, m.Shared, m.Fitted, m.Encode}
+    without_equations |= {m.NoiseScale, m.ScaledLogDensity, m.ExponentialBasis}
     assert public - without_equations == {type(case[0]) for case in CASES}
 
 

@@ -89,3 +89,23 @@ def test_a_class_is_predicted_only_once_the_stream_has_shown_it():
     for _ in range(30):
         model.partial_fit(X, y)
     assert model.score(X, y) > 0.9
+
+
+def test_a_count_and_a_start_for_each_class():
+    X, y = load_iris(return_X_y=True)
+    start = X[[0, 50, 51, 100, 101, 102]]
+    model = LVQClassifier([1, 2, 3], init=start, learning_rate=1e-9, max_iter=1).fit(
+        X, y
+    )
+    assert model.prototype_labels_.tolist() == [0, 1, 1, 2, 2, 2]
+    assert np.allclose(model.prototypes_, start, atol=1e-5)
+    assert (
+        LVQClassifier([1, 2, 3], cost="glvq", random_state=0).fit(X, y).score(X, y)
+        > 0.93
+    )
+
+
+def test_local_metrics_part_classes_that_share_their_mean(rng):
+    y = np.arange(600) % 2
+    X = rng.normal(size=(600, 2)) * np.where(y[:, None], [1, 0.1], [0.1, 1])
+    assert LVQClassifier(1, metric="local", random_state=0).fit(X, y).score(X, y) > 0.88

@@ -1,0 +1,39 @@
+"""Successes among trials. The exposure is the number of trials."""
+
+import numpy as np
+from scipy.special import expit, gammaln, logit
+
+from .._utils import Array
+from .family import Family, Point
+
+
+class BinomialFamily(Family):
+    link_name, is_count = "logit", True
+
+    def link(self, mean: Array) -> Array:
+        return logit(np.clip(mean, 1e-12, 1 - 1e-12))
+
+    def mean(self, eta: Array) -> Array:
+        return expit(eta)
+
+    def slope(self, mean: Array) -> Array:
+        return mean * (1 - mean)
+
+    def refusal(self, y: Array, exposure: Array) -> str | None:
+        is_right = ((y >= 0) & (y <= exposure)).all()
+        return None if is_right else "0 <= y <= exposure, the number of trials"
+
+    def constant(self, y: Array, exposure: Array) -> Array:
+        return gammaln(exposure + 1) - gammaln(y + 1) - gammaln(exposure - y + 1)
+
+    def log_kernel(self, at: Point) -> Array:
+        return at.y * at.eta - at.exposure * np.logaddexp(0, at.eta)
+
+    def scores(self, at: Point) -> Array:
+        return at.y - at.exposure * expit(at.eta)
+
+    def weights(self, at: Point) -> Array:
+        return at.exposure * expit(at.eta) * expit(-at.eta)
+
+    def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
+        return "binom", {"n": np.rint(at.exposure).astype(np.int64), "p": expit(at.eta)}

@@ -1,0 +1,132 @@
+"""What every family has, and the parts that follow from the rest."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._numerics import MIN_NOISE
+from .._utils import Array
+
+_STEP = 1e-5
+
+
+class Point(NamedTuple):
+    """The arguments of a family's equations, which broadcast against each other.
+
+    `eta` is the linear predictor. `dispersion` is the logarithm of the parameter that
+    sets the spread, in the families that have one.
+    """
+
+    eta: Array
+    y: Array
+    exposure: Array
+    dispersion: Array
+
+
+class Family:
+    """A distribution of the target around an expert's linear predictor.
+
+    The M-step is Fisher scoring, for which a family gives `scores` and `weights`.
+    """
+
+    # What the dispersion is called in a summary, or None if there is none.
+    dispersion_name: str | None = None
+    link_name = "identity"
+    # Whether the family moves and stretches with the target, which is then standardised.
+    is_location_scale = False
+    # Counts have an exposure, and whole numbers as their quantiles.
+    is_count = False
+
+    def link(self, mean: Array) -> Array:
+        return mean
+
+    def mean(self, eta: Array) -> Array:
+        """The inverse of the link: the mean at an exposure of one."""
+        return eta
+
+    def slope(self, mean: Array) -> Array:
+        """The derivative of the mean by the linear predictor."""
+        return np.ones_like(mean)
+
+    def refusal(self, y: Array, exposure: Array) -> str | None:
+        """What the targets must be, if they are not."""
+        return None
+
+    def constant(self, y: Array, exposure: Array) -> Array | float:
+        """The part of the log density that no parameter changes."""
+        return 0.0
+
+    def log_kernel(self, at: Point) -> Array:
+        """The rest of the log density."""
+        raise NotImplementedError
+
+    def scores(self, at: Point) -> Array:
+        """The log density's derivative by the linear predictor."""
+        raise NotImplementedError
+
+    def dispersion_scores(self, at: Point) -> Array:
+        return np.zeros_like(at.eta)
+
+    def weights(self, at: Point) -> Array:
+        """A positive curvature in the linear predictor, for the M-step."""
+        raise NotImplementedError
+
+    def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
+        """The name of SciPy's distribution, and its arguments."""
+        raise NotImplementedError
+
+    def call(self, method: str, at: Point, *arguments: Any, **options: Any) -> Array:
+        """A method of that distribution, such as "cdf", "ppf", "var" or "rvs"."""
+        from scipy import stats  # slow to import
+
+        name, parameters = self.distribution(at)
+        return getattr(getattr(stats, name), method)(
+            *arguments, **parameters, **options
+        )
+
+    def information(self, at: Point) -> tuple[Array, Array, Array]:
+        """Minus the second derivatives: by the predictor, by both, by the dispersion."""
+        step = _STEP * (np.exp(at.dispersion) if self.is_location_scale else 1)
+        lower, upper = (at._replace(eta=at.eta + sign * step) for sign in (-1, 1))
+        less, more = (
+            at._replace(dispersion=at.dispersion + sign * _STEP) for sign in (-1, 1)
+        )
+        return (
+            (self.scores(lower) - self.scores(upper)) / (2 * step),
+            (self.scores(less) - self.scores(more)) / (2 * _STEP),
+            (self.dispersion_scores(less) - self.dispersion_scores(more)) / (2 * _STEP),
+        )
+
+
+class LogLinked(Family):
+    link_name = "log"
+
+    def link(self, mean: Array) -> Array:
+        return np.log(np.maximum(mean, 1e-30))
+
+    def mean(self, eta: Array) -> Array:
+        return np.exp(np.clip(eta, -100, 100))
+
+    def slope(self, mean: Array) -> Array:
+        return mean
+
+    def refusal(self, y: Array, exposure: Array) -> str | None:
+        return "y >= 0" if y.min() < 0 else None
+
+
+def least_dispersion(family: Family) -> float:
+    """Without a floor, an expert that fits its rows exactly has unbounded likelihood."""
+    return float(np.log(MIN_NOISE if family.is_location_scale else 1e-7))
+
+
+def point_of(family: Family, eta: Array, y: Array, dispersion: Array) -> Point:
+    """By row, expert and output. For counts, the last column of `y` is the exposure."""
+    y, exposure = (
+        (y[:, None, :-1], y[:, None, -1:])
+        if family.is_count
+        else (y[:, None], np.ones(1))
+    )
+    dispersion = np.maximum(dispersion, least_dispersion(family)).reshape(
+        -1, y.shape[2]
+    )
+    return Point(eta.reshape(len(y), -1, y.shape[2]), y, exposure, dispersion)

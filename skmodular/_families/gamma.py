@@ -1,0 +1,37 @@
+"""Positive amounts of variance ``dispersion * mean ** 2``."""
+
+import numpy as np
+from scipy.special import digamma, gammaln
+
+from .._utils import Array
+from .family import LogLinked, Point
+
+
+class GammaFamily(LogLinked):
+    dispersion_name = "dispersion"
+
+    def refusal(self, y: Array, exposure: Array) -> str | None:
+        return "y > 0" if y.min() <= 0 else None
+
+    def constant(self, y: Array, exposure: Array) -> Array:
+        return -np.log(y)
+
+    def log_kernel(self, at: Point) -> Array:
+        shape, ratio = np.exp(-at.dispersion), at.y / self.mean(at.eta)
+        return shape * (np.log(shape * ratio) - ratio) - gammaln(shape)
+
+    def scores(self, at: Point) -> Array:
+        return self.weights(at) - np.exp(-at.dispersion)
+
+    def dispersion_scores(self, at: Point) -> Array:
+        shape, ratio = np.exp(-at.dispersion), at.y / self.mean(at.eta)
+        return shape * (ratio - 1 - np.log(shape * ratio) + digamma(shape))
+
+    def weights(self, at: Point) -> Array:
+        return np.exp(-at.dispersion) * at.y / self.mean(at.eta)
+
+    def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
+        return "gamma", {
+            "a": np.exp(-at.dispersion),
+            "scale": self.mean(at.eta) * np.exp(at.dispersion),
+        }

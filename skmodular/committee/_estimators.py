@@ -1,0 +1,310 @@
+"""The committee, for regression and for classification."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import is_classifier, is_regressor
+
+from .._base import (
+    Classifier,
+    Job,
+    Needs,
+    NetworkEstimator,
+    Regressor,
+    Result,
+    row_by_row,
+)
+from .._data import Encoding
+from .._engine import INPUT, TARGET, VALIDATION_FRACTION, plain_step
+from .._utils import (
+    CLASS_WEIGHT,
+    N_JOBS,
+    SPLITTER,
+    Array,
+    Constraints,
+    Seed,
+    Table,
+    between,
+    check_quantiles,
+)
+from ..modules import Concatenate
+from ._folds import with_folds
+from ._members import Members, default_members
+from ._quantiles import look_up
+from ._solver import NOISE_SCALE, fit_committee
+
+# The names of the nodes that join the members.
+_RESERVED = {INPUT, TARGET, "committee"}
+
+
+class _Committee(NetworkEstimator):
+    standardize, _fits_chunks = True, False
+    _parameter_constraints: Constraints = {
+        "members": [list, tuple, None],
+        "cv": [between(2, 100), SPLITTER, list, tuple, Iterator, None],
+        "n_jobs": N_JOBS,
+        "random_state": ["random_state"],
+    }
+
+    def __init__(
+        self,
+        members: Any = None,
+        *,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.members = members
+        self.cv = cv
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Get the parameters, and with `deep` each member and its own."""
+        params = super().get_params(deep=False)
+        for name, member in self._named_members() if deep else []:
+            params[name] = member
+            params |= {
+                f"{name}__{key}": value for key, value in member.get_params().items()
+            }
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, a member's parameters, or by its name a member."""
+        self.members = params.pop("members", self.members)
+        if any(name in params for name, _ in self._named_members()):
+            self.members = [
+                (name, params.pop(name, member)) for name, member in self.members
+            ]
+        return super().set_params(**params)
+
+    def _named_members(self) -> Members:
+        """Those of `members` that are well formed."""
+        pairs = self.members if isinstance(self.members, list | tuple) else []
+        return [
+            (pair[0], pair[1])
+            for pair in pairs
+            if isinstance(pair, list | tuple)
+            and len(pair) == 2
+            and hasattr(pair[1], "get_params")
+        ]
+
+    def _checked_members(self) -> Members:
+        members = self._named_members()
+        names, taken = (
+            [name for name, _ in members],
+            _RESERVED | set(self._parameter_constraints),
+        )
+        if not members or len(members) < len(self.members):
+            raise ValueError(
+                f"members must be a list of (name, estimator). Got {self.members!r}."
+            )
+        for name, member in members:
+            if (
+                not isinstance(name, str)
+                or name in taken
+                or "__" in name
+                or names.count(name) > 1
+            ):
+                raise ValueError(
+                    f"In members, the name {name!r} is used twice, is reserved or holds '__'. Choose another."
+                )
+            if not (
+                hasattr(member, "predict_proba")
+                if is_classifier(self)
+                else is_regressor(member)
+            ):
+                kind = (
+                    "classifier with predict_proba"
+                    if is_classifier(self)
+                    else "regressor"
+                )
+                raise ValueError(
+                    f"In members, {name!r} must be a {kind}. Got {member!r}."
+                )
+        return members
+
+    def _needs(self) -> Needs:
+        return Needs(Encoding(), VALIDATION_FRACTION, raw_inputs=True, raw_target=True)
+
+    def _split(self, job: Job, given: Any) -> Job:
+        return with_folds(job, given, self.cv, self._class_factors(given.class_mass))
+
+    def _encoded(self, job: Job, continues: bool = False) -> Job:
+        return replace(
+            job, raw_inputs=True, raw_target=True
+        )  # each member encodes for itself
+
+    def _calibrates(self, job: Job) -> bool:
+        return False  # weighing the members does it
+
+    def _solve(self, job: Job) -> Result:
+        members = (
+            default_members(job.rows)
+            if self.members is None
+            else self._checked_members()
+        )
+        return fit_committee(
+            job, members, self._needs().encoding, getattr(self, "classes_", None)
+        )
+
+
+class CommitteeRegressor(Regressor, _Committee):
+    """A committee of different networks: the most accurate regressor here.
+
+    Each member is trained on several folds of the rows. Its predictions on the rows that
+    it did not see decide its weight, and give prediction intervals. `transform` gives
+    each member's prediction.
+
+    Parameters
+    ----------
+    members : list of (str, estimator), default=None
+        Any scikit-learn regressors, each with a name. A search reaches their parameters
+        as ``<name>__<parameter>``. None means a modular network, a Gaussian RBF network
+        and an RBF network with training rows as its centres, which the model then
+        contains. Other libraries' estimators get the numeric columns as they are, with
+        missing values filled in and categories one-hot; a pipeline that has a
+        ``ColumnTransformer`` gets the table itself.
+    cv : int, splitter or list of splits, default=None
+        The folds. None means five, and fewer beyond 20,000 rows. The committee's own
+        folds keep ``groups``, and copies of a row, on one side. Your own splits are
+        used as they are.
+    n_jobs : int, default=None
+        The processes that train the members, and the threads that predict.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds, and the members that have no seed of their own.
+
+    Attributes
+    ----------
+    member_names_ : ndarray of shape (n_members,)
+        The members' names, in the order of the next two attributes.
+    weights_ : ndarray of shape (n_members,)
+        Each member's share of the prediction. A member at 0 is not run by `predict`.
+    member_scores_ : ndarray of shape (n_members,)
+        Each member's R² on the rows that it did not train on.
+    network_ : Network
+        The members' networks for every fold, joined in one.
+
+    Examples
+    --------
+    >>> from skmodular import CommitteeRegressor
+    >>> from skmodular.datasets import make_rents
+    >>> X, y = make_rents(600, random_state=0)
+    >>> model = CommitteeRegressor(random_state=0).fit(X[:500], y[:500])
+    >>> model.score(X[500:], y[500:]) > 0.85
+    True
+    >>> model.predict_quantiles(X[500:], [0.05, 0.95]).shape
+    (100, 2)
+    """
+
+    @row_by_row
+    def predict(self, X: Table, quantiles: Any = None) -> Array:
+        """Predict the mean of the target.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        quantiles : float or list of float, default=None
+            If given, return `predict_quantiles` instead. A ``Pipeline`` passes this on.
+
+        Returns
+        -------
+        ndarray of shape (n_samples,) or (n_samples, n_outputs)
+        """
+        return (
+            super().predict(X)
+            if quantiles is None
+            else self.predict_quantiles(X, quantiles)
+        )
+
+    @row_by_row
+    def predict_quantiles(self, X: Table, quantiles: Any = (0.05, 0.5, 0.95)) -> Array:
+        """Predict quantiles of each row's target, for prediction intervals.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+        quantiles : float or list of float, default=(0.05, 0.5, 0.95)
+            Each strictly between 0 and 1.
+
+        Returns
+        -------
+        ndarray
+            Shaped as `predict`'s result, and for a list with a last axis of quantiles.
+        """
+        levels, X = check_quantiles(quantiles), self._read(X)
+        graph = self._graph.extended(
+            plain_step("both", Concatenate(), "committee", NOISE_SCALE)
+        )
+        mean, scale = np.split(graph.evaluate("both", X)[..., None], 2, axis=1)
+        values = self._like_y(
+            mean + scale * look_up(self._error_quantiles, levels.ravel())
+        )
+        return values if levels.ndim else values[..., 0]
+
+
+class CommitteeClassifier(Classifier, _Committee):
+    """A committee of different networks: the most accurate classifier here.
+
+    Each member is trained on several folds of the rows. Its probabilities on the rows
+    that it did not see decide its weight, and calibrate the result. `transform` gives
+    each member's probabilities, member after member.
+
+    Parameters
+    ----------
+    members : list of (str, estimator), default=None
+        Any scikit-learn classifiers, each with a name. A search reaches their parameters
+        as ``<name>__<parameter>``. None means a modular network, a Gaussian RBF network
+        and an RBF network with training rows as its centres, which the model then
+        contains. Other libraries' estimators get the numeric columns as they are, with
+        missing values filled in and categories one-hot; a pipeline that has a
+        ``ColumnTransformer`` gets the table itself.
+    cv : int, splitter or list of splits, default=None
+        The folds. None means five, and fewer beyond 20,000 rows. The committee's own
+        folds keep ``groups``, and copies of a row, on one side. Your own splits are
+        used as they are.
+    class_weight : dict or "balanced", default=None
+        A factor for the weight of each class's rows.
+    n_jobs : int, default=None
+        The processes that train the members, and the threads that predict.
+    random_state : int, RandomState or None, default=None
+        Seeds the folds, and the members that have no seed of their own.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+    member_names_ : ndarray of shape (n_members,)
+        The members' names, in the order of the next two attributes.
+    weights_ : ndarray of shape (n_members,)
+        Each member's share of the prediction. A member at 0 is not run by `predict`.
+    member_scores_ : ndarray of shape (n_members,)
+        Each member's accuracy on the rows that it did not train on.
+    network_ : Network
+        The members' networks for every fold, joined in one.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from skmodular import CommitteeClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> CommitteeClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    True
+    """
+
+    _parameter_constraints: Constraints = (
+        _Committee._parameter_constraints | CLASS_WEIGHT
+    )
+
+    def __init__(
+        self,
+        members: Any = None,
+        *,
+        cv: Any = None,
+        class_weight: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(members, cv=cv, n_jobs=n_jobs, random_state=random_state)
+        self.class_weight = class_weight

@@ -1,0 +1,88 @@
+"""How much evidence weighted rows hold, and which rows share an expert."""
+
+from dataclasses import replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from .._base import Job
+from .._data import (
+    Rows,
+    count_values,
+    drop_zero_weights,
+    first_rows,
+    to_mean_one,
+    weigh_classes,
+)
+from .._numerics import above_zero, cell_sums
+from .._utils import Array
+
+# Duplicates are occasional if they add at most this share to the distinct rows.
+_OCCASIONAL = 0.5
+
+
+def with_evidence(job: Job, given: Rows, are_counts: bool, class_factors: Array) -> Job:
+    """The job for EM, with weights whose sum is the number of observations.
+
+    Unless they `are_counts`, weights only say how the rows compare. Rows that repeat
+    by chance count in full: now and then, or often where every column has few values.
+    """
+    rows, multiples = job.rows, job.rows.weight / job.rows.weight.min()
+    if are_counts:
+        return _rescaled(job, rows, job.total_weight, is_survey=False)
+    sample = first_rows(rows, 2000).X
+    if not job.full and count_values(sample).max() <= len(sample) / 2:
+        given = drop_zero_weights(given)
+        if np.ptp(given.weight) == 0:
+            return _rescaled(job, rows, len(given), is_survey=False)
+        rows = weigh_classes(
+            given.subset(job.rng.permutation(len(given))), class_factors
+        )
+        return _rescaled(
+            job, replace(rows, groups=np.arange(len(rows))), len(rows), is_survey=True
+        )
+    is_whole = np.allclose(multiples, np.rint(multiples), rtol=1e-9, atol=0)
+    if is_whole and multiples.mean() <= 1 + _OCCASIONAL and np.median(multiples) < 1.5:
+        return _rescaled(job, rows, multiples.sum(), is_survey=False)
+    return _rescaled(job, rows, len(rows), is_survey=True)
+
+
+def _rescaled(job: Job, rows: Rows, total: float, is_survey: bool) -> Job:
+    rows = replace(rows, weight=to_mean_one(rows.weight) * (total / len(rows)))
+    return replace(job, rows=rows, is_survey=is_survey)
+
+
+class Units(NamedTuple):
+    """The units that each follow one expert: the rows, or else their groups.
+
+    A unit counts `weight` times. In a group, a row's density counts `row_weight` times.
+    """
+
+    weight: Array
+    row_weight: Array
+    index: Array | None = None
+
+    @classmethod
+    def of(cls, weight: Array, groups: Array | None = None) -> Self:
+        if groups is None:
+            return cls(weight, weight)
+        index = np.unique(groups, return_inverse=True)[1]
+        return cls(np.ones(index.max() + 1), weight, index)
+
+    def totals(self, values: Array) -> Array:
+        """For each unit, the sum of a quantity that adds up as log densities do."""
+        if self.index is None:
+            return values
+        values = np.ascontiguousarray(values)
+        return cell_sums(values, self.row_weight, self.index, len(self.weight))[0]
+
+    def means(self, values: Array) -> Array:
+        if self.index is None or not values.shape[1]:
+            return values[: len(self.weight)]
+        return (
+            self.totals(values)
+            / above_zero(np.bincount(self.index, self.row_weight))[:, None]
+        )
+
+    def by_row(self, values: Array) -> Array:
+        return values if self.index is None else values[self.index]

@@ -1,0 +1,66 @@
+"""Writing the nodes of an ONNX graph."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from onnx import TensorProto, helper, numpy_helper
+
+
+class Writer:
+    """Collects the nodes of an ONNX graph. A converter gets one.
+
+    Each of ONNX's operators is a method, which takes its inputs and then its attributes,
+    and returns the name of its output. An input is such a name, or a constant. Numbers
+    are in double precision, with a row for each sample.
+
+    Examples
+    --------
+    >>> from skmodular.export import Writer
+    >>> writer = Writer()
+    >>> scaled = writer.Mul(writer.Tanh("x"), 2.0)
+    >>> [node.op_type for node in writer.nodes]
+    ['Tanh', 'Mul']
+    """
+
+    def __init__(self) -> None:
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def __getattr__(self, operator: str) -> Callable[..., str]:
+        if not operator[0].isupper():
+            raise AttributeError(operator)
+
+        def add(*inputs: Any, **attributes: Any) -> str:
+            names = [
+                own if isinstance(own, str) else self._constant(own) for own in inputs
+            ]
+            name = f"{operator} #{len(self.nodes)}"
+            self.nodes.append(helper.make_node(operator, names, [name], **attributes))
+            return name
+
+        return add
+
+    def columns(self, x: str, positions: Any) -> str:
+        """Return some columns of a value."""
+        return self.Gather(x, np.asarray(positions, np.int64), axis=1)
+
+    def row_sums(self, x: str) -> str:
+        """Return the sum along the last axis, which is kept."""
+        return self.ReduceSum(x, [-1])
+
+    def number(self, x: str) -> str:
+        """Return booleans, integers or text as numbers."""
+        return self.Cast(x, to=TensorProto.DOUBLE)
+
+    def join(self, values: Sequence[str]) -> str:
+        """Return values side by side."""
+        return self.Concat(*values, axis=1)
+
+    def _constant(self, value: Any) -> str:
+        array, name = np.asarray(value), f"constant #{len(self.constants)}"
+        array = array.astype(
+            {"f": np.float64, "i": np.int64}.get(array.dtype.kind, array.dtype)
+        )
+        self.constants.append(numpy_helper.from_array(array, name))
+        return name

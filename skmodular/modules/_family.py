@@ -1,0 +1,103 @@
+"""Experts whose targets are counts, amounts or heavy-tailed."""
+
+import numpy as np
+
+from .._engine import Module, Start, Weights, require_shape
+from .._families import FAMILIES, Family, Point, point_of
+from .._utils import Array, Constraints, one_of
+
+_FAMILY: Constraints = {"family": [one_of(*FAMILIES)]}
+
+
+class FamilyLogDensity(Module):
+    """The log density of the target under each of several experts of one family.
+
+    It reads the experts' linear predictors and the target. For counts, the target has a
+    last column of exposures. The weight ``log_noise`` is the logarithm of each expert's
+    dispersion, which the Poisson and the binomial ignore.
+
+    Parameters
+    ----------
+    family : str, default="poisson"
+        As for ``MixtureOfExperts``.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import FamilyLogDensity
+    >>> none_in_two_years = np.array([[0.0, 2.0]])
+    >>> weights = {"log_noise": np.zeros(1)}
+    >>> FamilyLogDensity().forward(weights, np.zeros((1, 1)), none_in_two_years)
+    array([[-2.]])
+    """
+
+    n_inputs = 2
+    _parameter_constraints = _FAMILY
+
+    def __init__(self, family: str = "poisson") -> None:
+        self.family = family
+
+    def initialize(self, start: Start, eta: Array, y: Array) -> Weights:
+        return {"log_noise": np.zeros(eta.shape[1])}
+
+    def check(self, weights: Weights, eta: Array, y: Array) -> None:
+        require_shape(weights, "log_noise", eta.shape[1])
+
+    def forward(self, weights: Weights, eta: Array, y: Array) -> Array:
+        family, at = self._at(weights, eta, y)
+        return (family.log_kernel(at) + family.constant(at.y, at.exposure)).sum(axis=2)
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, eta: Array, y: Array
+    ) -> tuple[Array, None]:
+        family, at = self._at(weights, eta, y)
+        return (grad[..., None] * family.scores(at)).reshape(eta.shape), None
+
+    def gradient(
+        self, weights: Weights, grad: Array, output: Array, eta: Array, y: Array
+    ) -> Weights:
+        family, at = self._at(weights, eta, y)
+        return {
+            "log_noise": np.einsum(
+                "nk,nkm->km", grad, family.dispersion_scores(at)
+            ).ravel()
+        }
+
+    def _at(self, weights: Weights, eta: Array, y: Array) -> tuple[Family, Point]:
+        family = FAMILIES[self.family]
+        return family, point_of(family, eta, y, weights["log_noise"])
+
+
+class Link(Module):
+    """A family's link, from a mean to a linear predictor, or its inverse.
+
+    Parameters
+    ----------
+    family : str, default="poisson"
+    inverse : bool, default=False
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import Link
+    >>> Link("binomial", inverse=True).forward({}, np.zeros((1, 1)))
+    array([[0.5]])
+    """
+
+    _parameter_constraints: Constraints = _FAMILY | {"inverse": ["boolean"]}
+
+    def __init__(self, family: str = "poisson", *, inverse: bool = False) -> None:
+        self.family = family
+        self.inverse = inverse
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        family = FAMILIES[self.family]
+        return family.mean(x) if self.inverse else family.link(x)
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        family = FAMILIES[self.family]
+        return (
+            grad * family.slope(output)
+            if self.inverse
+            else grad / family.slope(family.mean(output))
+        )

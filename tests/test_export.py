@@ -1,0 +1,104 @@
+"""An exported model gives in onnxruntime what it gives here."""
+
+import numpy as np
+import onnx
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from onnxruntime import InferenceSession
+from sklearn.base import is_classifier, is_regressor
+from sklearn.linear_model import Ridge
+
+import skmodular as sm
+from skmodular import modules as m
+from skmodular.datasets import make_rents
+from skmodular.export import register_converter, to_onnx
+from tests.catalog import ESTIMATORS, SPECIAL, data_for, each, is_all_ours
+
+X, RENTS = make_rents(240, random_state=0)
+X = X.assign(floor=pd.Categorical(np.arange(240) % 4), debt=np.exp(RENTS / 300))
+NEW = X[160:].assign(area=lambda X: X.area.mask(X.index % 9 == 0, 1e7))
+NEW.loc[160:165, "district"] = ["HARBOUR", "airport", None, "Old Town", "", "suburbs"]
+NEW.loc[170] = None
+
+
+def run(model, table):
+    exported = to_onnx(model)
+    onnx.checker.check_model(exported, full_check=True)
+    session = InferenceSession(exported.SerializeToString())
+    if not isinstance(table, pd.DataFrame):
+        return session.run(None, {"X": table})
+
+    def values(given):
+        column = table[given.name]
+        if "string" in given.type:
+            return column.astype(object).fillna("").to_numpy(object)
+        if column.dtype.kind == "M":
+            column = (column - pd.Timestamp(0)).dt.total_seconds()
+        return column.to_numpy(float)
+
+    return session.run(None, {i.name: values(i)[:, None] for i in session.get_inputs()})
+
+
+def assert_alike(model, table):
+    found, expected = run(model, table), model.predict(table)
+    if is_regressor(model):
+        assert_allclose(found[0], expected, rtol=1e-9, atol=1e-5 * expected.std())
+        return
+    assert_array_equal(found[0], expected)
+    if is_classifier(model):
+        assert_allclose(found[1], model.predict_proba(table), atol=1e-5)
+
+
+@each(ESTIMATORS + SPECIAL, when=lambda e: is_all_ours(e) and "ART" not in repr(e))
+def test_a_messy_table_goes_in_as_it_is(estimator):
+    y = RENTS if is_regressor(estimator) else np.where(RENTS > 1000, "dear", "cheap")
+    assert_alike(estimator.fit(X[:160], y[:160]), NEW)
+
+
+def test_columns_without_names_are_one_input():
+    table, y = data_for(model := sm.RBFNetRegressor(max_iter=5))
+    assert_alike(model.fit(table, np.c_[y, -y]), table)
+    mixed = X[["district", "built"]].to_numpy(object)
+    model.fit(mixed, RENTS)
+    assert_allclose(
+        run(model, mixed.astype(str).astype(object))[0], model.predict(mixed)
+    )
+
+
+class Square(m.Module):
+    def forward(self, weights, x):
+        return x * x
+
+
+def test_a_module_of_your_own_needs_a_converter():
+    network = m.Network([("square", Square()), ("out", m.Linear())])
+    table, y = data_for(model := sm.ModularNetworkRegressor(network, max_iter=5))
+    with pytest.raises(ValueError, match=r"'square' \(Square\).*register_converter"):
+        to_onnx(model.fit(table, y))
+    register_converter(Square)(lambda writer, module, weights, x: writer.Mul(x, x))
+    assert_alike(model, table)
+
+
+def test_the_modules_that_no_default_uses():
+    network = m.Network(
+        [
+            ("a", m.Linear(3)),
+            *(
+                (type(own).__name__, own, "a")
+                for own in (m.Tanh(), m.Gaussian(), m.Exp(), m.Sigmoid())
+            ),
+            ("sum", m.Sum(), ["Tanh", "Gaussian", "Exp", "Sigmoid"]),
+            ("products", m.Polynomial(3)),
+            ("out", m.Linear()),
+        ]
+    )
+    table, y = data_for(model := sm.ModularNetworkRegressor(network, max_iter=2))
+    assert_alike(model.fit(table, y), table)
+
+
+def test_what_cannot_be_exported_is_named():
+    with pytest.raises(TypeError, match="ARTClusterer cannot be exported"):
+        to_onnx(sm.ARTClusterer().fit(X))
+    with pytest.raises(ValueError, match=r"Ridge\(\) has no ONNX converter"):
+        to_onnx(sm.CommitteeRegressor([("line", Ridge())]).fit(X, RENTS))

@@ -1,11 +1,12 @@
 """
-Six estimators, searched and scored
-===================================
+A committee, and six other estimators
+=====================================
 
-Each estimator is tuned by ``GridSearchCV`` inside a ``Pipeline`` and scored on rows
-that the search never saw, beside a baseline from scikit-learn. The regressors
-predict rents from a generated table with text, dates, gaps and typing errors. The
-clusterers group wines without labels, and are scored against the true cultivars.
+The regressors predict rents from a generated table with text, dates, gaps and typing
+errors. The committee comes first, and needs no tuning. Each other estimator is tuned by
+``GridSearchCV`` inside a ``Pipeline``. All are scored on rows that they never saw,
+beside a baseline from scikit-learn. The clusterers group wines without labels, and are
+scored against the true cultivars.
 """
 
 import matplotlib.pyplot as plt
@@ -26,6 +27,7 @@ from sklearn.preprocessing import OneHotEncoder, QuantileTransformer, StandardSc
 from skmodular import (
     ARTClusterer,
     CascadeCorrelationRegressor,
+    CommitteeRegressor,
     CounterpropagationRegressor,
     MaxEntropyClusterer,
     MixtureOfExperts,
@@ -42,6 +44,7 @@ CLEANING = make_column_transformer(
     ),
 )
 REGRESSORS = [
+    (CommitteeRegressor(random_state=0),),
     (CascadeCorrelationRegressor(random_state=0), "activation", ["tanh", "gaussian"]),
     (RBFNetRegressor(random_state=0), "n_units", [8, 32]),
     (MixtureOfExperts(random_state=0), "n_experts", [2, 8]),
@@ -57,25 +60,30 @@ CLUSTERERS = [
 table = Table("data", "estimator", "chosen", "test score")
 
 
-def evaluate(data, split, steps, metric, model, parameter, values):
-    """Search one parameter, add the result to the table and return the predictions."""
+def evaluate(data, split, steps, metric, model, parameter=None, values=()):
+    """Search any parameter, add the result to the table and return the predictions."""
     X_train, X_test, y_train, y_test = split
     pipeline = Pipeline([*steps, ("model", model)])
-    search = GridSearchCV(pipeline, {f"model__{parameter}": values}, cv=3)
-    predicted = search.fit(X_train, y_train).predict(X_test)
+    if parameter:
+        search = GridSearchCV(pipeline, {f"model__{parameter}": values}, cv=3)
+        pipeline = search.fit(X_train, y_train).best_estimator_
+        chosen = f"{parameter}={search.best_params_[f'model__{parameter}']}"
+    else:
+        pipeline.fit(X_train, y_train)
+        chosen = "no search"
+    predicted = pipeline.predict(X_test)
     name = type(model[-1] if isinstance(model, Pipeline) else model).__name__
     if type(model).__module__.startswith("sklearn"):
         name += " (baseline)"
-    (chosen,) = search.best_params_.values()
     score = f"{metric[0]} {metric[1](y_test, predicted):.2f}"
-    table.add_row(data, name, f"{parameter}={chosen}", score)
+    table.add_row(data, name, chosen, score)
     return f"{name}\n{score}", predicted
 
 
-figure, axes = plt.subplots(2, 4, figsize=(15, 7.5), layout="constrained")
+figure, axes = plt.subplots(3, 3, figsize=(12, 11), layout="constrained")
 
 split = train_test_split(*make_rents(1000, random_state=0), random_state=1)
-for ax, candidate in zip(axes.flat[:5], track(REGRESSORS, "Regressors"), strict=True):
+for ax, candidate in zip(axes.flat[:6], track(REGRESSORS, "Regressors"), strict=True):
     title, predicted = evaluate("rents", split, [], ("R²", r2_score), *candidate)
     ax.scatter(split[3], predicted, s=14)
     ax.axline((1000, 1000), slope=1, color="gray", linewidth=1)
@@ -85,7 +93,7 @@ table.add_section()
 split = train_test_split(*load_wine(return_X_y=True), test_size=0.4, random_state=1)
 steps = [("scale", StandardScaler()), ("project", PCA(2))]
 plane = Pipeline(steps).fit(split[0]).transform(split[1])
-for ax, candidate in zip(axes.flat[5:], track(CLUSTERERS, "Clusterers"), strict=True):
+for ax, candidate in zip(axes.flat[6:], track(CLUSTERERS, "Clusterers"), strict=True):
     title, labels = evaluate(
         "wine", split, steps, ("ARI", adjusted_rand_score), *candidate
     )

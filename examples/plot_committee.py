@@ -1,10 +1,10 @@
 """
-A committee of different networks
-=================================
+A gate over fitted models
+=========================
 
 The target is smooth on one side and steps on the other. Three models of different kinds
 are fitted and frozen. A gate then learns which to trust where, on rows that none of
-them has seen, and the committee does a little better than its best member.
+them has seen. Unlike those of ``CommitteeRegressor``, its weights vary from row to row.
 """
 
 import matplotlib.pyplot as plt
@@ -41,10 +41,8 @@ network = Network(
         ("vote", GatedSum(), ["gate", *members]),
     ]
 )
-committee = ModularNetworkRegressor(
-    network, learning_rate=0.1, alpha=0.01, random_state=0
-)
-models = members | {"committee": committee.fit(X[second], y[second])}
+gated = ModularNetworkRegressor(network, learning_rate=0.1, alpha=0.01, random_state=0)
+models = members | {"gated": gated.fit(X[second], y[second])}
 
 _, axes = plt.subplots(
     1, 2, figsize=(11, 3.6), width_ratios=[3, 2], layout="constrained"

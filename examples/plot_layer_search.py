@@ -7,8 +7,6 @@ kind of layer along with its size. Here the book's RBF network reads the princip
 components of handwritten digits.
 """
 
-import warnings
-
 import matplotlib.pyplot as plt
 import pandas as pd
 from sklearn.cluster import KMeans
@@ -18,9 +16,6 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import Pipeline
 
 from skmodular import ARTClusterer, KohonenMap, MaxEntropyClusterer, RBFNetClassifier
-
-# ART cannot always give exactly the number of clusters that is asked for.
-warnings.filterwarnings("ignore", "No vigilance was found")
 
 rbf = RBFNetClassifier(refine=False, standardize=False, random_state=0)
 pipeline = Pipeline([("pca", PCA(20, random_state=0)), ("rbf", rbf)])

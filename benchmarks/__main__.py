@@ -15,9 +15,12 @@ from . import (
     clustering,
     constructive,
     engine,
+    export,
     flexmix,
+    intervals,
     maps,
     methods,
+    resonance,
     scale,
     startup,
     supervised,
@@ -31,16 +34,23 @@ PARTS = {
     ),
     "engine": engine.against_mlp,
     "spirals": lambda tables, seeds: constructive.spirals_and_parity(),
-    "intervals": constructive.intervals,
+    "intervals": intervals.coverage,
     "em": lambda tables, seeds: flexmix.compare(tables, seeds[0]),
+    "counts": lambda tables, seeds: flexmix.counts(tables, seeds[0]),
     "pairwise": constructive.pairwise,
     "art": lambda tables, seeds: clustering.fuzzy_art(),
+    "clusters": resonance.real_clusters,
+    "art_variants": lambda tables, seeds: resonance.variants(),
+    "noisy_labels": lambda tables, seeds: resonance.noisy_labels(),
     "art1": lambda tables, seeds: clustering.binary_art(),
     "artmap": lambda tables, seeds: artmap.compare(tables),
     "bootstrap": lambda tables, seeds: clustering.unequal_clusters(),
     "maps": lambda tables, seeds: maps.compare(tables),
+    "large_map": lambda tables, seeds: maps.large_map(),
     "tiles": lambda tables, seeds: maps.bump_and_mackey_glass(seeds),
     "entropy": lambda tables, seeds: clustering.maximum_entropy(),
+    "onnx": lambda tables, seeds: export.one_row(),
+    "step": lambda tables, seeds: engine.share_of_peak(),
     "predict": lambda tables, seeds: methods.predict_against_mlp(),
     "methods": lambda tables, seeds: methods.every_method(),
     "million": lambda tables, seeds: scale.million_rows(),
@@ -65,8 +75,14 @@ def main() -> None:
         help="a folder of CSV tables with the target last; in reg/ and clf/, or else "
         "told apart by their targets (default: bundled and generated data)",
     )
+    parser.add_argument(
+        "--fingerprints",
+        type=Path,
+        metavar="FILE",
+        help="an .npz file whose array 'packed' holds rows of packed bits, for ART-1",
+    )
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=list(PARTS))
     arguments = parser.parse_args()
     if SLOW_BLAS & os.environ.keys():
         environment = {k: v for k, v in os.environ.items() if k not in SLOW_BLAS}
@@ -79,6 +95,8 @@ def main() -> None:
     with threadpool_limits(1):
         for part in arguments.only:
             PARTS[part](tables, arguments.seeds)
+        if arguments.fingerprints:
+            resonance.fingerprints(arguments.fingerprints)
 
 
 if __name__ == "__main__":

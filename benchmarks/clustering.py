@@ -136,13 +136,20 @@ def _round_on_all_rows(
 
 
 def maximum_entropy() -> None:
-    """Twenty clusters of equal size in 20,000 Gaussian rows of 16 columns."""
-    X = np.random.default_rng(0).normal(size=(20_000, 16))
-    ours = MaxEntropyClusterer(20, n_bootstrap=0, n_init=1, random_state=0)
-    ours.fit(X[:1000])  # compiles the kernels
-    peer = KMeansConstrained(20, size_min=1000, size_max=1000, n_init=1, random_state=0)
-    rows = []
-    for name, model in {"k-means-constrained": peer, "ours": ours}.items():
-        seconds = timed(model.fit, X)[1]
-        rows.append((name, seconds, model.inertia_, np.ptp(np.bincount(model.labels_))))
-    show("Clusters of equal size", ["", "seconds", "inertia", "range of sizes"], rows)
+    """Twenty clusters of limited size in 20,000 Gaussian rows of 16 columns."""
+    X, rows = np.random.default_rng(0).normal(size=(20_000, 16)), []
+    MaxEntropyClusterer(20, n_bootstrap=0, n_init=1).fit(X[:1000])  # compiles kernels
+    for least, most in (1000, 1000), (980, 1020):
+        same = {"size_min": least, "size_max": most, "n_init": 1, "random_state": 0}
+        for model in KMeansConstrained(20, **same), MaxEntropyClusterer(20, **same):
+            seconds, sizes = timed(model.fit, X)[1], np.bincount(model.labels_)
+            rows.append(
+                (
+                    type(model).__name__,
+                    seconds,
+                    model.inertia_,
+                    sizes.min(),
+                    sizes.max(),
+                )
+            )
+    show("Clusters of limited size", ["", "seconds", "inertia", "least", "most"], rows)

@@ -1,4 +1,4 @@
-"""Cascades on the classic problems, mixtures' intervals and the pairwise network."""
+"""Cascades on the classic problems, and the pairwise network."""
 
 from typing import Any
 
@@ -6,16 +6,12 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.multiclass import OneVsOneClassifier
 
-from skmodular import (
-    CascadeCorrelationClassifier,
-    MixtureOfExperts,
-    PairwiseModuleClassifier,
-)
+from skmodular import CascadeCorrelationClassifier, PairwiseModuleClassifier
 from skmodular.datasets import make_parity, make_two_spirals
 
 from .measure import show, split, timed
 from .supervised import seeded, standardized
-from .tables import CLASSIFICATION, REGRESSION, Table, numeric_tables
+from .tables import CLASSIFICATION, Table, numeric_tables
 
 # Fahlman and Lebiere's hidden units for 2 to 8 bits.
 PUBLISHED_PARITY = ["1", "1", "2", "2-3", "3", "4-5", "4-5"]
@@ -41,21 +37,6 @@ def spirals_and_parity() -> None:
         ["", "solved", "mean units", "most", "published"],
         rows,
     )
-
-
-def intervals(tables: list[Table], seeds: list[int]) -> None:
-    def coverage(table: Table, seed: int) -> float:
-        X_train, X_test, y_train, y_test = split(table, seed)
-        model = MixtureOfExperts(random_state=seed).fit(X_train, y_train)
-        lower, upper = model.predict_quantiles(X_test, [0.05, 0.95]).T
-        return np.mean((lower <= y_test) & (y_test <= upper))
-
-    rows = {
-        t.name: np.mean([coverage(t, s) for s in seeds])
-        for t in numeric_tables(REGRESSION, tables)
-    }
-    rows["mean"] = np.mean(list(rows.values()))
-    show("Test rows inside the mixture's 90% intervals", ["", "share"], rows.items())
 
 
 def pairwise(tables: list[Table], seeds: list[int]) -> None:

@@ -1,6 +1,7 @@
 """EM beside R's flexmix, where Rscript has it."""
 
 import numpy as np
+import pandas as pd
 from sklearn.preprocessing import scale
 
 from skmodular import MixtureOfExperts
@@ -39,7 +40,16 @@ def compare(tables: list[Table], seed: int) -> None:
             model.noise_std_.min() / table.y.std(),
         )
         theirs = (
-            run_r("flexmix.R", scale(table.X), table.y, n_experts, n_init, n_iter, seed)
+            run_r(
+                "flexmix.R",
+                scale(table.X),
+                table.y,
+                n_experts,
+                n_init,
+                n_iter,
+                seed,
+                "gaussian",
+            )
             if with_peer
             else [np.nan] * 2
         )
@@ -54,3 +64,30 @@ def compare(tables: list[Table], seed: int) -> None:
             "its log-likelihood",
         ]
         show("Mixtures by EM", header, rows)
+
+
+def counts(tables: list[Table], seed: int) -> None:
+    """Three Poisson experts under a gate, for 50 iterations."""
+    for table in (table for table in tables if table.name == "doctor_visits"):
+        X = scale(pd.get_dummies(table.X.dropna(axis=1), drop_first=True, dtype=float))
+        model = MixtureOfExperts(
+            3,
+            family="poisson",
+            solver="em",
+            alpha=0,
+            max_iter=50,
+            tol=0,
+            random_state=seed,
+        )
+        rows = [
+            (
+                "ours",
+                timed(model.fit, X, table.y, repeat=2)[1],
+                model.log_density(X, table.y).sum(),
+            )
+        ]
+        if has_r("flexmix"):
+            rows.append(
+                ("flexmix", *run_r("flexmix.R", X, table.y, 3, 1, 50, seed, "poisson"))
+            )
+        show("Poisson mixtures by EM", ["", "seconds", "log-likelihood"], rows)

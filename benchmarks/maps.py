@@ -1,8 +1,11 @@
 """Kohonen and counterpropagation maps beside their peers; tiles and RBFs."""
 
+from math import isqrt
+
 import numpy as np
 from minisom import MiniSom
 from scipy.spatial.distance import cdist
+from sklearn.datasets import make_blobs
 from sklearn.preprocessing import StandardScaler
 
 from skmodular import (
@@ -22,8 +25,8 @@ SIDE, EPOCHS = 20, 10
 
 def errors(X: np.ndarray, prototypes: np.ndarray) -> tuple[float, float]:
     """The quantisation error, and the topographic error with eight neighbours."""
-    distances = cdist(X, np.reshape(prototypes, (SIDE**2, -1)))
-    places = np.divmod(np.argpartition(distances, 1)[:, :2], SIDE)
+    distances = cdist(X, np.reshape(prototypes, (-1, X.shape[1])))
+    places = np.divmod(np.argpartition(distances, 1)[:, :2], isqrt(distances.shape[1]))
     is_apart = np.abs(np.diff(places)).max(axis=0) > 1
     return distances.min(axis=1).mean(), is_apart.mean()
 
@@ -97,4 +100,17 @@ def bump_and_mackey_glass(seeds: list[int]) -> None:
         "Test RMSE over the target's SD",
         ["", *(f"seed {seed}" for seed in seeds)],
         rows,
+    )
+
+
+def large_map() -> None:
+    """A 30 x 30 map of 30 blobs in 40 columns."""
+    X = make_blobs(200_000, 40, centers=30, cluster_std=4, random_state=0)[0]
+    model = KohonenMap((30, 30), max_iter=EPOCHS, random_state=0)
+    X = StandardScaler().fit_transform(X)
+    seconds = timed(model.fit, X, repeat=2)[1], timed(model.predict, X)[1]
+    show(
+        "A map of 200,000 x 40",
+        ["fit (s)", "predict (s)", "quantisation error", "topographic error"],
+        [(*seconds, *errors(X[:20_000], model.cluster_centers_))],
     )

@@ -39,6 +39,8 @@ def million_rows(names: list[str] = skmodular.__all__) -> None:
 
 
 SPLIT_WORK: list[tuple[str, str, int, dict[str, Any]]] = [
+    ("members", "CommitteeRegressor", 8000, {}),
+    ("members", "CommitteeClassifier", 8000, {}),
     ("starts", "MaxEntropyClusterer", 30_000, {}),
     ("starts", "MixtureOfExperts", 10_000, {"n_init": 4}),
     ("starts", "MixtureOfExpertsClassifier", 10_000, {"n_init": 4}),

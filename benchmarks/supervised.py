@@ -80,6 +80,7 @@ def seeded(model: Any) -> Callable[[int], Any]:
 
 MODELS = {
     REGRESSION: {
+        "committee": seeded(skmodular.CommitteeRegressor()),
         "RBF": seeded(skmodular.RBFNetRegressor()),
         "spline": seeded(skmodular.SplineNetRegressor()),
         "network": seeded(skmodular.ModularNetworkRegressor()),
@@ -94,6 +95,7 @@ MODELS = {
         ),
     },
     CLASSIFICATION: {
+        "committee": seeded(skmodular.CommitteeClassifier()),
         "RBF": seeded(skmodular.RBFNetClassifier()),
         "network": seeded(skmodular.ModularNetworkClassifier()),
         "cascade": seeded(skmodular.CascadeCorrelationClassifier()),

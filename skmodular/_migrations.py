@@ -86,7 +86,8 @@ def _artmap_encoder(state: State) -> None:
     if _is_fitted(state):
         state["encoder_"] = _encoder(state, _art_scaling(state, "fuzzy"))
         state["encoder_"] = replace(
-            state["encoder_"], marginals=np.linspace(*state["bounds_"], 32)
+            state["encoder_"],
+            marginals=np.linspace(state["bounds_"][0], state["bounds_"][1], 32),
         )
         # The boxes' centres stand in for the rows, which are gone.
         templates, _, counts = state["_voters"][0]

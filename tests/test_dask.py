@@ -14,18 +14,23 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.metrics import adjusted_rand_score
 
 import skmodular
 from skmodular._data import sampling
 from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, outputs
 
 REFUSING = (
+    skmodular.CommitteeClassifier,
+    skmodular.CommitteeRegressor,
     skmodular.CascadeCorrelationClassifier,
     skmodular.CascadeCorrelationRegressor,
     skmodular.MaxEntropyClusterer,
     skmodular.PairwiseModuleClassifier,
 )
 STREAMING = skmodular.ARTClusterer, skmodular.ARTMAPClassifier
+# Settings that sum statistics over the chunks, where the defaults descend on them.
+UNREFINED = [e for e in ESTIMATORS if "refine=False" in repr(e) or "'em'" in repr(e)]
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -93,7 +98,7 @@ def test_few_rows_give_the_model_that_memory_gives(estimator, rng):
     assert_allclose(outputs(estimator, X), expected, atol=1e-9)
 
 
-@each(ESTIMATORS, when=sums_blocks)
+@each(DEFAULTS + UNREFINED, when=sums_blocks)
 def test_many_sorted_rows_score_as_in_memory(estimator, monkeypatch):
     X, y = data_for(estimator, 3000)
     order = np.argsort(X[:2000, 0] if y is None else y[:2000])
@@ -127,21 +132,29 @@ def test_every_row_counts_although_few_are_gathered(model, small_samples, rng):
 def test_tiles_hold_the_means_of_all_their_rows(small_samples, rng):
     X, y = rng.normal(size=(3000, 2)), rng.normal(size=3000)
     X[::7, 0] = np.nan
-    model = skmodular.CounterpropagationRegressor(4, random_state=0)
+    model = skmodular.CounterpropagationRegressor(4, target_weight=0, random_state=0)
     tiles = model.fit(chunked(X, 500), y).transform(X)
     assert_allclose(model.outputs_, y @ tiles / tiles.sum(axis=0))
 
 
-@each(ESTIMATORS, when=lambda e: isinstance(e, STREAMING))
-def test_art_streams_the_chunks_within_the_bounds_of_all(estimator):
+@each([skmodular.ARTClusterer(vigilance=0.7), skmodular.ARTMAPClassifier(n_voters=1)])
+def test_textbook_art_streams_the_chunks_within_the_bounds_of_all(estimator):
     X, y = data_for(estimator)
     estimator.fit(chunked(X), chunked(y))
     stream = clone(estimator).set_params(bounds=(X.min(axis=0), X.max(axis=0)))
-    if y is None:
-        stream.set_params(vigilance=estimator.vigilance_)
     for batch in slice(50), slice(50, 100), slice(100, None):
         stream.partial_fit(X[batch], None if y is None else y[batch])
     assert_array_equal(outputs(estimator, X), outputs(stream, X))
+
+
+@each(ESTIMATORS, when=lambda e: isinstance(e, STREAMING))
+def test_art_finds_in_chunks_what_it_finds_in_memory(estimator):
+    X, y = data_for(estimator)
+    expected = clone(estimator).fit(X, y).predict(X)
+    assert (
+        adjusted_rand_score(expected, estimator.fit(chunked(X), chunked(y)).predict(X))
+        > 0.9
+    )
 
 
 @each(DEFAULTS, when=lambda estimator: hasattr(estimator, "partial_fit"))
@@ -170,8 +183,6 @@ def test_what_would_gather_is_refused(small_samples):
     X, y = data_for(Ridge(), 500)
     with pytest.raises(ValueError, match="Your own expert needs all rows"):
         skmodular.MixtureOfExperts(expert=Ridge()).fit(chunked(X), y)
-    with pytest.raises(ValueError, match="n_clusters takes many passes"):
-        skmodular.ARTClusterer(n_clusters=3).fit(never_computed(X))
     model = skmodular.KohonenMap(3).fit(X).set_output(transform="pandas")
     with pytest.raises(ValueError, match="would gather the whole Dask array"):
         model.transform(never_computed(X))
@@ -212,7 +223,7 @@ def test_chunks_may_be_sparse_or_of_unknown_size():
         (lambda X, y: (X, y[1:]), "same number of rows"),
         (lambda X, y: (X[:, 0], y), "two dimensions"),
         (lambda X, y: (X, None), "requires y"),
-        (lambda X, y: (da.where(X > 3, np.nan, X), y), "contains NaN"),
+        (lambda X, y: (da.where(X > 3, np.inf, X), y), "infinity"),
         (lambda X, y: (X, y, 0 * y), "Every sample weight is zero"),
         (lambda X, y: (X, y, -abs(y)), "Negative values"),
     ],
@@ -240,10 +251,11 @@ def test_labels_in_a_dask_frame_keep_their_type(labels, dtype):
     )
 
 
-def test_text_in_a_dask_frame_is_named():
-    frame = dd.from_pandas(pd.DataFrame({"size": [1, 2], "colour": ["red", "blue"]}), 1)
-    with pytest.raises(ValueError, match=r"\['colour'\] hold text"):
-        skmodular.KohonenMap().fit(frame)
+def test_text_in_a_dask_frame_is_a_category():
+    table = pd.DataFrame({"colour": ["red", "blue", "green"] * 10})
+    y = np.tile([1.0, 5, 2], 10)
+    model = skmodular.SplineNetRegressor(1, refine=False, alpha=0)
+    assert_allclose(model.fit(dd.from_pandas(table, 3), y).predict(table), y, atol=0.01)
 
 
 def test_weightless_rows_count_for_nothing(small_samples):

@@ -100,5 +100,5 @@ def test_the_modules_that_no_default_uses():
 def test_what_cannot_be_exported_is_named():
     with pytest.raises(TypeError, match="ARTClusterer cannot be exported"):
         to_onnx(sm.ARTClusterer().fit(X))
-    with pytest.raises(ValueError, match=r"Ridge\(\) has no ONNX converter"):
+    with pytest.raises(ValueError, match=r"Ridge\(.*\) has no ONNX converter"):
         to_onnx(sm.CommitteeRegressor([("line", Ridge())]).fit(X, RENTS))

@@ -82,7 +82,10 @@ def test_a_new_process_predicts_and_learns_alike(estimator, other_process, tmp_p
 def test_the_models_of_every_format_still_work(number):
     with lzma.open(Path(__file__).parent / f"stored/format_{number}.pickle.xz") as file:
         records = pickle.load(file)
-    assert {type(model).__name__ for model, *_ in records} == set(skmodular.__all__)
+    later = {"CommitteeClassifier", "CommitteeRegressor"} if number == 1 else set()
+    assert {type(model).__name__ for model, *_ in records} == set(
+        skmodular.__all__
+    ) - later
     for model, X, predicted, transformed in records:
         assert_allclose(model.predict(X), predicted, atol=1e-9)
         assert_allclose(model.transform(X), transformed, atol=1e-9)

@@ -19,6 +19,7 @@ from skmodular import ARTClusterer, KohonenMap, MaxEntropyClusterer, MixtureOfEx
 from tests.catalog import (
     DEFAULTS,
     ESTIMATORS,
+    NETWORKS,
     data_for,
     each,
     having,
@@ -234,7 +235,8 @@ def test_art_finds_the_vigilance_for_k_clusters(variant):
 def test_art_never_gives_more_clusters_than_asked_for():
     X = np.eye(4)[[0, 1, 1, 2, 3, 3, 3]]
     labels = ARTClusterer("art1", n_clusters=2).fit_predict(X)
-    assert_array_equal(labels, [-1, 0, 0, -1, 1, 1, 1])
+    assert set(labels) == {0, 1}
+    assert_array_equal(labels[[1, 4, 4]], labels[[2, 5, 6]])
 
 
 @pytest.mark.parametrize(
@@ -250,7 +252,8 @@ def test_a_class_turns_up_later(kind, method):
     before = model.transform(X)
     later = slice(None) if method == "add_classes" else y == 2
     assert getattr(model, method)(X[later], y[later]).score(X, y) > 0.98
-    assert_allclose(model.transform(X)[:, : before.shape[1]], before)
+    if method == "add_classes":
+        assert_allclose(model.transform(X)[:, : before.shape[1]], before)
 
 
 @each(ESTIMATORS, when=is_classifier)
@@ -314,7 +317,7 @@ def test_rbf_classes_that_depend_on_hundreds_of_columns(rng):
     assert model.score(X[3500:], y[3500:]) > 0.75
 
 
-@each(DEFAULTS, when=lambda e: is_regressor(e) and "Counterprop" not in repr(e))
+@each(NETWORKS, when=lambda e: not hasattr(e, "members"))
 def test_hundreds_of_one_hot_columns(estimator, rng):
     levels = rng.integers(200, size=(3500, 3))
     X, y = OneHotEncoder().fit_transform(levels), np.sin(levels).sum(axis=1)

@@ -8,7 +8,7 @@ import numpy as np
 from .._data import Rows, Split, joined_rows, stratified_head, to_mean_one
 from .._engine import Graph, Step, plain_step
 from .._numerics import above_zero, fit_calibration
-from .._utils import Array, P
+from .._utils import Array
 from ..modules import Linear, Log, Softmax
 from .job import Job
 
@@ -48,7 +48,7 @@ def power_and_offsets(
             rows, X=graph.evaluate(node, rows.X), weight=to_mean_one(rows.weight)
         )
     scores = (np.log(above_zero(rows.X)) - prior)[..., None]
-    trust, with_offsets = (P("TRUST", TRUST), None) if job.splits else (0.0, False)
+    trust, with_offsets = (TRUST, None) if job.splits else (0.0, False)
     (power,), offsets = fit_calibration(
         scores, rows, prior, np.ones(1), trust, with_offsets
     )

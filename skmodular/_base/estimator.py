@@ -84,7 +84,7 @@ class Estimator(
             refuse_dask(self, X)
         for name in [n for n in vars(self) if n.endswith("_") and n[0] != "_"]:
             delattr(self, name)
-        vars(self).pop("_stream", None)
+        self.__dict__.pop("_stream", None)
         schema = Schema.of(X, self._takes_gaps, self._known_schemas())
         validate_data(self, placeholder(X) if is_dask(X) else X, skip_check_array=True)
         self.n_features_in_ = schema.n_columns

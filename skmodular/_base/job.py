@@ -34,7 +34,7 @@ from .._engine import (
     epochs_for,
     plain_step,
 )
-from .._utils import Array, P, Rng, jobs_of
+from .._utils import Array, Rng, jobs_of
 from ..modules import Encode, Rescale, Standardize
 from .progress import UNWATCHED, Progress
 from .restarts import restarts
@@ -64,9 +64,10 @@ class Job:
     If they are only a sample, `full` holds all rows, with weights of mean one.
     `total_weight` is the sum of the user's own weights. Inputs are encoded and targets
     scaled, unless `raw_inputs` and `raw_target` leave that to the solver's graph.
-    `y_scaling` is None for classes. `is_batch` marks a batch of a stream. Unless the job
-    `refits`, the graphs that the `splits` validate are all that is wanted.
-    `is_survey` says that unequal weights are no counts. `effort` is a factor for the default length of training.
+    `y_scaling` is None for classes. `is_batch` marks a batch of a stream. Unless the
+    job `refits`, the graphs that the `splits` validate are all that is wanted.
+    `is_survey` says that unequal weights are no counts. `effort` is a factor for the
+    default length of training.
     """
 
     rows: Rows
@@ -104,9 +105,10 @@ class Job:
         return Training(list(graphs), self.rng, self.stage, dtype)
 
     def descent(self, n_steps: float, max_iter: int | None, **others: Any) -> Descent:
-        """Adam for `max_iter` epochs, or by default for about `n_steps` on 1,000 rows."""
-        # Splits share the fixed cost of a step, so they can afford more and smaller ones.
-        size = int(P("BS", BATCH_SIZE // 2 if len(self.splits) > 1 else BATCH_SIZE))
+        """Adam for `max_iter` epochs, or for about `n_steps` on 1,000 rows."""
+        # Splits share the fixed cost of a step, so they can afford more and smaller
+        # ones.
+        size = BATCH_SIZE // 2 if len(self.splits) > 1 else BATCH_SIZE
         return Descent(
             max_iter or epochs_for(self.effort * n_steps, self.rows, size),
             batch_size=size,

@@ -112,10 +112,10 @@ class NetworkEstimator(Estimator):
     @available_if(is_differentiable)
     @row_by_row
     def predict_gradient(self, X: Table) -> Array:
-        """Return the slope of each row's prediction along each column, in your own scale.
+        """Return the slope of each row's prediction along each column, unscaled.
 
-        For a classifier, these are the slopes of the probabilities. Dates are in seconds.
-        A category or a missing value has a slope of 0.
+        For a classifier, these are the slopes of the probabilities. Dates are in
+        seconds. A category or a missing value has a slope of 0.
 
         Parameters
         ----------

@@ -35,7 +35,8 @@ def learn_batch(model: Any, schema: Schema, rows: Rows, progress: Progress) -> N
     is_first, rows = not model.__sklearn_is_fitted__(), drop_zero_weights(rows)
     if model._is_textbook or not rows.y.shape[1]:
         learn = model._start_stream if is_first else partial(_learn_plainly, model)
-        return learn(schema, rows, progress)
+        learn(schema, rows, progress)
+        return
     stream = model._stream or ({} if is_first else {"n_started": _ROWS_OF_A_FIT})
     is_retyped = is_first or schema.kinds != model.encoder_.schema.kinds
     stream, anew = warm_up(stream, rows, is_retyped)
@@ -59,7 +60,6 @@ def learn_batch(model: Any, schema: Schema, rows: Rows, progress: Progress) -> N
             )
         model._publish(job, graph, history)
     model._stream = stream
-    return None
 
 
 def _learn_plainly(model: Any, schema: Schema, rows: Rows, progress: Progress) -> None:

@@ -36,7 +36,8 @@ def starting_centers(init: Any, encoder: Encoder, n_centers: int) -> Array | Non
     shape, wanted = np.shape(init), (n_centers, encoder.schema.n_columns)
     if shape != wanted:
         raise ValueError(
-            f"init has shape {shape}, where {wanted} is needed: a row for each prototype."
+            f"init has shape {shape}, where {wanted} is needed: a row for each "
+            "prototype."
         )
     if isinstance(init, np.ndarray) and init.dtype.kind == "f" and encoder.schema.names:
         return np.nan_to_num(encoder.encode(init.astype(float)))

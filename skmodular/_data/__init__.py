@@ -5,7 +5,7 @@ from .categories import GAP
 from .chunks import AllRows, Chunks
 from .columns import CATEGORY, NUMBER_COLUMN, ORDERED
 from .copies import Copies, count_values, find_copies
-from .curves import robust_scales
+from .curves import median_scales
 from .dask import (
     computed,
     has_rows,

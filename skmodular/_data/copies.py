@@ -124,7 +124,7 @@ def _distances(points: Array, first: Array, second: Array) -> Array:
 
 
 def _radius_of_copies(points: Array) -> float:
-    """The middle of the gap between near copies and other rows, or 0 if there is none."""
+    """The middle of the gap between near copies and other rows, or else 0."""
     # Fewer and larger knots of rows than this are clusters.
     n_neighbors = min(_MAX_COPIES, len(points) // _FEW_PATTERNS)
     if n_neighbors < 2:

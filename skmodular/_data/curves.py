@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._utils import Array, P, exact_kernel
+from .._utils import Array, exact_kernel
 from .scaling import FARTHEST, Scaling
 
 # The normal scores at which a column's quantiles are taken.
@@ -44,15 +44,19 @@ class Curve(NamedTuple):
     values: Array
 
 
-def robust_scales(ordered: Array, medians: Array) -> Array:
+def median_scales(values: Array, medians: Array) -> Array:
     """Each column's median distance from its median, as a standard deviation.
 
-    Values at the median are left out, since a column may be nearly all zeros. A column
-    that falls into clusters is measured across them: the far ones are no outliers.
+    Values at the median are left out, since a column may be nearly all zeros.
     """
-    distances = np.abs(ordered - medians)
+    distances = np.abs(values - medians)
     distances = np.sort(np.where(distances > 0, distances, np.nan).T).T
-    scales = np.nan_to_num(quantiles_of(distances, np.array([0.5]))[0] / ndtri(0.75))
+    return np.nan_to_num(quantiles_of(distances, np.array([0.5]))[0] / ndtri(0.75))
+
+
+def robust_scales(ordered: Array, medians: Array) -> Array:
+    """As `median_scales`, but across a column's clusters: far ones are no outliers."""
+    scales = median_scales(ordered, medians)
     quantiles = quantiles_of(ordered, ndtr(_SCORES))
     steps = np.diff(quantiles, axis=0)
     below, above = steps[:-2], steps[2:]
@@ -97,9 +101,7 @@ def fit_curve(ordered: Array, scale: float, lowest: float, highest: float) -> Cu
     shares = np.exp(-0.5 * scores**2)
     scores = np.add.reduceat(scores * shares, first) / np.add.reduceat(shares, first)
     tail = np.abs(inner[np.abs(_SCORES) <= 2]).max()
-    blend = P("MOST", _MOST_NORMAL) * np.interp(
-        tail, [_LIGHT_TAIL, _HEAVY_TAIL], [0, 1]
-    )
+    blend = _MOST_NORMAL * np.interp(tail, [_LIGHT_TAIL, _HEAVY_TAIL], [0, 1])
     values = (1 - blend) * linear + blend * np.interp(knots, distinct, scores)
     return Curve(center, scale, knots, values)
 

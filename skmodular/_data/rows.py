@@ -18,8 +18,8 @@ class Rows:
 
     `X`, and one-hot classes, may be views if large; indexing the rows gives arrays. In
     `fit` a weight is a number of observations. Where `has_classes` is set, `y` is
-    one-hot. `subjects` are the groups that the user gave, and rows of equal `groups` stay
-    on one side of any split. `exposure` belongs to counts.
+    one-hot. `subjects` are the groups that the user gave, and rows of equal `groups`
+    stay on one side of any split. `exposure` belongs to counts.
     """
 
     X: Any
@@ -94,7 +94,7 @@ def unlabelled(X: Readable) -> Rows:
 
 
 def joined_rows(parts: Sequence[Rows], X: Array) -> Rows:
-    """The targets and weights of several sets of rows, end to end, with other inputs."""
+    """The targets and weights of several sets of rows, with other inputs."""
     y, weight = (
         np.concatenate([p.y[:] for p in parts]),
         np.concatenate([p.weight for p in parts]),

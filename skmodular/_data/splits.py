@@ -40,7 +40,9 @@ def as_observations(rows: Rows, copies: Copies, n_given: float) -> Rows:
     else:
         mass = np.bincount(groups, weight)
         # However often some rows repeat, the typical one still counts in full.
-        total = max(np.count_nonzero(mass), len(rows) / np.median(mass[mass > 0]))
+        total = max(
+            int(np.count_nonzero(mass)), len(rows) / float(np.median(mass[mass > 0]))
+        )
     if rows.subjects is not None:
         groups = joined(groups, rows.subjects)
         if (

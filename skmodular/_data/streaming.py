@@ -56,7 +56,7 @@ def after_batch(encoder: Encoder, schema: Schema, X: Readable) -> Encoder:
 
 
 def with_later_columns(schema: Schema, X: Table) -> Schema:
-    """The schema with all of a batch's levels, and the kinds of columns that were empty."""
+    """The schema with a batch's levels, and the kinds of columns that were empty."""
     if as_numbers(X) is not None and not schema.levels:
         return schema
     own = Schema.of(X, schema.takes_gaps, [schema])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._utils import Array, P
+from .._utils import Array
 from .blocks import Sums, map_blocks
 from .categories import FEW_LEVELS, Category, positions
 from .chunks import AllRows
@@ -43,7 +43,7 @@ def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
         return (correlations**2).mean(axis=1)
 
     gains = explained(numbers) - explained(encoder.encode(rows.X)[:, curved])
-    is_better = gains > P("GAIN", _CLEAR_GAIN) + _CHANCE / len(rows)
+    is_better = gains > _CLEAR_GAIN + _CHANCE / len(rows)
     mean, scale, curve_of = map(
         np.array, (encoder.mean, encoder.scale, encoder.curve_of)
     )

@@ -94,7 +94,7 @@ class Objective:
     def prepare(
         self, parts: Sequence[Rows], weight_unit: float | None = None
     ) -> list[Batch]:
-        """Everything that the passes read from each graph's rows, as arrays or views."""
+        """What the passes read from each graph's rows, as arrays or views."""
         computed = {operation.name for operation in self._operations}
         read = {name for op in self._operations for name in op.inputs} - computed
         unit = weight_unit or np.mean([rows.weight.mean() for rows in parts])

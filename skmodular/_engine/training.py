@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .._data import MAX_REPEATED, AllRows, Rows, Split
-from .._utils import Array, P, Rng, warn_unconverged
+from .._utils import Array, Rng, warn_unconverged
 from .finishing import N_PASSES, finish_on_all_rows
 from .graph import Graph
 from .objective import Objective
@@ -32,13 +32,11 @@ class EarlyStopping:
     """How validation rows decide the length of training.
 
     `patience` is a number of epochs, or None for a third of them. `n_checks` is about
-    how often to validate, or None for every epoch. Later weights win as long as they
-    are within `leeway` standard errors of the best.
+    how often to validate, or None for every epoch.
     """
 
     patience: int | None = None
     n_checks: int | None = 30
-    leeway: float = 0.0
 
 
 class Training:
@@ -106,7 +104,8 @@ class Training:
     ) -> None:
         """Leave the weights where they validate best.
 
-        If training `settles` afterwards, the rate is constant and epochs are kept for that.
+        If training `settles` afterwards, the rate is constant and epochs are kept for
+        that.
         """
         objective = self._objective
         if settles:
@@ -116,15 +115,12 @@ class Training:
             self.validated = objective.graphs_at(objective.point)
             return
         validation = objective.prepare([split.validation for split in splits])
-        n_rows = sum(split.validation.n_observations for split in splits)
         patience = stopping.patience or max(3, descent.n_epochs // 3)
         interval = max(1, descent.n_epochs // (stopping.n_checks or descent.n_epochs))
         average, best = objective.point.copy(), objective.point.copy()
         self.noise, self.score = self._validate(validation, best, descent)
-        highest = self.score
 
         def should_stop(cost: float) -> bool:
-            nonlocal highest
             self.costs.append(cost)
             epoch = len(self.costs)
             # The mean of the last tenth of the epochs is free of the batches' noise.
@@ -135,8 +131,7 @@ class Training:
                 return False
             noise, score = self._validate(validation, average, descent)
             self.validation_costs.append(noise)
-            if score > highest - stopping.leeway * np.sqrt(abs(highest) / n_rows):
-                highest = max(highest, score)
+            if score > self.score:
                 self.noise, self.score = noise, score
                 self._best_epoch, best[:] = epoch, average
             self.optimizer.adapt(noise)
@@ -249,4 +244,4 @@ def epochs_for(n_steps: float, rows: Rows, batch_size: int = BATCH_SIZE) -> int:
     n_batches = -(-len(rows) // batch_size)
     # A few rows that are repeated very often give no more to learn.
     n_rows = min(rows.n_observations, max(MAX_REPEATED, 4 * len(rows)))
-    return max(4, round(n_steps * (n_rows / 1000) ** P("EX", 0.55) / n_batches))
+    return max(4, round(n_steps * (n_rows / 1000) ** 0.55 / n_batches))

@@ -32,7 +32,8 @@ class Family:
     # What the dispersion is called in a summary, or None if there is none.
     dispersion_name: str | None = None
     link_name = "identity"
-    # Whether the family moves and stretches with the target, which is then standardised.
+    # Whether the family moves and stretches with the target, which is then
+    # standardised.
     is_location_scale = False
     # Counts have an exposure, and whole numbers as their quantiles.
     is_count = False
@@ -85,7 +86,7 @@ class Family:
         )
 
     def information(self, at: Point) -> tuple[Array, Array, Array]:
-        """Minus the second derivatives: by the predictor, by both, by the dispersion."""
+        """Minus the second derivatives: by predictor, by both, by dispersion."""
         step = _STEP * (np.exp(at.dispersion) if self.is_location_scale else 1)
         lower, upper = (at._replace(eta=at.eta + sign * step) for sign in (-1, 1))
         less, more = (
@@ -115,7 +116,7 @@ class LogLinked(Family):
 
 
 def least_dispersion(family: Family) -> float:
-    """Without a floor, an expert that fits its rows exactly has unbounded likelihood."""
+    """Without a floor, an expert that fits exactly has unbounded likelihood."""
     return float(np.log(MIN_NOISE if family.is_location_scale else 1e-7))
 
 

@@ -7,7 +7,8 @@ from .._utils import Array
 from .family import Point
 from .gaussian import GaussianFamily, z_scores
 
-# The usual choice for robust regression: outliers count little, and the variance exists.
+# The usual choice for robust regression: outliers count little, and the variance
+# exists.
 _DEGREES = 4
 
 

@@ -21,7 +21,7 @@ def fit_calibration(
     trust: float,
     with_offsets: bool | None,
 ) -> tuple[Array, Array]:
-    """The factors and offsets of least cross-entropy for ``scores @ factors + offsets``.
+    """Minimise the cross-entropy of ``scores @ factors + offsets``.
 
     `scores` has shape (n_rows, n_classes, n_kinds). The factors are drawn towards
     `start` with the precision `trust`. The offsets are
@@ -47,7 +47,7 @@ def fit_calibration(
     best = solve(center, 0)
     if with_offsets is not False:
         other = solve(best.x, None)
-        if with_offsets or other.fun < best.fun - n_classes:
+        if with_offsets or other.fun < best.fun - (n_classes - 1):  # by AIC
             best = other
     # Rounded, so that the last digits of the scores do not show in the model.
     point = best.x.round(4)

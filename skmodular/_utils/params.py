@@ -21,7 +21,7 @@ N_JOBS = [Interval(Integral, None, -1, closed="right"), COUNT, None]
 UNITS = Interval(Integral, 1, 10_000, closed="both")
 REPEATS = Interval(Integral, 1, 1000, closed="both")
 ESTIMATOR = HasMethods(["fit"])
-SPLITTER = HasMethods(["split"])
+SPLITTER = HasMethods(["split", "get_n_splits"])
 
 CLASS_WEIGHT = {"class_weight": [dict, StrOptions({"balanced"}), None]}
 
@@ -66,7 +66,10 @@ def output_container(estimator: Any) -> str:
 def settings_of(estimator: Any, kind: type[Settings], **others: Any) -> Settings:
     """A solver's dataclass of settings, filled from the estimator's parameters."""
     names = (f.name for f in fields(kind) if f.name not in others)  # type: ignore[arg-type]
-    return kind(**{name: getattr(estimator, name) for name in names}, **others)
+    values = {name: getattr(estimator, name) for name in names}
+    # A NumPy scalar would raise single precision to double, and so change the model.
+    plain = {k: v.item() for k, v in values.items() if isinstance(v, np.generic)}
+    return kind(**values | plain, **others)
 
 
 def check_quantiles(quantiles: Any) -> Any:

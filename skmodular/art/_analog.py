@@ -40,7 +40,8 @@ def _unit_rows(X: Array) -> Array:
 class Analog(Fuzzy):
     """The `Variant` whose rows are directions: the columns are scaled, not shifted."""
 
-    scaling, slow_rate, has_transmitters = "size", None, False
+    scaling, has_transmitters = "size", False
+    slow_rate: ClassVar[float | None] = None
 
     def patterns(self, X: Readable) -> Readable:
         encoder = self.encoder

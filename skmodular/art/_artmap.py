@@ -108,11 +108,30 @@ class ARTMAPClassifier(Classifier):
     classes_ : ndarray of shape (n_classes,)
     n_categories_ : ndarray of shape (n_voters,)
     boxes_ : list of ndarray of shape (n_categories, 2, n_features)
-        For "fuzzy", the lower and upper corners of each voter's boxes, in the scale of ``X``.
+        For "fuzzy", the lower and upper corners of each voter's boxes, in the scale of
+        ``X``.
     templates_ : list of ndarray of shape (n_categories, n_features)
         For the other variants, the centres of each voter's categories.
     box_classes_ : list of ndarray of shape (n_categories,)
     bounds_ : ndarray of shape (2, n_features)
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    ARTClusterer : Clusters that a stream can add to, and novel rows.
+    LVQClassifier : A few prototypes for each class.
+
+    References
+    ----------
+    * G. Carpenter et al. (1992). Fuzzy ARTMAP. *IEEE Transactions on Neural Networks*
+      3.
+    * J. Williamson (1996). Gaussian ARTMAP. *Neural Networks* 9.
 
     Examples
     --------
@@ -279,10 +298,9 @@ class ARTMAPClassifier(Classifier):
             if self._pooling is None:
                 return shares
             factors, offsets = self._pooling
-            prior = log_shares(self._moments[:, 0, 0])
-            return softmax(
-                evidence(shares, self._moments, X) @ factors + offsets + prior
-            )
+            mass = self._moments[:, 0, 0]
+            scores = evidence(shares, self._moments, X) @ factors + offsets
+            return softmax(scores + log_shares(mass)) * (mass > 0)
 
         shares = map_blocks(of_block, X, width=len(self.classes_)) * self._factors
         return shares / shares.sum(axis=1, keepdims=True)
@@ -408,7 +426,7 @@ class ARTMAPClassifier(Classifier):
         if rehearses and self._has_late_class(y, before[:, 0, 0]):
             votes = mean_over_voters(self._voters, settings, settings.variant.votes)
             own = np.random.default_rng(
-                [rng.integers(2**31), int(before[:, 0, 0].sum())]
+                [int(rng.integers(2**31)), int(before[:, 0, 0].sum())]
             )
             patterns, y = with_rehearsal(patterns[:], y, before, votes, own)
         voters = train_voters(self._voters, patterns, y, settings, rng)

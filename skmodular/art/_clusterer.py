@@ -54,34 +54,34 @@ from ._variants import VARIANTS, Variant
 class ARTClusterer(ClusterMixin, Quantizer):
     """Adaptive resonance theory (ART): clusters that can grow with a stream.
 
-    A row joins the category that fits it best, or opens a new one if none matches it well
-    enough. By default `fit` learns many small categories and joins them into clusters.
-    With a ``vigilance`` and no ``n_clusters``, each category is a cluster, as in the
-    textbook. `predict` gives -1 to a row that is unlike any seen. `transform` gives the
-    match with each category.
+    A row joins the category that fits it best, or opens a new one if none matches it
+    well enough. By default `fit` learns many small categories and joins them into
+    clusters. With a ``vigilance`` and no ``n_clusters``, each category is a cluster, as
+    in the textbook. `predict` gives -1 to a row that is unlike any seen. `transform`
+    gives the match with each category.
 
     Parameters
     ----------
     variant : {"fuzzy", "gaussian", "hypersphere", "art1", "art2", "art3"}, \
             default="fuzzy"
-        The shape of a category: a box, a normal distribution or a ball. ART-1 is for bits,
-        dense or sparse. ART 2 and ART 3 cluster directions from the origin. To those three
-        an all-zero row matches nothing and opens no category.
+        The shape of a category: a box, a normal distribution or a ball. ART-1 is for
+        bits, dense or sparse. ART 2 and ART 3 cluster directions from the origin. To
+        those three an all-zero row matches nothing and opens no category.
     vigilance : float, default=None
-        The least match, from 0 to 1, with which a row may join a category. Higher values
-        make more and smaller categories. None chooses it from the data.
+        The least match, from 0 to 1, with which a row may join a category. Higher
+        values make more and smaller categories. None chooses it from the data.
     n_clusters : int, default=None
-        The number of clusters that the categories are joined into. None chooses the number
-        if ``vigilance`` is None too.
+        The number of clusters that the categories are joined into. None chooses the
+        number if ``vigilance`` is None too.
     choice : float, default=0.001
-        The choice parameter. Higher values favour specific categories over those that need
-        to change least. In ART 2 and 3 it is the weight of an unused node.
+        The choice parameter. Higher values favour specific categories over those that
+        need to change least. In ART 2 and 3 it is the weight of an unused node.
     learning_rate : float, default=None
-        How far a category moves towards a row. For boxes and balls, None means 1, or 0.1
-        without a ``vigilance``. For ART 2 and 3 it means 0.05.
+        How far a category moves towards a row. For boxes and balls, None means 1, or
+        0.1 without a ``vigilance``. For ART 2 and 3 it means 0.05.
     initial_std : float, default=0.15
-        For Gaussian ART, a new category's standard deviation, as a share of each column's
-        range.
+        For Gaussian ART, a new category's standard deviation, as a share of each
+        column's range.
     bounds : tuple (lower, upper), default=None
         The range of the columns, as numbers or one for each. None takes them from `fit`
         or the first batch. Later rows may lie outside. ART 2 and 3 divide each column
@@ -109,13 +109,14 @@ class ARTClusterer(ClusterMixin, Quantizer):
     vigilance_ : float
         The match below which a row is novel.
     category_vigilance_ : float
-        The match below which a row opens a category. It is higher than ``vigilance_`` where
-        categories are joined.
+        The match below which a row opens a category. It is higher than ``vigilance_``
+        where categories are joined.
     boxes_ : ndarray of shape (n_categories, 2, n_features)
-        For fuzzy ART, the lower and upper corner of each category, in the scale of ``X``.
+        For fuzzy ART, the lower and upper corner of each category, in the scale of
+        ``X``.
     templates_ : ndarray of shape (n_categories, n_features)
-        For the other variants: the category's centre, the bits that its rows share, or a
-        row in its direction.
+        For the other variants: the category's centre, the bits that its rows share, or
+        a row in its direction.
     bounds_ : ndarray of shape (2, n_features)
         For all but ART-1.
     cluster_centers_ : ndarray of shape (n_clusters, n_features)
@@ -126,6 +127,22 @@ class ARTClusterer(ClusterMixin, Quantizer):
         centre.
     n_iter_ : int
         The passes that were made.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    ARTMAPClassifier : A classifier that learns new classes from a stream.
+    KohonenMap : Prototypes on a grid, for looking at a table.
+    MaxEntropyClusterer : Clusters of equal or limited size.
+
+    References
+    ----------
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.2.1.
+    * G. Carpenter, S. Grossberg and D. Rosen (1991). Fuzzy ART. *Neural Networks* 4.
 
     Examples
     --------
@@ -204,7 +221,8 @@ class ARTClusterer(ClusterMixin, Quantizer):
                 self._fit_in_memory(schema, self._read_by(schema, X), progress)
         if self.n_clusters_ < (self.n_clusters or 0):
             warn_unconverged(
-                f"Only {self.n_clusters_} of the {self.n_clusters} clusters were found. Lower "
+                f"Only {self.n_clusters_} of the {self.n_clusters} clusters were "
+                "found. Lower "
                 "n_clusters, or raise the vigilance."
             )
         return self
@@ -409,7 +427,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
             self._learn_clusters(X, patterns, progress)
 
     def _fit_chunks_in_turn(self, schema: Schema, X: Table) -> None:
-        """One pass over the chunks of a Dask array; a sample first finds the clusters."""
+        """One pass over Dask chunks; a sample first finds the clusters."""
         chunks = self._read_rows(schema, X, None, None, reset=True)
         sample = gather(chunks, np.random.default_rng(0)).X
         patterns = self._start(schema, sample, chunks)

@@ -5,11 +5,12 @@ naive Bayes model of the classes' running moments, as far as validation rows ask
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from .._base import TRUST, Job, log_shares
-from .._data import joined_rows, stratified_head
+from .._data import Split, joined_rows, stratified_head, to_mean_one
 from .._numerics import above_zero, add_moments, fit_calibration
 from .._utils import Array, Rng
 from ._voters import Voter, VoterSettings, mean_over_voters, train_voters
@@ -44,10 +45,14 @@ def evidence(shares: Array, moments: Array, X: Array) -> Array:
 
 def fit_pooling(
     job: Job, settings: VoterSettings, n_voters: int
-) -> tuple[Array, Array] | None:
-    """The factors of the evidence and the classes' offsets, from a trial on each split."""
+) -> tuple[Array, Array]:
+    """The factors of the evidence and the classes' offsets, from a trial on each split.
+
+    With nothing to validate on, they are as modest as the number of rows calls for.
+    """
+    own = replace(job.rows, weight=to_mean_one(job.rows.weight))
     scores, parts, n_classes = [], [], job.rows.y.shape[1]
-    for training, validation, _ in job.splits:
+    for training, validation, _ in job.splits or [Split(own, own, job.encoder)]:
         training, validation = (
             stratified_head(rows, _TRIAL_ROWS) for rows in (training, validation)
         )
@@ -62,13 +67,14 @@ def fit_pooling(
         votes = mean_over_voters(voters, settings, settings.variant.votes)(unseen)
         scores.append(evidence(smoothed(votes, voters), moments, unseen))
         parts.append(validation)
-    if not parts:
-        return None
     rows, prior = (
         joined_rows(parts, np.concatenate(scores)),
         log_shares(job.rows.class_mass),
     )
-    factors, offsets = fit_calibration(rows.X, rows, prior, _FIRST_FACTORS, TRUST, None)
+    trust, with_offsets = (TRUST, None) if job.splits else (0.0, False)
+    factors, offsets = fit_calibration(
+        rows.X, rows, prior, _FIRST_FACTORS, trust, with_offsets
+    )
     return factors, offsets - prior
 
 

@@ -73,7 +73,7 @@ class Fuzzy:
         return self.encoder.schema.n_columns / 5
 
     def votes(self, categories: Categories, counts: Array, X: Array) -> Array:
-        """For ARTMAP, the classes' shares of the rows that each row's winner has won."""
+        """For ARTMAP, the classes' shares in each row's winning category."""
         winners = counts[classify(categories, X)]
         return winners / winners.sum(axis=1, keepdims=True)
 

@@ -23,7 +23,7 @@ _BUDGET = 2.0
 class GaussianART(Fuzzy):
     """The `Variant` whose categories are normal distributions, starting at `width`."""
 
-    slow_rate = None
+    slow_rate: ClassVar[float | None] = None
 
     def no_templates(self) -> Array:
         return np.empty((0, 2 * self.encoder.width + 2))
@@ -54,7 +54,7 @@ class GaussianART(Fuzzy):
 
 
 class GaussianCategories(ColumnCategories):
-    """A template is the means, the precisions, the count and the density's log height."""
+    """A template is the means, the precisions, the count and the log height."""
 
     def __init__(
         self,

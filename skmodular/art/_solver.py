@@ -1,4 +1,4 @@
-"""Clustering by ART: the textbook's passes, or small categories that are then joined."""
+"""Clustering by ART: the textbook's passes, or small categories joined."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -136,7 +136,7 @@ def _fine_vigilance(sample: Array, settings: Settings) -> float:
 
 
 def _neighborly_vigilance(sample: Array, settings: Settings) -> float:
-    """For bits: halfway from the match of unrelated rows to that of nearest neighbours."""
+    """For bits: halfway from unrelated rows' match to nearest neighbours'."""
     sample = sample[sample.any(axis=1)]
     if len(sample) < 2:
         return 0.5

@@ -1,4 +1,4 @@
-"""One pass of a stream: new categories get their clusters, and idle ones are forgotten."""
+"""One pass of a stream: new categories get clusters, and idle ones are forgotten."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -17,9 +17,8 @@ class Variant(Protocol):
     """How a kind of ART reads a table, and shows its categories to the user."""
 
     scaling: ClassVar[str]  # of its `Encoding`
-    slow_rate: ClassVar[
-        float | None
-    ]  # the learning rate of categories that will be joined
+    # The learning rate of categories that will be joined.
+    slow_rate: ClassVar[float | None]
 
     def __init__(
         self, encoder: Encoder, binarize: float | None = None, width: float = 0.0

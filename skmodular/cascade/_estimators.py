@@ -70,6 +70,25 @@ class CascadeCorrelationRegressor(Regressor, CascadeCorrelation):
         share of the variance.
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_outputs_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CascadeCorrelationClassifier : A classifier that grows its own hidden units.
+    CommitteeRegressor : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * S. Fahlman and C. Lebiere (1990). The cascade-correlation learning architecture.
+      *NIPS 2*.
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.1.1.
 
     Examples
     --------
@@ -191,6 +210,24 @@ class CascadeCorrelationClassifier(Classifier, CascadeCorrelation):
         and the second the mean squared error of the probabilities.
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CascadeCorrelationRegressor : A regressor that grows its own hidden units.
+    CommitteeClassifier : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * S. Fahlman and C. Lebiere (1990). The cascade-correlation learning architecture.
+      *NIPS 2*.
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.1.1.
 
     Examples
     --------

@@ -10,7 +10,7 @@ from .._base import Job, Result, finish_readout, in_memory, sampled
 from .._data import Rows, weighted_sample
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import ACTIVATIONS
-from .._utils import Array, P, Rng, warn_unconverged
+from .._utils import Array, Rng, warn_unconverged
 from ..modules import Cascade, Linear, Softmax
 from ._growth import Growth, Pool, Unit
 from ._output import Output, Readout
@@ -126,11 +126,7 @@ def _growth(
 ) -> Growth:
     alpha = settings.alpha
     if alpha is None:
-        alpha = (
-            P("KA", 1) * settings.output.default_alpha
-            if settings.early_stopping
-            else 1e-4
-        )
+        alpha = settings.output.default_alpha if settings.early_stopping else 1e-4
     training, validation = training[:], validation[:]
     return Growth(training, validation, settings.output(training, alpha), units, last)
 
@@ -164,13 +160,7 @@ def _grow(
 def _pool(settings: Settings, n_rows: int) -> Pool:
     """Smooth units to generalise or, without early stopping, sharp ones to fit."""
     n_candidates, n_steps, decay, scales, lateral = (
-        (
-            int(P("KC", 12)),
-            int(P("KS", 30)),
-            P("KD", 1) * settings.output.default_decay,
-            (0.7, 1.7),
-            0.4,
-        )
+        (12, 30, settings.output.default_decay, (0.7, 1.7), 0.4)
         if settings.early_stopping
         else (32, 150, 1e-3, (2, 8), 1.0)
     )

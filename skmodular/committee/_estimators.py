@@ -109,7 +109,8 @@ class _Committee(NetworkEstimator):
                 or names.count(name) > 1
             ):
                 raise ValueError(
-                    f"In members, the name {name!r} is used twice, is reserved or holds '__'. Choose another."
+                    f"In members, the name {name!r} is used twice, "
+                    "is reserved or holds '__'. Choose another."
                 )
             if not (
                 hasattr(member, "predict_proba")
@@ -154,9 +155,9 @@ class _Committee(NetworkEstimator):
 class CommitteeRegressor(Regressor, _Committee):
     """A committee of different networks: the most accurate regressor here.
 
-    Each member is trained on several folds of the rows. Its predictions on the rows that
-    it did not see decide its weight, and give prediction intervals. `transform` gives
-    each member's prediction.
+    Each member is trained on several folds of the rows. Its predictions on the rows
+    that it did not see decide its weight, and give prediction intervals. `transform`
+    gives each member's prediction.
 
     Parameters
     ----------
@@ -186,6 +187,25 @@ class CommitteeRegressor(Regressor, _Committee):
         Each member's R² on the rows that it did not train on.
     network_ : Network
         The members' networks for every fold, joined in one.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_outputs_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CommitteeClassifier : Several networks together; usually the most accurate.
+    MixtureOfExperts : Local regressions, with intervals and standard errors.
+    RBFNetRegressor : A regressor of radial units.
+
+    References
+    ----------
+    * D. Wolpert (1992). Stacked generalization. *Neural Networks* 5.
+    * L. Breiman (1996). Stacked regressions. *Machine Learning* 24.
 
     Examples
     --------
@@ -255,11 +275,11 @@ class CommitteeClassifier(Classifier, _Committee):
     Parameters
     ----------
     members : list of (str, estimator), default=None
-        Any scikit-learn classifiers, each with a name. A search reaches their parameters
-        as ``<name>__<parameter>``. None means a modular network, a Gaussian RBF network
-        and an RBF network with training rows as its centres, which the model then
-        contains. Other libraries' estimators get the numeric columns as they are, with
-        missing values filled in and categories one-hot; a pipeline that has a
+        Any scikit-learn classifiers, each with a name. A search reaches their
+        parameters as ``<name>__<parameter>``. None means a modular network, a Gaussian
+        RBF network and an RBF network with training rows as its centres, which the
+        model then contains. Other libraries' estimators get the numeric columns as they
+        are, with missing values filled in and categories one-hot; a pipeline that has a
         ``ColumnTransformer`` gets the table itself.
     cv : int, splitter or list of splits, default=None
         The folds. None means five, and fewer beyond 20,000 rows. The committee's own
@@ -283,13 +303,32 @@ class CommitteeClassifier(Classifier, _Committee):
         Each member's accuracy on the rows that it did not train on.
     network_ : Network
         The members' networks for every fold, joined in one.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CommitteeRegressor : Several networks together; usually the most accurate.
+    ModularNetworkClassifier : A classifier from modules of your choice.
+    RBFNetClassifier : A classifier of radial units.
+
+    References
+    ----------
+    * D. Wolpert (1992). Stacked generalization. *Neural Networks* 5.
+    * L. Breiman (1996). Stacked regressions. *Machine Learning* 24.
 
     Examples
     --------
     >>> from sklearn.datasets import load_wine
     >>> from skmodular import CommitteeClassifier
     >>> X, y = load_wine(return_X_y=True)
-    >>> CommitteeClassifier(random_state=0).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+    >>> model = CommitteeClassifier(random_state=0).fit(X[::2], y[::2])
+    >>> model.score(X[1::2], y[1::2]) > 0.9
     True
     """
 

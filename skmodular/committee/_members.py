@@ -1,6 +1,5 @@
 """Training a committee's members, each on every fold."""
 
-import os
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -32,7 +31,7 @@ from .._data import (
     weigh_classes,
 )
 from .._engine import INPUT, Graph, plain_step
-from .._utils import Array, P, check_params, in_processes, seeded_clone
+from .._utils import Array, check_params, in_processes, seeded_clone
 from ..hybrid import RBFNetClassifier, RBFNetRegressor
 from ..modules import Encode, Fitted, Linear
 from ..network import ModularNetworkClassifier, ModularNetworkRegressor
@@ -61,21 +60,12 @@ def default_members(rows: Rows) -> Members:
         else (RBFNetRegressor, ModularNetworkRegressor)
     )
     n_units = int(
-        np.clip(np.sqrt(P("KW", _KERNEL_WORK) / len(rows)), _FEWEST_UNITS, _MOST_UNITS)
+        np.clip(np.sqrt(_KERNEL_WORK / len(rows)), _FEWEST_UNITS, _MOST_UNITS)
     )
-    if P("ALL", 0):
-        import skmodular as sk
-
-        more = [("spline", sk.SplineNetRegressor())] if not rows.has_classes else []
-    else:
-        more = []
-    every = [
+    return [
         ("network", network(batch_size=128)),
         ("rbf", rbf()),
         ("neighbors", rbf(n_units, basis="exponential")),
-    ]
-    return more + [
-        m for i, m in enumerate(every) if str(i + 1) in os.environ.get("ONLY", "123")
     ]
 
 
@@ -84,7 +74,8 @@ def train_members(
 ) -> list[list[Fold]]:
     """Each member's folds. `encoding` is that of the job's own encoder."""
     encoders = {encoding: job.encoder}
-    tasks, owners = [], []
+    tasks: list[Any] = []
+    owners: list[int] = []
     for position, (_, member) in enumerate(members):
         member = seeded_clone(member, job.rng)
         is_ours = isinstance(member, NetworkEstimator) and not hasattr(
@@ -92,7 +83,7 @@ def train_members(
         )
         if is_ours:
             check_params(member)
-            vars(member).update(classes_=classes, n_outputs_=job.rows.y.shape[1])
+            member.__dict__.update(classes_=classes, n_outputs_=job.rows.y.shape[1])
         wanted = member._needs().encoding if is_ours else _PLAIN
         if wanted not in encoders:
             encoders[wanted] = fit_encoder(job.encoder.schema, job.rows, wanted)
@@ -123,7 +114,7 @@ def train_members(
 def _with_encoder(job: Job, encoder: Encoder) -> Job:
     """A job that can go to another process."""
     splits = [split._replace(encoder=encoder) for split in job.splits]
-    effort = P("EF", _EFFORT) if len(splits) > 1 else 1.0
+    effort = _EFFORT if len(splits) > 1 else 1.0
     quiet = replace(job, progress=UNWATCHED, describe=None, refits=not splits)
     return replace(quiet, encoder=encoder, splits=splits, effort=effort)
 
@@ -141,7 +132,9 @@ def _train_on_all_folds(member: Any, raw: Job) -> list[Fold]:
 
 
 def _train_on_one_fold(member: Any, raw: Job, validation: Rows) -> list[Fold]:
-    raw = replace(raw, rows=_with_class_weights(member, raw.rows), effort=1.0)
+    # The user's groups have made the folds. To EM they would mean a shared expert.
+    rows = replace(_with_class_weights(member, raw.rows), subjects=None)
+    raw = replace(raw, rows=rows, effort=1.0)
     job = member._encoded(
         with_splits(raw, member._needs().validation_fraction, n_splits=1)
     )

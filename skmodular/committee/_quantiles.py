@@ -12,8 +12,9 @@ _SCORES = np.linspace(-6, 6, 241)
 def error_quantiles(errors: Array, weight: Array) -> Array:
     """A table of shape (n_outputs, n_levels).
 
-    The k-th of n errors stands at the level k / (n + 1), which is conformal prediction's
-    allowance for few rows. Beyond them, the tails go on as a normal distribution's.
+    The k-th of n errors stands at the level k / (n + 1), which is conformal
+    prediction's allowance for few rows. Beyond them, the tails go on as a normal
+    distribution's.
     """
     table = []
     for own in errors.T:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base import Job, Result, log_shares, power_and_offsets, with_calibration
 from .._data import Encoding, Rows, Scaling, joined_rows, sample_size
-from .._engine import INPUT, Graph, Step, plain_step
+from .._engine import INPUT, Graph, Step, Weights, plain_step
 from .._utils import Array, State
 from ..modules import (
     Concatenate,
@@ -89,6 +89,10 @@ def _with_noise(job: Job, graph: Graph, rows: Rows) -> tuple[Graph, Array]:
     )
     size = max(1, sample_size(4 * job.encoder.width, _MAX_NOISE_ROWS) // len(parts))
     rows = rows[np.concatenate([np.arange(len(part)) < size for part in parts])]
+    # Unequal weights tell less about the errors than their sum says (Kish's formula).
+    rows = replace(
+        rows, weight=rows.weight * (rows.weight.sum() / np.sum(rows.weight**2))
+    )
     x = np.concatenate([job.encoder.encode(part.X[:size]) for part in parts])
     predicted, errors = y_scaling.apply(rows.X), (rows.y - rows.X) / y_scaling.scale
     weights = NoiseScale.weights_for(x, predicted, errors, rows.weight)
@@ -139,7 +143,9 @@ def _fold_nodes(name: str, folds: list[Fold]) -> list[str]:
 
 def _with_folds(names: list[str], folds: list[list[Fold]]) -> Graph:
     """Every fold's steps side by side. Those with equal encoders share one."""
-    steps, weights, encoded = [], {}, {}
+    steps: list[Step] = []
+    weights: dict[str, Weights] = {}
+    encoded: dict[str, str] = {}
     for name, own in zip(names, folds, strict=True):
         for i, (graph, _) in enumerate(own):
             renamed = {INPUT: INPUT} | {

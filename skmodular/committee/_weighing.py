@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 
 from .._data import Rows, Scaling
 from .._numerics import fit_calibration
-from .._utils import Array, P
+from .._utils import Array
 
 # A member with less weight than this is not worth its time at prediction.
 _LEAST_WEIGHT = 0.03
@@ -37,6 +37,10 @@ def least_squares_weights(predicted: Array, rows: Rows) -> Array:
     return _without_the_least(solve, predicted.shape[2])
 
 
+# The weight, in rows, of the belief that the members count alike.
+_TRUST = 20.0
+
+
 def pooling_factors(predicted: Array, rows: Rows, prior: Array) -> tuple[Array, Array]:
     """The factors of the members' log probabilities, and the classes' offsets."""
     scores, n_members = np.log(predicted) - prior[:, None], predicted.shape[2]
@@ -45,7 +49,7 @@ def pooling_factors(predicted: Array, rows: Rows, prior: Array) -> tuple[Array, 
     def solve(is_used: Array) -> Array:
         factors, center = np.zeros(n_members), np.full(is_used.sum(), 1 / is_used.sum())
         factors[is_used], offsets = fit_calibration(
-            scores[..., is_used], rows, prior, center, P("PT", 20.0), None
+            scores[..., is_used], rows, prior, center, _TRUST, None
         )
         found.update(factors=factors, offsets=offsets - factors.sum() * prior)
         return factors

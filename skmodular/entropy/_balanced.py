@@ -88,7 +88,7 @@ def balanced_labels(
 
 
 def _untied_prices(X: Readable, centers: Array, plan: Plan) -> Array:
-    """Optimal prices leave a row on each border. These move the borders just off them."""
+    """Optimal prices leave a row on each border. These move the borders off them."""
     room = np.full((len(centers), len(centers)), np.inf)
     for block in row_blocks(len(plan.rows), len(centers)):
         totals, own = (

@@ -96,6 +96,20 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         The weighted sum of squared distances from each row to its cluster's centre.
     n_iter_ : int
         The iterations, or rounds of resampling, of the best start.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    ARTClusterer : Clusters that a stream can add to, and novel rows.
+    KohonenMap : Prototypes on a grid, for looking at a table.
+
+    References
+    ----------
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.2.2.
 
     Examples
     --------

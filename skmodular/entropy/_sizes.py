@@ -34,7 +34,8 @@ def size_shares(
         or upper.sum() < total * (1 - 1e-12)
     ):
         raise ValueError(
-            f"{n_clusters} clusters between size_min={size_min} and size_max={size_max} "
+            f"{n_clusters} clusters between size_min={size_min} and "
+            f"size_max={size_max} "
             f"cannot hold a total of {total:g}. Widen the range, or change n_clusters."
         )
     return np.array([lower, upper]) / total
@@ -53,6 +54,7 @@ def _for_each(size: Any, name: str, default: float, n_clusters: int) -> Array:
     own = np.asarray(default if size is None else size, float)
     if own.shape not in ((), (n_clusters,)) or not (own >= 0).all():
         raise ValueError(
-            f"{name} must be one size, or one for each of the {n_clusters} clusters. Got {size}."
+            f"{name} must be one size, or one for each of the {n_clusters} clusters. "
+            f"Got {size}."
         )
     return np.broadcast_to(own, n_clusters)

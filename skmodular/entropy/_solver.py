@@ -38,7 +38,7 @@ def find_clusters(
     rng: Rng,
     progress: Progress,
 ) -> tuple[Array, Array, Array, int]:
-    """The centres, their prices, a label for each given row, and the number of iterations.
+    """The centres, their prices, a label for each row, and the iterations.
 
     `rows` are the distinct ones, and `inverse` is each given row's place among them.
     """

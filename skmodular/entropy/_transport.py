@@ -89,7 +89,7 @@ def transport(cost: Readable, weight: Array, limits: Array, prices: Array) -> Pl
 
 
 def _with_fillers(cost: Array, limits: Array, sizes: Array) -> tuple[Array, Array]:
-    """The costs, a column for each row and filler, and the flow of the fillers alone."""
+    """The costs, a column for each row and filler, and the fillers' own flow."""
     n_rows, n_clusters = cost.shape
     costs = np.full((n_clusters + 1, n_rows + n_clusters), np.inf)
     flow, own = np.zeros_like(costs), np.arange(n_clusters)

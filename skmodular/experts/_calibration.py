@@ -18,7 +18,7 @@ from scipy.special import ndtr
 from .._base import Job
 from .._data import Rows, Split, first_rows
 from .._engine import TARGET, Graph, Step, plain_step
-from .._numerics import posterior
+from .._numerics import MIN_NOISE, posterior
 from .._utils import Array
 from ..modules import (
     Concatenate,
@@ -36,14 +36,14 @@ _SEPARATIONS = (1.0, 0.5, 0.2, 0.0)
 _MAX_ROWS = 3000
 _COVERAGE = 0.9
 # The logarithm of the widening. A much narrower density would understate heavy tails.
-_NARROWEST, _WIDEST = -0.25, 12.0
+_NARROWEST, _WIDEST = -0.25, 2 - float(np.log(MIN_NOISE))
 _CLEAR_GAIN = 4.0  # in log-likelihood
 # Each noise level is drawn towards the common one by this many imaginary rows.
 _PRIOR_ROWS = 20
 
 
 class _Errors(NamedTuple):
-    """On some rows, the errors of the mixture and of its experts, over the noise scale."""
+    """The errors of the mixture and of its experts, over the noise scale."""
 
     weight: Array
     gates: Array
@@ -120,7 +120,7 @@ class _Unseen(NamedTuple):
         wanted = min(_COVERAGE * (1 + 1 / n_rows), 1 - 1e-9)
         lower, upper = _NARROWEST, _WIDEST
         while upper - lower > 0.02:
-            middle = lower + (upper - lower) * (0.1 if upper == _WIDEST else 0.5)
+            middle = lower + (upper - lower) * (0.05 if upper == _WIDEST else 0.5)
             levels = (self.gates[:, None] @ ndtr(scores * np.exp(-middle)))[:, 0]
             covered = self.weight @ (np.abs(levels - 0.5) <= _COVERAGE / 2).mean(axis=1)
             lower, upper = (

@@ -38,8 +38,8 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
         The strength of the priors on the coefficients. Below 1, it also lessens the
         noise that the gradient solver adds to the inputs.
     min_share : float, default=None
-        For EM, an expert with a smaller share of the rows is degenerate, and its start or
-        size is passed over. None means 0.05 while the size is being chosen, and
+        For EM, an expert with a smaller share of the rows is degenerate, and its start
+        or size is passed over. None means 0.05 while the size is being chosen, and
         otherwise 0.
     frequency_weights : bool, default=False
         For EM, whether ``sample_weight`` counts observations. Otherwise weights are
@@ -82,8 +82,8 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     reference_levels_ : dict
         For a categorical column, the level that its coefficients are measured against.
     selection_ : dict of ndarray
-        For EM, each size that was tried: its ``n_experts``, ``log_likelihood``, ``bic``,
-        ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
+        For EM, each size that was tried: its ``n_experts``, ``log_likelihood``,
+        ``bic``, ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
     shares_ : ndarray of shape (n_experts,)
         For EM, each expert's share of the rows. Experts are in falling order of it.
     n_parameters_ : int or None
@@ -97,6 +97,24 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
         experts, only there can the objective fall.
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    MixtureOfExperts : Local regressions, with intervals and standard errors.
+    CommitteeClassifier : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * M. Jordan and R. Jacobs (1994). Hierarchical mixtures of experts and the EM
+      algorithm. *Neural Computation* 6.
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.1.2.
 
     Examples
     --------
@@ -159,5 +177,6 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     def _calibrate(self, job: Job, result: Result) -> Graph:
         if self._calibrates(job) and self.expert is None:
             return super()._calibrate(job, result)
-        # Even unchanged, they are normalised again: rounding could take their sum past 1.
+        # Even unchanged, they are normalised again: rounding could take their sum past
+        # 1.
         return with_calibration(result.graph, 1.0, np.zeros(len(self.classes_)))

@@ -60,7 +60,7 @@ def expectation_maximization(
     revivals: list[int] = []
     converged, previous = False, -np.inf
     n_revivals = _REVIVALS_PER_EXPERT * layout.n_experts
-    min_units = experts.min_rows if units.index is None else 1
+    min_units = experts.min_rows if units.of_row is None else 1
     for iteration in iterations:
         gates = gate.improve(responsibilities * units.weight[:, None])
         log_densities = experts.improve(

@@ -60,7 +60,7 @@ class Units(NamedTuple):
 
     weight: Array
     row_weight: Array
-    index: Array | None = None
+    of_row: Array | None = None
 
     @classmethod
     def of(cls, weight: Array, groups: Array | None = None) -> Self:
@@ -71,18 +71,18 @@ class Units(NamedTuple):
 
     def totals(self, values: Array) -> Array:
         """For each unit, the sum of a quantity that adds up as log densities do."""
-        if self.index is None:
+        if self.of_row is None:
             return values
         values = np.ascontiguousarray(values)
-        return cell_sums(values, self.row_weight, self.index, len(self.weight))[0]
+        return cell_sums(values, self.row_weight, self.of_row, len(self.weight))[0]
 
     def means(self, values: Array) -> Array:
-        if self.index is None or not values.shape[1]:
+        if self.of_row is None or not values.shape[1]:
             return values[: len(self.weight)]
         return (
             self.totals(values)
-            / above_zero(np.bincount(self.index, self.row_weight))[:, None]
+            / above_zero(np.bincount(self.of_row, self.row_weight))[:, None]
         )
 
     def by_row(self, values: Array) -> Array:
-        return values if self.index is None else values[self.index]
+        return values if self.of_row is None else values[self.of_row]

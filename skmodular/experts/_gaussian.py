@@ -13,13 +13,16 @@ from ._layout import EXPERT_INPUT, Layout
 
 # Noise below this share of the target's spread is none at all.
 _EXACT = 1e-6
+# With fewer rows than coefficients, errors vanish whatever the noise. The penalty then
+# assumes at least this share of the target's variance.
+_LEAST_VARIANCE = 1e-3
 
 
 class LinearExperts:
     """Linear regressions. `coef` has shape (n_columns + 1, n_experts, n_outputs)."""
 
     def __init__(self, rows: Rows, layout: Layout, alpha: float) -> None:
-        self._y, self._alpha = rows.y, alpha
+        self._y, self._alpha, self._variance = rows.y, alpha, rows.y.var(axis=0)
         # By column, so that weighting the rows runs along memory.
         self._design = np.asfortranarray(with_ones(rows.X[:, layout.expert_columns]))
         # The more columns there are, the less is to be expected of each.
@@ -32,10 +35,10 @@ class LinearExperts:
 
     def improve(self, counts: Array) -> Array:
         """Fit each expert to its share of the rows; give the targets' log densities."""
-        self._counts, self._ridges = (
-            counts,
-            np.exp(2 * self.log_noise)[..., None] * self.penalty,
-        )
+        is_underdetermined = counts.sum(axis=0) <= len(self.coef)
+        least = np.outer(is_underdetermined, _LEAST_VARIANCE * self._variance)
+        variances = np.maximum(np.exp(2 * self.log_noise), least)
+        self._counts, self._ridges = counts, variances[..., None] * self.penalty
         for k, weight in enumerate(counts.T.copy()):
             gram, moments = normal_equations(self._design, self._y, weight)
             for m, ridge in enumerate(self._ridges[k]):

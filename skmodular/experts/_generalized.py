@@ -61,7 +61,7 @@ class GeneralizedExperts:
 
     def are_exact(self) -> Array:
         is_least = self.log_noise < least_dispersion(self._family) + 5
-        return is_least.any(axis=1) & (not self._family.is_count)
+        return (is_least & (not self._family.is_count)).any(axis=-1).reshape(-1)
 
     def graph(self) -> Graph:
         coef = self.coef.reshape(len(self.coef), -1)
@@ -94,7 +94,7 @@ class GeneralizedExperts:
 
 
 def improved_dispersion(family: Family, at: Point, weight: Array) -> Point:
-    """One expert's point after a Newton step on its log dispersion, which never loses."""
+    """An expert's point after a safeguarded Newton step on its log dispersion."""
     nearby = at._replace(dispersion=at.dispersion + 1e-3)
     slope, further = (weight @ family.dispersion_scores(own) for own in (at, nearby))
     curvature = max((slope - further) / 1e-3, abs(slope) / _LONGEST_STEP, 1e-300)
@@ -103,7 +103,11 @@ def improved_dispersion(family: Family, at: Point, weight: Array) -> Point:
         value = max(
             at.dispersion + length * slope / curvature, least_dispersion(family)
         )
-        if weight @ family.log_kernel(trial := at._replace(dispersion=value)) >= before:
+        if (
+            weight
+            @ family.log_kernel(trial := at._replace(dispersion=np.asarray(value)))
+            >= before
+        ):
             return trial
     return at
 

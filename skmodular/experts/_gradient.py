@@ -10,7 +10,7 @@ from .._base import Job, first_best, input_noise_level, train, with_mean_kept
 from .._data import Rows, first_rows
 from .._engine import TARGET, Graph, Training, Weights, plain_step
 from .._numerics import column_sums, n_branches
-from .._utils import Array, P
+from .._utils import Array
 from ..modules import CrossEntropy, Linear, MixtureLikelihood, SquaredError
 from ._calibration import calibrated
 from ._categorical import SoftmaxExperts
@@ -49,26 +49,22 @@ def fit_regression(
         graph = regression_start(rows, layout, job.rng, is_local)
         *steps, likelihood = graph.steps
         costs = [
-            likelihood._replace(module=MixtureLikelihood(P("ML", _LIKELIHOOD_WEIGHT))),
+            likelihood._replace(module=MixtureLikelihood(_LIKELIHOOD_WEIGHT)),
             plain_step("error", SquaredError(1 / rows.y.shape[1]), "mixture", TARGET),
         ]
         return replace(graph, steps=steps + costs)
 
     rows = job.rows
     descent = job.descent(
-        P("MN", 1100),
+        1100,
         max_iter,
         # Adam moves every weight alike, so a sum of many would overshoot.
-        learning_rate=P("MR", 0.04) * min(1, 50 / rows.X.shape[1]),
+        learning_rate=0.04 * min(1, 50 / rows.X.shape[1]),
         penalty={
-            _GATE: P("MG", 0.5) * alpha / rows.n_observations,
-            _EXPERTS: P("ME", 3) * alpha / rows.n_observations,
+            _GATE: 0.5 * alpha / rows.n_observations,
+            _EXPERTS: 3 * alpha / rows.n_observations,
         },
-        rate_factors={
-            _GATE: P("MF", 2.5),
-            ("gate scores", "intercept"): P("MF", 2.5),
-            _EXPERTS: 0.5,
-        },
+        rate_factors={_GATE: 2.5, ("gate scores", "intercept"): 2.5, _EXPERTS: 0.5},
         follows_noise=True,
         relevance=(_GATE, _EXPERTS),
         auxiliary=("likelihood",),
@@ -141,9 +137,9 @@ def fit_classification(
         own, shared = (SCORES, "coef"), (SCORES, "shared")
         noise = min(alpha, 1) ** 0.5 * input_noise_level(rows)
         descent = job.descent(
-            P("MN", 700),
+            700,
             max_iter,
-            learning_rate=P("MR", 0.03),
+            learning_rate=0.03,
             penalty={_GATE: 3.5 * decay, own: decay, shared: decay},
             rate_factors={_GATE: 0.7, shared: 3, own: 2, (SCORES, "intercept"): 2},
             relevance=(_GATE, own, shared),
@@ -151,7 +147,7 @@ def fit_classification(
         )
         return train(job, start, descent)
 
-    strengths = (P("MD", 0.1), P("ME", 1.0)) if job.splits else _DECAYS[:1]
+    strengths = (0.1, 1.0) if job.splits else _DECAYS[:1]
     training = first_best(map(trained, strengths), lambda training: training.score)
     training.validated = list(map(folded, training.validated))
     return Descended(folded(training.graph), training)

@@ -55,7 +55,7 @@ def covariances(
     on_gates: Array,
     penalty: Array,
 ) -> State:
-    """The covariance of each expert's parameters and of each branch's, on encoded columns.
+    """The covariance of each expert's and each branch's encoded parameters.
 
     `penalty` is that of an expert's coefficients, and `on_gates` that of the gates'.
     Survey weights get the sandwich. NaN marks what the rows cannot determine.
@@ -188,7 +188,7 @@ def _outer_rows(first: Array, second: Array) -> Array:
 
 
 def _inverse(information: Array, prior: Array) -> tuple[Array, Array]:
-    """That of the penalised information, and which parameters it leaves undetermined."""
+    """The penalised information's, and which parameters it leaves undetermined."""
     scale = np.sqrt(np.abs(information.diagonal())) + 1e-150
     values, vectors = np.linalg.eigh(information / scale / scale[:, None])
     is_unknown = (vectors[:, np.abs(values) < _SINGULAR] ** 2).sum(axis=1) > _INVOLVED
@@ -212,7 +212,7 @@ def _diagonal_blocks(matrix: Array, size: int) -> Array:
 def standard_errors(
     covariance: Array, slopes: Array, offsets: Array
 ) -> tuple[Array, Array]:
-    """Those of the coefficients and intercepts on the user's columns, for each block."""
+    """Those of each block's coefficients and intercepts, on the user's columns."""
     width = len(slopes)
     variances = np.einsum("aii->ai", covariance)[:, :width]
     # A column that the intercept does not depend on must not spread its NaN.

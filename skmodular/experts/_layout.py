@@ -50,7 +50,7 @@ class Layout:
 
 def gates_of(graph: Graph, X: Readable, units: Units) -> Array:
     """Each unit's gates. A group's read the means of its rows."""
-    if units.index is None:
+    if units.of_row is None:
         return graph.evaluate("gate", X)
     values = {GATE_INPUT: units.means(graph.evaluate(GATE_INPUT, X))}
     values["gate scores"] = graph.run(graph["gate scores"], values)

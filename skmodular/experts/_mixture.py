@@ -64,7 +64,8 @@ class Mixture(NetworkEstimator):
     ) -> Array:
         """Return the logarithm of the density, or probability, of each row's target.
 
-        With ``groups``, each group's joint log density is divided evenly among its rows.
+        With ``groups``, each group's joint log density is divided evenly among its
+        rows.
 
         Parameters
         ----------
@@ -166,8 +167,8 @@ class Mixture(NetworkEstimator):
     ) -> float:
         """Return the integrated completed likelihood; lower is better.
 
-        It is BIC less twice the sum of the logarithms of the largest responsibilities, and
-        so favours experts that are clearly apart.
+        It is BIC less twice the sum of the logarithms of the largest responsibilities,
+        and so favours experts that are clearly apart.
 
         Parameters
         ----------
@@ -259,7 +260,8 @@ class Mixture(NetworkEstimator):
         self._require_fitted()
         if self._inference.get(name) is None:
             raise AttributeError(
-                f"This needs a fit with solver='em'. Standard errors also need the built-in "
+                "This needs a fit with solver='em'. Standard errors also need the "
+                "built-in "
                 f"experts (expert=None), with at most {MAX_PARAMETERS:,} parameters."
             )
         return self._inference[name]
@@ -294,7 +296,7 @@ class Mixture(NetworkEstimator):
             with_exposure(rows) if FAMILIES[self.family].is_count else rows,
             units,
         )
-        if rows.has_classes and units.index is None:  # as calibrated
+        if rows.has_classes and units.of_row is None:  # as calibrated
             log_likelihoods = np.log(
                 graph.evaluate(graph.output, rows.X)[range(len(rows)), rows.labels]
             )

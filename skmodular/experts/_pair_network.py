@@ -11,8 +11,8 @@ from .._data import Rows, encode_rows, map_blocks
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import fit_softmax, slopes_only, with_ones
 from .._utils import Array
-from ..modules import Concatenate, CrossEntropy, Encode, Linear, Softmax
-from ._pairs import logistic_modules, supplied_modules
+from ..modules import Concatenate, CrossEntropy, Encode, Linear, Log, Sigmoid, Softmax
+from ._pairs import fit_logistic, logistic_modules, supplied_modules
 
 # The output layer solves a system with a row and a column for every pair.
 _MAX_CLASSES = 100
@@ -23,6 +23,7 @@ def fit_pairs(
     classes: Array,
     estimator: Any,
     alpha: float,
+    output_layer: str,
     old: tuple[Graph, Array] | None,
 ) -> Result:
     """Train the modules that the `old` graph and pairs lack, and a new output layer."""
@@ -59,8 +60,11 @@ def fit_pairs(
     graph = replace(
         graph, output="features", roles={FEATURES: "pairs", READOUT: "readout"}
     )
+    add_layer = (
+        _with_softmax_layer if output_layer == "softmax" else _with_sigmoid_layer
+    )
     return Result(
-        _with_output_layer(job, graph, known + pairs, alpha),
+        add_layer(job, graph, known + pairs, alpha),
         {"pairs_": classes[np.array(known + pairs)]},
     )
 
@@ -91,18 +95,46 @@ def _modules(
     return supplied_modules(job, pairs, source, estimator)
 
 
-def _with_output_layer(
+def _design(job: Job, graph: Graph, n_pairs: int) -> tuple[Job, Array]:
+    """The job on a sample of the rows, and the output layer's inputs on them."""
+    job = sampled(job, (n_pairs + job.encoder.width) // 2)
+    return job, map_blocks(
+        lambda X: with_ones(graph.evaluate(graph.output, X).astype(np.float32)),
+        job.rows.X,
+        # Enough blocks to share out, since the user's modules may be slow to predict.
+        width=max(graph.width, 2**20 // len(job.rows)),
+    )
+
+
+def _with_sigmoid_layer(
+    job: Job, graph: Graph, pairs: list[list[int]], alpha: float
+) -> Graph:
+    """Add the book's output units, each trained alone against the other classes."""
+    job, design = _design(job, graph, len(pairs))
+    inputs, rows = design[:, :-1].astype(np.float64), job.rows
+    coef = np.column_stack(
+        [
+            fit_logistic(
+                Rows(inputs, np.c_[1 - own, own], rows.weight, True), 0.1 * alpha
+            )
+            for own in rows.y[:].T
+        ]
+    )
+    layer = graph.with_output(
+        "readout", Linear(coef.shape[1]), Linear.weights_from(coef)
+    )
+    layer = layer.with_output("output units", Sigmoid(), {})
+    return layer.with_output("logs", Log(), {}).with_output(
+        "probabilities", Softmax(), {}
+    )
+
+
+def _with_softmax_layer(
     job: Job, graph: Graph, pairs: list[list[int]], alpha: float
 ) -> Graph:
     """Add a softmax regression on the graph's output, whose prior is voting."""
-    job = sampled(job, (len(pairs) + job.encoder.width) // 2)
+    job, design = _design(job, graph, len(pairs))
     rows = job.rows
-    design = map_blocks(
-        lambda X: with_ones(graph.evaluate(graph.output, X).astype(np.float32)),
-        rows.X,
-        # Enough blocks to share out, since the user's modules may be slow to predict.
-        width=max(graph.width, 2**20 // len(rows)),
-    )
     n_pairs, n_classes = len(pairs), rows.y.shape[1]
     design[:, :n_pairs] -= 0.5
     voting = np.zeros((design.shape[1], n_classes))

@@ -20,9 +20,9 @@ def logistic_modules(
     size, rngs = sample_size(job.rows.X.shape[1]), job.rng.spawn(len(pairs))
 
     def fit(i: int) -> Array:
-        return _fit_logistic(
-            weighted_sample(_rows_of(pairs[i], job.rows), size, rngs[i]), alpha
-        )
+        rows = weighted_sample(_rows_of(pairs[i], job.rows), size, rngs[i])
+        # The more columns there are, the less is to be expected of each.
+        return fit_logistic(rows, alpha * rows.X.shape[1] / 8)
 
     fits = in_threads(fit, list(range(len(pairs))))
     coef = np.column_stack(job.progress.collect("pairs", fits, len(pairs)))
@@ -66,10 +66,9 @@ def _rows_of(pair: list[int], rows: Rows) -> Rows:
     return Rows(picked(rows.X, index), y, rows.weight[index], has_classes=True)
 
 
-def _fit_logistic(rows: Rows, alpha: float) -> Array:
+def fit_logistic(rows: Rows, alpha: float) -> Array:
     X, counts = rows.X, rows.y * rows.weight[:, None]
-    # The more columns there are, the less is to be expected of each.
-    penalty = slopes_only(alpha * X.shape[1] / 8, X.shape[1] + 1) + 1e-6
+    penalty = slopes_only(alpha, X.shape[1] + 1) + 1e-6
     coef, _ = fit_softmax(
         with_ones(X), counts, penalty, np.zeros((len(penalty), 2)), 12, tol=1e-3
     )

@@ -16,7 +16,16 @@ from .._base import (
 )
 from .._data import Schema
 from .._engine import VALIDATION_FRACTION
-from .._utils import CLASS_WEIGHT, ESTIMATOR, N_JOBS, POSITIVE, Constraints, Seed, Table
+from .._utils import (
+    CLASS_WEIGHT,
+    ESTIMATOR,
+    N_JOBS,
+    POSITIVE,
+    Constraints,
+    Seed,
+    Table,
+    one_of,
+)
 from ..modules import Fitted
 from ._pair_network import fit_pairs
 
@@ -38,6 +47,10 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
     alpha : float, default=1.0
         The weight decay of the logistic units, per 16 columns, and how strongly the
         output layer is held to plain voting.
+    output_layer : {"softmax", "sigmoid"}, default="softmax"
+        "softmax" trains the output units together, starting from voting, and calibrates
+        them. "sigmoid" is the book's: each class's unit is trained alone, and their
+        outputs are divided by their sum.
     n_jobs : int, default=None
         The threads that train the modules, or for your own ``estimator`` the processes.
     class_weight : dict or "balanced", default=None
@@ -56,6 +69,22 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
         The fitted clones of ``estimator``, one for each pair.
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    MixtureOfExpertsClassifier : Local classifiers under a gate.
+    ARTMAPClassifier : A classifier that learns new classes from a stream.
+
+    References
+    ----------
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.1.2.
 
     Examples
     --------
@@ -73,6 +102,7 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
         **CLASS_WEIGHT,
         "estimator": [ESTIMATOR, None],
         "alpha": [POSITIVE],
+        "output_layer": [one_of("softmax", "sigmoid")],
         "n_jobs": N_JOBS,
     }
 
@@ -81,6 +111,7 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
         estimator: Any = None,
         *,
         alpha: float = 1.0,
+        output_layer: str = "softmax",
         n_jobs: int | None = None,
         class_weight: Any = None,
         standardize: bool = True,
@@ -88,6 +119,7 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
     ) -> None:
         self.estimator = estimator
         self.alpha = alpha
+        self.output_layer = output_layer
         self.n_jobs = n_jobs
         self.class_weight = class_weight
         self.standardize = standardize
@@ -129,8 +161,14 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
     def _needs(self) -> Needs:
         # Each generation of modules keeps the encoder that it was trained with.
         encoding = self._encoding(self.estimator is not None, categories="all")
-        return Needs(encoding, VALIDATION_FRACTION, raw_inputs=True)
+        return Needs(
+            encoding,
+            VALIDATION_FRACTION * (self.output_layer == "softmax"),
+            raw_inputs=True,
+        )
 
     def _solve(self, job: Job) -> Result:
         old = (self._graph, self.pairs_) if self.__sklearn_is_fitted__() else None
-        return fit_pairs(job, self.classes_, self.estimator, self.alpha, old)
+        return fit_pairs(
+            job, self.classes_, self.estimator, self.alpha, self.output_layer, old
+        )

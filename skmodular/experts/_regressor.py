@@ -35,8 +35,9 @@ class MixtureOfExperts(Regressor, Mixture):
     """A mixture of regression experts, with softmax gates that choose among them.
 
     Each expert is a regression with noise of its own, so the model gives a whole
-    distribution for each row. With ``solver="em"`` it is a finite mixture of generalised
-    linear models, with standard errors. `transform` gives the gates' probabilities.
+    distribution for each row. With ``solver="em"`` it is a finite mixture of
+    generalised linear models, with standard errors. `transform` gives the gates'
+    probabilities.
 
     Parameters
     ----------
@@ -66,8 +67,8 @@ class MixtureOfExperts(Regressor, Mixture):
         maximum of the likelihood. Otherwise its noise levels come from leave-one-out
         errors.
     min_share : float, default=None
-        For EM, an expert with a smaller share of the rows is degenerate, and its start or
-        size is passed over. None means 0.05 while the size is being chosen, and
+        For EM, an expert with a smaller share of the rows is degenerate, and its start
+        or size is passed over. None means 0.05 while the size is being chosen, and
         otherwise 0.
     frequency_weights : bool, default=False
         For EM, whether ``sample_weight`` counts observations. Otherwise weights are
@@ -99,8 +100,9 @@ class MixtureOfExperts(Regressor, Mixture):
         For the Gaussian and Student families, the standard deviation of each expert's
         noise. Under the gradient solver it is multiplied by a factor for each row.
     dispersion_ : ndarray of shape (n_experts,)
-        The Gaussian's standard deviation, Student's scale, or the ``d`` in the variances
-        ``mean + d * mean ** 2`` (negative binomial) and ``d * mean ** 2`` (gamma).
+        The Gaussian's standard deviation, Student's scale, or the ``d`` in the
+        variances ``mean + d * mean ** 2`` (negative binomial) and ``d * mean ** 2``
+        (gamma).
     coef_se_, intercept_se_, gate_coef_se_, gate_intercept_se_ : ndarray
         For EM with the built-in experts, standard errors from the observed information
         of the whole mixture. They are NaN where that is singular.
@@ -119,8 +121,8 @@ class MixtureOfExperts(Regressor, Mixture):
     reference_levels_ : dict
         For a categorical column, the level that its coefficients are measured against.
     selection_ : dict of ndarray
-        For EM, each size that was tried: its ``n_experts``, ``log_likelihood``, ``bic``,
-        ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
+        For EM, each size that was tried: its ``n_experts``, ``log_likelihood``,
+        ``bic``, ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
     shares_ : ndarray of shape (n_experts,)
         For EM, each expert's share of the rows. Experts are in falling order of it.
     n_parameters_ : int or None
@@ -134,6 +136,26 @@ class MixtureOfExperts(Regressor, Mixture):
         experts, only there can the objective fall.
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_outputs_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    MixtureOfExpertsClassifier : Local classifiers under a gate.
+    CommitteeRegressor : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * M. Jordan and R. Jacobs (1994). Hierarchical mixtures of experts and the EM
+      algorithm. *Neural Computation* 6.
+    * B. Grün and F. Leisch (2008). FlexMix version 2. *Journal of Statistical Software*
+      28.
 
     Examples
     --------
@@ -216,8 +238,8 @@ class MixtureOfExperts(Regressor, Mixture):
             The weight of each row. For EM, see ``frequency_weights``.
         groups : array-like of shape (n_samples,), default=None
             Labels such as the patient or specimen. A group is never divided between the
-            training rows and the validation rows. Under EM, all its rows share one expert,
-            and the gates read its means.
+            training rows and the validation rows. Under EM, all its rows share one
+            expert, and the gates read its means.
         exposure : array-like of shape (n_samples,), default=None
             For counts the time at risk, and for the binomial the number of trials.
         X_val, y_val, sample_weight_val, exposure_val : array-like, default=None
@@ -372,8 +394,9 @@ class MixtureOfExperts(Regressor, Mixture):
     ) -> Array:
         """Return residuals that are standard normal if the model is right.
 
-        Each is the normal score of the target's place in its predicted distribution. For
-        counts, that place is drawn within the step, with the model's ``random_state``.
+        Each is the normal score of the target's place in its predicted distribution.
+        For counts, that place is drawn within the step, with the model's
+        ``random_state``.
 
         Parameters
         ----------
@@ -428,8 +451,8 @@ class MixtureOfExperts(Regressor, Mixture):
     def summary(self, level: float = 0.95) -> Summary:
         """Return the table of coefficients, with standard errors, tests and intervals.
 
-        It needs ``solver="em"`` and the built-in experts. With ``alpha`` above 0, estimates
-        are shrunk and the errors are those of the penalised likelihood.
+        It needs ``solver="em"`` and the built-in experts. With ``alpha`` above 0,
+        estimates are shrunk and the errors are those of the penalised likelihood.
 
         Parameters
         ----------

@@ -84,7 +84,8 @@ class Search:
             cost, widening = validation_widening(
                 [run.graph for run in runs], job.splits
             )
-            # One unit of log-likelihood for each expert is the least that it must bring.
+            # One unit of log-likelihood for each expert is the least that it must
+            # bring.
             return np.inf if trials[-1]["is_degenerate"] else cost + layout.n_experts, (
                 layout,
                 widening,
@@ -103,7 +104,7 @@ class Search:
     def _run(self, layout: Layout, best: Graph | None, job: Job, start: int) -> Run:
         rows, units = job.rows, Units.of(job.rows.weight, job.rows.subjects)
         is_large = (
-            len(rows) >= _MANY_ROWS and layout.n_experts > 1 and units.index is None
+            len(rows) >= _MANY_ROWS and layout.n_experts > 1 and units.of_row is None
         )
         if best and start % 5:
             shares = resplit_responsibilities(best, rows, layout, units, job.rng)

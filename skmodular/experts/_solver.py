@@ -91,7 +91,9 @@ def _with_exposure(job: Job) -> Job:
 def _by_gradient(job: Job, settings: Settings) -> tuple[Layout, Result]:
     layout = _layout(job, settings, settings.n_experts or default_size(job.rows))
     descend: Any = fit_classification if job.rows.has_classes else fit_regression
-    if settings.family != "gaussian":
+    # Without gate columns the mean is one line, and only the likelihood parts experts.
+    is_ungated = not (job.rows.has_classes or len(layout.gate_columns))
+    if settings.family != "gaussian" or is_ungated:
         descend = partial(fit_family, family=settings.family)
     runs = run_starts(
         job,
@@ -135,11 +137,13 @@ def _by_em(job: Job, settings: Settings) -> tuple[Layout, Result]:
         )
     if not run.converged:
         warn_unconverged(
-            f"EM was still gaining after {len(run.objectives)} iterations. Raise max_iter or tol."
+            f"EM was still gaining after {len(run.objectives)} iterations. "
+            "Raise max_iter or tol."
         )
     if run.least_share < min_share:
         warn_unconverged(
-            f"In every start an expert had less than min_share={min_share:g} of the rows. "
+            f"In every start an expert had less than min_share={min_share:g} of the "
+            "rows. "
             "Use fewer experts, or raise n_init."
         )
     sample = (

@@ -76,8 +76,8 @@ def resplit_responsibilities(
 
 
 def shares_of_units(shares: Array, units: Units) -> Array:
-    """A group goes to the expert that its rows favour most, beside other groups' rows."""
-    if units.index is None:
+    """A group goes to the expert that its rows favour more than other groups do."""
+    if units.of_row is None:
         return shares
     means = units.means(shares)
     leads = (means - means.mean(axis=0)) / (means.std(axis=0) + 1e-12)

@@ -136,10 +136,10 @@ def summary_of(model: Any, level: float, is_sandwich: bool) -> Summary:
         for name in ("log_likelihood", "bic", "aic", "icl")
     }
     title = [
-        f"Mixture of {n_experts} {model.family} expert{'s' * (n_experts > 1)}, {family.link_name} link",
-        "log-likelihood {log_likelihood:.2f}, BIC {bic:.2f}, AIC {aic:.2f}, ICL {icl:.2f}".format(
-            **found
-        ),
+        f"Mixture of {n_experts} {model.family} expert{'s' * (n_experts > 1)}, "
+        f"{family.link_name} link",
+        "log-likelihood {log_likelihood:.2f}, BIC {bic:.2f}, AIC {aic:.2f}, "
+        "ICL {icl:.2f}".format(**found),
         f"shares: {_listed(model.shares_)}",
     ]
     if family.dispersion_name:
@@ -153,11 +153,13 @@ def summary_of(model: Any, level: float, is_sandwich: bool) -> Summary:
     ]
     if is_sandwich:
         notes.append(
-            "The weights are survey weights, so the standard errors are sandwich estimates."
+            "The weights are survey weights, so the standard errors are sandwich "
+            "estimates."
         )
     if model.alpha:
         notes.append(
-            f"alpha={model.alpha:g} shrinks the estimates and their errors. Use alpha=0 for tests."
+            f"alpha={model.alpha:g} shrinks the estimates and their errors. "
+            "Use alpha=0 for tests."
         )
     if any(np.isnan(row[3]) for row in rows):
         notes.append(

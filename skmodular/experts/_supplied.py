@@ -83,7 +83,8 @@ class SuppliedExperts:
             )
         except ValueError as error:
             error.add_note(
-                "Under family='gaussian' the expert sees a centred target, unless standardize=False."
+                "Under family='gaussian' the expert sees a centred target, "
+                "unless standardize=False."
             )
             raise
 
@@ -138,7 +139,9 @@ def supplied_experts(
 def _family_of(expert: Any) -> str | None:
     """The family that one of scikit-learn's regressors assumes, unless it is normal."""
     params = expert.get_params()
-    hints = f"{type(expert).__name__} {params.get('loss')} {params.get('criterion')}".lower()
+    hints = str(
+        [type(expert).__name__, params.get("loss"), params.get("criterion")]
+    ).lower()
     by_power = (
         {1: "poisson", 2: "gamma"}.get(params.get("power"))
         if "tweedie" in hints

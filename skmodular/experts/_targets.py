@@ -12,7 +12,8 @@ def read_exposure(exposure: Table, n_rows: int, family: str) -> Array | None:
         return None
     if not FAMILIES[family].is_count:
         raise ValueError(
-            f"family={family!r} takes no exposure. Use 'poisson', 'negative_binomial' or 'binomial'."
+            f"family={family!r} takes no exposure. Use 'poisson', "
+            "'negative_binomial' or 'binomial'."
         )
     values = np.asarray(exposure, float)
     if (
@@ -20,7 +21,8 @@ def read_exposure(exposure: Table, n_rows: int, family: str) -> Array | None:
         or not (np.isfinite(values) & (values > 0)).all()
     ):
         raise ValueError(
-            f"exposure must be one positive number, or one for each of the {n_rows} rows."
+            "exposure must be one positive number, "
+            f"or one for each of the {n_rows} rows."
         )
     return np.broadcast_to(values, n_rows).copy()
 
@@ -29,7 +31,8 @@ def checked_targets(rows: Rows, name: str) -> Rows:
     family = FAMILIES[name]
     if not family.is_location_scale and rows.y.shape[1] > 1:
         raise ValueError(
-            f"family={name!r} takes one target, but y has {rows.y.shape[1]}. Fit a model for each."
+            f"family={name!r} takes one target, but y has {rows.y.shape[1]}. "
+            "Fit a model for each."
         )
     exposure = np.ones(len(rows)) if rows.exposure is None else rows.exposure
     if need := family.refusal(rows.y, exposure[:, None]):

@@ -28,8 +28,8 @@ def to_onnx(model: Any) -> ModelProto:
     is a missing value. All else is in double precision, with NaN for a missing value,
     and dates and durations in seconds.
 
-    A regressor gives ``prediction``, a classifier ``label`` and ``probabilities``, and a
-    clusterer ``label``.
+    A regressor gives ``prediction``, a classifier ``label`` and ``probabilities``, and
+    a clusterer ``label``.
 
     Parameters
     ----------

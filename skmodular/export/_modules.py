@@ -59,8 +59,9 @@ def convert_graph(writer: Writer, graph: Graph, cells: str, example: Array) -> s
     names, values = {INPUT: cells}, {INPUT: example}
     for step in graph.upstream([graph.output]):
         if type(step.module) not in _CONVERTERS:
+            part = getattr(step.module, "estimator", step.module)
             raise ValueError(
-                f"Node {step} cannot be exported: {getattr(step.module, 'estimator', step.module)!r} "
+                f"Node {step} cannot be exported: {part!r} "
                 "has no ONNX converter. Leave it out of the model or, for a module of "
                 "your own, add one with skmodular.export.register_converter."
             )
@@ -131,7 +132,7 @@ def _log(writer: Writer, x: str, least: float = 1e-300) -> str:
     return writer.Log(writer.Max(x, least))
 
 
-_CONVERTERS |= {
+_ONE_LINERS: dict[type, Any] = {
     modules.Identity: lambda writer, module, weights, x: x,
     modules.Encode: lambda writer, module, weights, x: encode(
         writer, module.encoder, x
@@ -153,6 +154,7 @@ _CONVERTERS |= {
         writer, writer.Add(x, float(module.offset))
     ),
 }
+_CONVERTERS |= _ONE_LINERS
 
 
 @register_converter(modules.Linear)
@@ -203,9 +205,8 @@ def _minimum(writer: Writer, module: Any, weights: Weights, x: _Value) -> str:
 
 @register_converter(modules.WeightedSum)
 def _weighted_sum(writer: Writer, module: Any, weights: Weights, *inputs: str) -> str:
-    return reduce(
-        writer.Add, map(writer.Mul, inputs, weights["factors"]), weights["offsets"]
-    )
+    total = reduce(writer.Add, map(writer.Mul, inputs, weights["factors"]))
+    return writer.Add(total, weights["offsets"])
 
 
 @register_converter(modules.GatedSum)

@@ -78,7 +78,7 @@ def encode(writer: Writer, encoder: Encoder, cells: str) -> str:
 
 
 def interpolate(writer: Writer, x: str, knots: Array, values: Array) -> str:
-    """Take each column along its own piecewise linear curve, which is flat at both ends."""
+    """Take each column along its piecewise linear curve, flat at both ends."""
     widths, rises = np.diff(knots), np.diff(values)
     shares = writer.Div(
         writer.Sub(writer.Unsqueeze(x, [2]), knots[:, :-1]),
@@ -141,8 +141,8 @@ def _cells(writer: Writer, schema: Schema, j: int, column: str, is_text: bool) -
         for level in levels
         for case in (str, str.lower, str.upper, str.title, str.capitalize)
     }
-    codes = {text: schema.code_of(j, text) for text in sorted(spellings)}
-    return _look_up(writer, column, dict.fromkeys(_GAPS, np.nan) | codes, unseen)
+    known = {text: schema.code_of(j, text) for text in sorted(spellings)}
+    return _look_up(writer, column, dict.fromkeys(_GAPS, np.nan) | known, unseen)
 
 
 def _look_up(

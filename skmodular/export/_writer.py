@@ -10,9 +10,9 @@ from onnx import TensorProto, helper, numpy_helper
 class Writer:
     """Collects the nodes of an ONNX graph. A converter gets one.
 
-    Each of ONNX's operators is a method, which takes its inputs and then its attributes,
-    and returns the name of its output. An input is such a name, or a constant. Numbers
-    are in double precision, with a row for each sample.
+    Each of ONNX's operators is a method, which takes its inputs and then its
+    attributes, and returns the name of its output. An input is such a name, or a
+    constant. Numbers are in double precision, with a row for each sample.
 
     Examples
     --------

@@ -22,6 +22,7 @@ from .._utils import (
     CLASS_WEIGHT,
     RATE,
     SHARE,
+    UNIT_INTERVAL,
     Array,
     Constraints,
     Seed,
@@ -32,7 +33,7 @@ from .._utils import (
 )
 from ..kohonen import Grid, KohonenMap
 from ._competitive import CompetitiveSettings, fit_counterpropagation
-from ._delta_rule import after_delta_rule
+from ._delta_rule import after_delta_rule, after_intermixed_rules
 from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 
 
@@ -41,6 +42,7 @@ class _Counterpropagation(NetworkEstimator):
         **CONSTRAINTS,
         "target_weight": [SHARE, None],
         "tiling": [one_of("uniform", "adaptive")],
+        "layer_rate": [UNIT_INTERVAL],
         "domain_quantile": [RATE],
     }
     _has_slopes = False
@@ -123,6 +125,12 @@ class _Counterpropagation(NetworkEstimator):
         )
 
     def _update(self, job: Job, graph: Graph, history: State) -> Result:
+        if self.layer_rate:
+            return Result(
+                after_intermixed_rules(
+                    graph, job.rows, self.delta_rate, self.layer_rate
+                )
+            )
         return Result(after_delta_rule(graph, job.rows, self.delta_rate))
 
 
@@ -158,6 +166,10 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
     delta_rate : float, default=0.1
         The learning constant of the delta rule, by which `partial_fit` trains the
         read-out. A first batch places the units, and is fitted without refinement.
+    layer_rate : float, default=0.0
+        The share of the way by which, in `partial_fit`, the winner's centre moves
+        towards each row. Above 0, layer and read-out learn intermixed, as section
+        16.2.3 allows.
     early_stopping : bool, default=True
         Whether validation rows decide how far the outputs are smoothed, and when
         refinement stops.
@@ -182,6 +194,25 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
         The greatest `winner_distance` that `in_domain` accepts.
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_outputs_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CounterpropagationClassifier : A map whose units predict classes.
+    KohonenMap : Prototypes on a grid, for looking at a table.
+    SplineNetRegressor : A polynomial in each tile.
+
+    References
+    ----------
+    * R. Hecht-Nielsen (1987). Counterpropagation networks. *Applied Optics* 26.
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.2.3.
 
     Examples
     --------
@@ -203,6 +234,7 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
         refine: bool = False,
         domain_quantile: float = 0.99,
         delta_rate: float = 0.1,
+        layer_rate: float = 0.0,
         early_stopping: bool = True,
         standardize: bool = True,
         n_jobs: int | None = None,
@@ -215,6 +247,7 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
         self.refine = refine
         self.domain_quantile = domain_quantile
         self.delta_rate = delta_rate
+        self.layer_rate = layer_rate
         self.early_stopping = early_stopping
         self.standardize = standardize
         self.n_jobs = n_jobs
@@ -277,6 +310,10 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
     delta_rate : float, default=0.1
         The learning constant of the delta rule, by which `partial_fit` trains the
         read-out. A first batch places the units, and is fitted without refinement.
+    layer_rate : float, default=0.0
+        The share of the way by which, in `partial_fit`, the winner's centre moves
+        towards each row. Above 0, layer and read-out learn intermixed, as section
+        16.2.3 allows.
     class_weight : dict or "balanced", default=None
         A factor for the weight of each class's rows.
     early_stopping : bool, default=True
@@ -304,6 +341,24 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
         The greatest `winner_distance` that `in_domain` accepts.
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CounterpropagationRegressor : A map whose units predict numbers.
+    KohonenMap : Prototypes on a grid, for looking at a table.
+    LVQClassifier : A few prototypes for each class.
+
+    References
+    ----------
+    * R. Hecht-Nielsen (1987). Counterpropagation networks. *Applied Optics* 26.
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.2.3.
 
     Examples
     --------
@@ -334,6 +389,7 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
         refine: bool = False,
         domain_quantile: float = 0.99,
         delta_rate: float = 0.1,
+        layer_rate: float = 0.0,
         class_weight: Any = None,
         early_stopping: bool = True,
         standardize: bool = True,
@@ -347,6 +403,7 @@ class CounterpropagationClassifier(Classifier, _Counterpropagation):
         self.refine = refine
         self.domain_quantile = domain_quantile
         self.delta_rate = delta_rate
+        self.layer_rate = layer_rate
         self.class_weight = class_weight
         self.early_stopping = early_stopping
         self.standardize = standardize

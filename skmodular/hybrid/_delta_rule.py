@@ -7,7 +7,7 @@ import numpy as np
 
 from .._data import Rows, Scaling, row_blocks
 from .._engine import FEATURES, READOUT, Graph
-from .._utils import Array, kernel
+from .._utils import Array, exact_kernel, kernel
 from ..modules import Softmax
 
 
@@ -75,3 +75,53 @@ def _delta_rule(
             offset[m] += step * has_softmax
             for k in range(len(g)):
                 coef[m, k] += step * g[k]
+
+
+def after_intermixed_rules(
+    graph: Graph, rows: Rows, delta_rate: float, layer_rate: float
+) -> Graph:
+    """A counterpropagation graph, once each raw row in turn has moved its winner.
+
+    The winner's centre goes towards the row, and its output towards the target.
+    """
+    layer, readout = graph[graph.roles[FEATURES]], graph.roles[READOUT]
+    targets = (
+        rows.y
+        if rows.has_classes
+        else Scaling(**graph.weights[graph.output]).apply(rows.y)
+    )
+    centers, outputs = (
+        graph.weights[layer.owner]["centers"].copy(),
+        graph.weights[readout]["coef"].copy(),
+    )
+    for block in row_blocks(len(rows), centers.shape[1]):
+        _move_winners(
+            np.array(graph.evaluate(layer.inputs[0], rows.X[block]), order="C"),
+            np.array(targets[block], order="C"),
+            np.minimum(np.outer(rows.weight[block], [layer_rate, delta_rate]), 1),
+            centers,
+            outputs,
+        )
+    return graph.extended(
+        **{layer.owner: {"centers": centers}, readout: {"coef": outputs}}
+    )
+
+
+@exact_kernel
+def _move_winners(
+    X: Array, targets: Array, rates: Array, centers: Array, outputs: Array
+) -> None:
+    for i in range(len(X)):
+        winner, least = 0, np.inf
+        for k in range(len(centers)):
+            distance = 0.0
+            for j in range(X.shape[1]):
+                if not np.isnan(X[i, j]):
+                    distance += (X[i, j] - centers[k, j]) ** 2
+            if distance < least:
+                winner, least = k, distance
+        for j in range(X.shape[1]):
+            if not np.isnan(X[i, j]):
+                centers[winner, j] += rates[i, 0] * (X[i, j] - centers[winner, j])
+        for m in range(targets.shape[1]):
+            outputs[winner, m] += rates[i, 1] * (targets[i, m] - outputs[winner, m])

@@ -1,4 +1,4 @@
-"""An RBF network with rows as its centres: kernel ridge regression, in a learned metric."""
+"""An RBF network with rows as centres: kernel ridge regression in a learned metric."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +12,7 @@ from .._base import Job, mean_error
 from .._data import Rows, Scaling, first_rows
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import softmax_backward
-from .._utils import Array, P
+from .._utils import Array
 from ..modules import ExponentialBasis, Linear, Softmax
 
 # Least squares on classes gives scores between 0 and 1, which this turns into log odds.
@@ -52,7 +52,7 @@ def fit_kernel_network(
         gram += ridge * kernel
         gram[np.diag_indices_from(gram)] *= 1 + 1e-11
     coef = cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), moments)
-    factor = P("XS", _SHARPNESS) if rows.has_classes else 1.0
+    factor = _SHARPNESS if rows.has_classes else 1.0
     graph = Graph(
         [plain_step("basis", module, INPUT)],
         "basis",
@@ -96,7 +96,7 @@ def _lessons_of(guide: Graph, rows: Rows) -> tuple[Array, float]:
         basis, signs @ readout.T, module.forward(basis, rows.X), rows.X
     )
     squares = rows.weight @ slopes**2
-    relevances = (squares / (squares.mean() or 1) + P("XF", 0.01)) ** P("XP", 0.4)
+    relevances = (squares / (squares.mean() or 1) + 0.01) ** 0.4
     variance = np.sum(Scaling.of(rows.y, rows.weight).scale ** 2)
     noise = float(np.clip(mean_error(guide, rows) / (variance or 1), 0.01, 0.95))
-    return relevances, P("XA", 0.3) * noise / (1 - noise)
+    return relevances, 0.3 * noise / (1 - noise)

@@ -134,7 +134,8 @@ def fitted_layer(layer: Any, rows: Rows, rng: Rng) -> Any:
         ):
             raise ValueError(
                 "The network picks winners by its own Euclidean distance on the scaled "
-                "columns. Leave the layer's metric, feature_weights and init at their defaults."
+                "columns. Leave the layer's metric, feature_weights and init at their "
+                "defaults."
             )
         layer.set_params(standardize=False)  # or it would undo the target's weight
     if get_tags(layer).target_tags.required:

@@ -101,10 +101,10 @@ class RBFNetRegressor(Regressor, _RBFNet):
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` never move.
     basis : {"gaussian", "exponential"}, default="gaussian"
-        "exponential" takes ``n_units`` training rows as centres, by default up to 2,000,
-        and each unit is ``exp(-distance / width)``. That is best where a row's nearest
-        neighbours matter. ``refine`` then learns how much each column counts in the
-        distance. The fitted model contains those rows.
+        "exponential" takes ``n_units`` training rows as centres, by default up to
+        2,000, and each unit is ``exp(-distance / width)``. That is best where a row's
+        nearest neighbours matter. ``refine`` then learns how much each column counts in
+        the distance. The fitted model contains those rows.
     normalize : bool, default=True
         Whether to divide the activations of Gaussian units by their sum.
     refine : bool, default=True
@@ -140,6 +140,26 @@ class RBFNetRegressor(Regressor, _RBFNet):
     n_iter_ : int
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_outputs_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    RBFNetClassifier : A classifier of radial units.
+    SplineNetRegressor : A polynomial in each tile.
+    CommitteeRegressor : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * J. Moody and C. Darken (1989). Fast learning in networks of locally-tuned
+      processing units. *Neural Computation* 1.
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.2.5.
 
     Examples
     --------
@@ -213,10 +233,10 @@ class RBFNetClassifier(Classifier, _RBFNet):
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` never move.
     basis : {"gaussian", "exponential"}, default="gaussian"
-        "exponential" takes ``n_units`` training rows as centres, by default up to 2,000,
-        and each unit is ``exp(-distance / width)``. That is best where a row's nearest
-        neighbours matter. ``refine`` then learns how much each column counts in the
-        distance. The fitted model contains those rows.
+        "exponential" takes ``n_units`` training rows as centres, by default up to
+        2,000, and each unit is ``exp(-distance / width)``. That is best where a row's
+        nearest neighbours matter. ``refine`` then learns how much each column counts in
+        the distance. The fitted model contains those rows.
     normalize : bool, default=True
         Whether to divide the activations of Gaussian units by their sum.
     refine : bool, default=True
@@ -255,6 +275,24 @@ class RBFNetClassifier(Classifier, _RBFNet):
     n_iter_ : int
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    RBFNetRegressor : A regressor of radial units.
+    CommitteeClassifier : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * J. Moody and C. Darken (1989). Fast learning in networks of locally-tuned
+      processing units. *Neural Computation* 1.
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.2.5.
 
     Examples
     --------
@@ -312,7 +350,7 @@ class RBFNetClassifier(Classifier, _RBFNet):
         return self._graph.weights_of(READOUT)["intercept"]
 
     def _calibrate(self, job: Job, result: Result) -> Graph:
-        """The calibration goes into the read-out, so that ``readout_coef_`` tells all."""
+        """The calibration goes into the read-out, so ``readout_coef_`` tells all."""
         graph = result.graph
         if not self._calibrates(job):
             return graph

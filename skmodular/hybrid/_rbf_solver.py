@@ -27,7 +27,7 @@ from .._engine import (
     warn_if_short,
 )
 from .._numerics import fit_ridge, fit_softmax, neighbor_widths, slopes_only, with_ones
-from .._utils import Array, P
+from .._utils import Array
 from ..modules import CrossEntropy, GaussianBasis, Linear, Softmax
 from ._kernel_solver import fit_kernel_network
 from ._layer import LayerSettings, center_placer, for_first_batch, place_centers
@@ -55,11 +55,7 @@ def fit_rbf(job: Job, settings: RBFSettings) -> Result:
         return _with_rows_as_centers(job, settings)
     job, settings = for_first_batch(job, settings)
     rows = job.rows
-    size = int(
-        max(P("RU", 64), P("RC", 6) * rows.y.shape[1])
-        if rows.has_classes
-        else P("RU", 40)
-    )
+    size = int(max(96, 6 * rows.y.shape[1]) if rows.has_classes else 40)
     size = min(size, 1 + rows.n_observations // 4)
     if settings.refine:
         return _refined(job, settings, center_placer(job, settings, size))
@@ -81,7 +77,7 @@ def _with_rows_as_centers(job: Job, settings: RBFSettings) -> Result:
             rows=first_rows(job.rows, _GUIDE_ROWS),
             full=None,
             splits=(),
-            effort=P("XE", _GUIDE_EFFORT),
+            effort=_GUIDE_EFFORT,
         )
         own = replace(settings, n_units=None, normalize=True, max_iter=None, alpha=0.1)
         size = min(_GUIDE_UNITS, 1 + rows.n_observations // 4)
@@ -119,7 +115,7 @@ def _refined(job: Job, settings: RBFSettings, place: Callable[[Rows], Array]) ->
             )
         basis["log_scales"] += 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))
         return with_cost(
-            _with_softmax_readout(_hidden(settings, basis), rows, P("RS", 0.1), 1), rows
+            _with_softmax_readout(_hidden(settings, basis), rows, 0.1, 1), rows
         )
 
     descent, local = _descent(job, settings), partial(start, is_local=True)
@@ -138,22 +134,20 @@ def _descent(job: Job, settings: RBFSettings) -> Descent:
     rows = job.rows
     n_rows, has_classes = rows.n_observations, rows.has_classes
     descent = job.descent(
-        P("RN", 700 if has_classes else 1200),
+        700 if has_classes else 1200,
         settings.max_iter,
-        learning_rate=settings.learning_rate * P("RL", 1 if has_classes else 1.3),
+        learning_rate=settings.learning_rate * (1 if has_classes else 1.3),
         penalty={
-            ("readout", "coef"): P("RA", 1) * settings.alpha / n_rows,
-            ("basis", "log_widths"): P("RW", 1.5 if has_classes else 6) / n_rows,
-            ("basis", "centers"): P("RP", 0.03 if has_classes else 0.3) / n_rows,
+            ("readout", "coef"): settings.alpha / n_rows,
+            ("basis", "log_widths"): (4 if has_classes else 6) / n_rows,
+            ("basis", "centers"): (0.1 if has_classes else 0.3) / n_rows,
         },
         rate_factors={
-            ("basis", "log_scales"): P("RF", 0.5),
-            ("readout", "coef"): P("RR", 3 if has_classes else 1),
+            ("basis", "log_scales"): 0.5,
+            ("readout", "coef"): 3 if has_classes else 1,
         },
-        input_noise={INPUT: P("IN", 1) * input_noise_level(rows)}
-        if has_classes
-        else {},
-        follows_noise=bool(P("RO", 0 if has_classes else 1)),
+        input_noise={INPUT: input_noise_level(rows)} if has_classes else {},
+        follows_noise=True,
     )
     return (
         with_fixed_weights(descent, "basis", "centers")

@@ -79,6 +79,24 @@ class SplineNetRegressor(Regressor):
     n_iter_ : int
     network_ : Network
         The fitted modules.
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_outputs_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CounterpropagationRegressor : A map whose units predict numbers.
+    MixtureOfExperts : Local regressions, with intervals and standard errors.
+    RBFNetRegressor : A regressor of radial units.
+
+    References
+    ----------
+    * R. Rojas (1996). *Neural Networks: A Systematic Introduction*, section 16.2.4.
 
     Examples
     --------

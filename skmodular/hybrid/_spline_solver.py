@@ -19,7 +19,7 @@ from .._engine import (
     warn_if_short,
 )
 from .._numerics import neighbor_widths, normal_equations, slopes_only, solve_ridge
-from .._utils import Array, P
+from .._utils import Array
 from ..modules import GatedSum, GaussianBasis, Linear, Polynomial, Winner
 from ._layer import (
     LayerSettings,
@@ -76,7 +76,7 @@ def fit_spline(job: Job, settings: SplineSettings) -> Result:
 def _adaptive_placer(
     job: Job, settings: SplineSettings, size: int
 ) -> Callable[[Rows], Array]:
-    """As `center_placer`. These centres follow the target, so each split has its own."""
+    """As `center_placer`. These centres follow the target, so each split has some."""
     settings.refuse_if_frozen("tiling='adaptive'")
     sizes: list[int] = []
 
@@ -149,19 +149,14 @@ def _refined(
     rows, n_rows = job.rows, job.rows.n_observations
     is_broad = settings.blend and settings.tiling == "uniform"
     coef = ("readout", "coef")
-    decay = (
-        np.r_[0.01, np.ones(n_terms - 1)][:, None]
-        * P("SA", 20)
-        * settings.alpha
-        / n_rows
-    )
+    decay = np.r_[0.01, np.ones(n_terms - 1)][:, None] * 20 * settings.alpha / n_rows
     descent = job.descent(
-        P("SN", 1200),
+        1200,
         settings.max_iter,
-        learning_rate=P("SL", 1) * settings.learning_rate * (1 if is_broad else 0.2),
+        learning_rate=settings.learning_rate * (1 if is_broad else 0.2),
         penalty={
             coef: decay,
-            ("tiles", "log_widths"): P("SW", 5) / n_rows,
+            ("tiles", "log_widths"): 5 / n_rows,
             ("tiles", "centers"): 0.1 / n_rows,
         },
         rate_factors={

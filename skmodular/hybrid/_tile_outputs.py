@@ -75,7 +75,7 @@ class Tiles(NamedTuple):
 def best_smoothing(
     splits: Sequence[Split], centers: list[Array]
 ) -> tuple[float, float]:
-    """The arguments of `Tiles.outputs` that validate best, given each split's centres."""
+    """The arguments of `Tiles.outputs` that validate best on the splits' centres."""
     trials = []
     for (training, validation, _), own in zip(splits, centers, strict=True):
         validation = stratified_head(validation, _LINEAR_ROWS)

@@ -127,6 +127,21 @@ class KohonenMap(Quantizer):
     cluster_shares_, cluster_radii_ : ndarray of shape (n_units,)
         Each unit's share of the rows, and their root mean square distance from it.
     n_iter_ : int
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    CounterpropagationClassifier : A map whose units predict classes.
+    CounterpropagationRegressor : A map whose units predict numbers.
+    ARTClusterer : Clusters that a stream can add to, and novel rows.
+
+    References
+    ----------
+    * T. Kohonen (2001). *Self-Organizing Maps*, third edition.
 
     Examples
     --------
@@ -139,6 +154,7 @@ class KohonenMap(Quantizer):
     """
 
     _centers: Array
+    labels_: Array
     _parameter_constraints: Constraints = {
         "shape": [COUNT, tuple, list, None],
         "topology": [one_of("rectangular", "hexagonal")],
@@ -321,7 +337,7 @@ class KohonenMap(Quantizer):
         return self._per_row(X, self._distances)
 
     def impute(self, X: Table) -> Table:
-        """Return a copy of the table, with each missing value taken from the row's winner.
+        """Return a copy of the table, with its gaps filled from each row's winner.
 
         Parameters
         ----------
@@ -382,8 +398,8 @@ class KohonenMap(Quantizer):
         Returns
         -------
         DataFrame of shape (n_clusters, 1 + n_features)
-            The segment's share of the training rows, and then their mean in each column,
-            or their commonest level.
+            The segment's share of the training rows, and then their mean in each
+            column, or their commonest level.
         """
         labels, encoder = self.segments(n_clusters), self.encoder_
         sums, mass = (
@@ -515,7 +531,7 @@ class KohonenMap(Quantizer):
     def _of_centers(
         cls, grid: Grid, encoder: Encoder, centers: Array, hits: Array, scatter: Array
     ) -> Self:
-        """The map that another estimator has trained. `scatter` is on the encoded columns."""
+        """Another estimator's map. `scatter` is on the encoded columns."""
         topology = "hexagonal" if grid.is_hexagonal else "rectangular"
         som = cls(
             (grid.n_rows, grid.n_columns), topology=topology, toroidal=grid.is_toroidal

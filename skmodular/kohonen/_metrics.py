@@ -65,7 +65,8 @@ class Tanimoto(_Searched):
     def prepared(self, X: Array) -> Array:
         if (X < 0).any():
             raise ValueError(
-                "Negative values in data passed to metric='tanimoto'. Use 'cosine' for such data."
+                "Negative values in data passed to metric='tanimoto'. "
+                "Use 'cosine' for such data."
             )
         return X
 

@@ -74,7 +74,7 @@ def fit_map_encoder(
 
 
 def column_factors(feature_weights: Any, encoder: Encoder, metric: Euclidean) -> Array:
-    """The factor of each encoded column. A block shares its weight among its columns."""
+    """The factor of each encoded column. The columns of a block share its weight."""
     schema, weights = encoder.schema, np.ones(encoder.schema.n_columns)
     if isinstance(feature_weights, dict):
         for key, weight in feature_weights.items():
@@ -89,7 +89,8 @@ def column_factors(feature_weights: Any, encoder: Encoder, metric: Euclidean) ->
         np.isfinite(weights).all() and weights.min() >= 0 < weights.max()
     ):
         raise ValueError(
-            f"feature_weights must give the {schema.n_columns} columns weights that are "
+            f"feature_weights must give the {schema.n_columns} columns weights that "
+            "are "
             f"not negative, and not all zero. Got {feature_weights}."
         )
     return np.maximum(weights, _LEAST_WEIGHT * weights.max())[encoder.sources] ** (

@@ -15,7 +15,7 @@ from .._data import (
     weighted_sample,
 )
 from .._numerics import masked_cell_sums
-from .._utils import Array, P, Rng
+from .._utils import Array, Rng
 from ._grid import Grid
 from ._metrics import METRICS, Euclidean
 from ._space import Space
@@ -23,7 +23,8 @@ from ._space import Space
 _START_ROWS, _STREAM_STEP = 1000, 100
 
 # A wide neighbourhood averages many units' rows, so early epochs need only a sample:
-# this many rows for each unit at a radius of 0.65, and fewer beyond. The last takes all.
+# this many rows for each unit at a radius of 0.65, and fewer beyond. The last takes
+# all.
 _ROWS_PER_UNIT, _FINE_RADIUS = 40, 0.65
 _FEWEST_ROWS, _MOST_ROWS = 2000, 200_000
 
@@ -54,9 +55,7 @@ def train_map(
     # Heavy rows are worth many, and a window would miss them.
     unevenness = np.mean(sample.weight**2) / np.mean(sample.weight) ** 2
     for epoch in epochs:
-        per_unit = (
-            P("RPU", _ROWS_PER_UNIT) * unevenness * (_FINE_RADIUS / radii[epoch]) ** 2
-        )
+        per_unit = _ROWS_PER_UNIT * unevenness * (_FINE_RADIUS / radii[epoch]) ** 2
         n_rows = min(max(int(per_unit * len(grid)), _FEWEST_ROWS), len(sample))
         start = rng.integers(len(sample) - n_rows + 1)
         seen = sample[start : start + n_rows] if epoch < len(radii) - 1 else table

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._engine import Cost, Weights
 from .._numerics import above_zero, are_probabilities, exp_in_place
-from .._utils import Array, P
+from .._utils import Array
 
 _POWERS = np.array([1, 0.8, 0.64, 0.5, 0.4])
 
@@ -82,8 +82,6 @@ class CrossEntropy(Comparison):
 
     def _calibrated(self, output: Array, x: Array, y: Array) -> Array:
         """Training may go on while a model that is too sure still ranks better."""
-        if not P("TEMP", 1):
-            return output
         logs = np.log(above_zero(x))
         totals = exp_in_place(
             np.multiply.outer(_POWERS.astype(x.dtype), logs)

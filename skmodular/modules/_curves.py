@@ -102,7 +102,7 @@ def _stack(x: Array) -> Array:
 
 
 @kernel
-def _piece(value: float, number: type) -> tuple[int, float]:
+def _piece(value: float, number: type) -> tuple[np.uint32, float]:
     place = (value + number(_REACH)) * number((_N_KNOTS - 1) / (2 * _REACH))
     place = min(place, number(_N_KNOTS - 1)) if place > 0 else number(0)
     piece = min(np.int32(place), np.int32(_N_KNOTS - 2))

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._engine import Module, Start, Weights, require_shape
 from .._numerics import exp_in_place
-from .._utils import UNITS, Array, Constraints, P, finite_kernel
+from .._utils import UNITS, Array, Constraints, finite_kernel
 
 # Rounds the tip of each unit, where the root would magnify rounding errors.
 _SOFTENING = 1e-8
@@ -57,7 +57,7 @@ class ExponentialBasis(Module):
     def wide_units(centers: Array, relevances: Array) -> Weights:
         """Return units several times as wide as the distances between the centres."""
         spread = np.sqrt(2 * centers.var(axis=0) @ relevances**2)
-        return {"centers": centers, "scales": relevances / (P("XW", 4) * spread or 1)}
+        return {"centers": centers, "scales": relevances / (4 * spread or 1)}
 
 
 def _negative_distances(weights: Weights, x: Array) -> Array:

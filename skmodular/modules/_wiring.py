@@ -129,7 +129,7 @@ class Sum(Module):
 
 
 class WeightedSum(Sum):
-    """Add up inputs of equal width, each times its entry of ``factors``, and ``offsets``.
+    """Add up inputs of equal width, each times a factor, and ``offsets``.
 
     It starts as their mean.
 

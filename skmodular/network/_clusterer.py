@@ -104,6 +104,21 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
     loss_curve_, validation_curve_ : list of float
         The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    KohonenMap : Prototypes on a grid, for looking at a table.
+    MaxEntropyClusterer : Clusters of equal or limited size.
+
+    References
+    ----------
+    * L. Bottou and P. Gallinari (1990). A framework for the cooperation of learning
+      algorithms. *NIPS 3*.
 
     Examples
     --------
@@ -155,7 +170,9 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
         self.random_state = random_state
 
     @fit_method
-    def fit(self, X: Table, y: Table = None, sample_weight: Table = None) -> Self:
+    def fit(  # type: ignore[override]
+        self, X: Table, y: Table = None, sample_weight: Table = None
+    ) -> Self:
         """Train the network, and label the rows.
 
         Parameters

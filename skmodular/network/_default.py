@@ -7,7 +7,6 @@ import numpy as np
 from .._base import Job, input_noise_level
 from .._data import Rows, first_rows
 from .._engine import INPUT, Descent
-from .._utils import P
 from ..modules import Curves, Linear, Network, ReLU
 
 
@@ -18,10 +17,10 @@ def default_network(job: Job) -> Network:
     columns = np.flatnonzero((numbers[1:] > numbers[:-1]).sum(axis=0) > 1).tolist()
     return Network(
         [
-            *([("curves", Curves(columns))] if P("CU", 1) else []),
-            ("first", Linear(int(P("H1", 64)))),
+            ("curves", Curves(columns)),
+            ("first", Linear(64)),
             ("first activation", ReLU()),
-            ("second", Linear(int(P("H2", 32)))),
+            ("second", Linear(32)),
             ("second activation", ReLU()),
             ("readout", Linear()),
         ]
@@ -29,23 +28,24 @@ def default_network(job: Job) -> Network:
 
 
 def tuned_descent(descent: Descent, rows: Rows) -> Descent:
-    """More decay, which presses hardest on the columns that are of least use."""
+    """More decay, which presses hardest on the columns that are of least use.
+
+    It needs validation rows, whose errors say how much of it to keep.
+    """
     has_classes = rows.has_classes
     penalty = {
-        key: P("ND", 12 if has_classes else 8) * value
+        key: (12 if has_classes else 8) * value
         for key, value in descent.penalty.items()
     }
-    penalty["curves", "coef"] = (
-        P("CD", 0.25 if has_classes else 0.15) * penalty["curves", "coef"]
-    )
+    penalty["curves", "coef"] = (0.25 if has_classes else 0.15) * penalty[
+        "curves", "coef"
+    ]
     return replace(
         descent,
-        learning_rate=P("NM", 2) * descent.learning_rate,
+        learning_rate=2 * descent.learning_rate,
         penalty=penalty,
-        rate_factors={("curves", "coef"): P("CR", 2)},
-        input_noise={INPUT: P("NI", 1) * input_noise_level(rows)}
-        if has_classes
-        else {},
-        follows_noise=bool(P("NF", 1)),
-        relevance=(("first", "coef"),) if P("NR", 1) else (),
+        rate_factors={("curves", "coef"): 2},
+        input_noise={INPUT: input_noise_level(rows)} if has_classes else {},
+        follows_noise=True,
+        relevance=(("first", "coef"),),
     )

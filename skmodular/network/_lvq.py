@@ -22,6 +22,7 @@ from .._utils import (
 )
 from ..modules import (
     Columns,
+    CrossEntropy,
     Distance,
     GLVQError,
     Linear,
@@ -30,7 +31,9 @@ from ..modules import (
     Network,
     ReLU,
     SoftLVQError,
+    Softmax,
     Standardize,
+    Tanh,
 )
 from ._base import GraphEstimator
 from ._building import Design
@@ -38,6 +41,8 @@ from ._calibration import calibrate_scores
 from ._outputs import add_probabilities
 
 _EMBEDDING = "embedding"
+# Behind hidden layers, the weight of the LVQ1 cost per unit, beside the cross-entropy.
+_LVQ1_WEIGHT = 1.0
 _COSTS: dict[str, type[Cost]] = {
     "lvq1": LVQ1Error,
     "glvq": GLVQError,
@@ -56,11 +61,12 @@ class LVQClassifier(Classifier, GraphEstimator):
     Parameters
     ----------
     prototypes_per_class : int or list of int, default=None
-        A list has a number for each class, in the order of ``classes_``. None means from 1 to 8, growing with the rows per class.
+        A list has a number for each class, in the order of ``classes_``. None means
+        from 1 to 8, growing with the rows per class.
     cost : {"soft", "glvq", "lvq1"}, default="soft"
         Robust soft LVQ, generalised LVQ, or Kohonen's LVQ1. LVQ1 has no lower bound,
-        and is refused behind hidden layers. Under "soft", a class's probability adds up all
-        its prototypes, so near a border it can outweigh the nearest one.
+        so its hidden layers have tanh units. It would also draw all rows to one point,
+        so a softmax read-out on those layers is trained beside it.
     metric : {"euclidean", "relevance", "matrix", "local"}, default="euclidean"
         Whether to learn a factor for each column, a whole linear map, or such a map for
         each prototype. With ``cost="glvq"`` these are GRLVQ, GMLVQ and LGMLVQ.
@@ -115,6 +121,24 @@ class LVQClassifier(Classifier, GraphEstimator):
     loss_curve_, validation_curve_ : list of float
         The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    ARTMAPClassifier : A classifier that learns new classes from a stream.
+    ModularNetworkClassifier : A classifier from modules of your choice.
+
+    References
+    ----------
+    * T. Kohonen (2001). *Self-Organizing Maps*, third edition.
+    * S. Seo and K. Obermayer (2003). Soft learning vector quantization. *Neural
+      Computation* 15.
 
     Examples
     --------
@@ -248,18 +272,16 @@ class LVQClassifier(Classifier, GraphEstimator):
             counts_in(self.hidden_layer_sizes, "hidden_layer_sizes"),
             rows.y.shape[1],
         )
-        if sizes and self.cost == "lvq1":
-            raise ValueError(
-                "Hidden layers can lower the LVQ1 cost without limit, and learn "
-                "nothing by it. Use cost='soft' or cost='glvq' with hidden_layer_sizes."
-            )
         cost = _COSTS[self.cost]()
         if sizes and self.cost == "soft":
             # A learned sharpness would let the layers shrink, and escape their decay.
             cost = SoftLVQError(sharpness=0.3)
-        nodes: list[tuple[str, Module]] = []
+        # Unbounded units could lower the LVQ1 cost without limit.
+        is_lvq1 = self.cost == "lvq1"
+        activation = Tanh if is_lvq1 else ReLU
+        nodes: list[Any] = []
         for i, size in enumerate(sizes, start=1):
-            nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", ReLU())]
+            nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", activation())]
         counts = self._prototype_counts(rows)
         is_even, own = (
             len(set(counts)) == 1,
@@ -270,7 +292,16 @@ class LVQClassifier(Classifier, GraphEstimator):
             if self.metric == "local"
             else Distance(own, per_class=True, metric=self.metric)
         )
-        nodes.append(("distances", module))
+        if sizes and is_lvq1:
+            hidden, cost = nodes[-1][0], LVQ1Error(_LVQ1_WEIGHT / sizes[-1])
+            nodes += [
+                ("scores", Linear(n_classes)),
+                ("shares of scores", Softmax()),
+                ("separation", CrossEntropy()),
+                ("distances", module, hidden),
+            ]
+        else:
+            nodes.append(("distances", module))
         if not is_even:  # the costs read as many distances for each class
             runs = np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
             columns = np.concatenate([np.resize(run, max(counts)) for run in runs])
@@ -278,7 +309,7 @@ class LVQClassifier(Classifier, GraphEstimator):
         network = Network(
             nodes, weights=self._starting_weights(job, sum(counts), bool(sizes))
         )
-        return Design(network, None, lambda _: cost, add_probabilities, n_classes)
+        return Design(network, cost, lambda _: cost, add_probabilities, n_classes)
 
     def _prototype_counts(self, rows: Rows) -> tuple[int, ...]:
         n_classes, given = rows.y.shape[1], self.prototypes_per_class
@@ -292,7 +323,8 @@ class LVQClassifier(Classifier, GraphEstimator):
         )
         if len(counts) != n_classes:
             raise ValueError(
-                f"prototypes_per_class has {len(counts)} numbers, but y has {n_classes} classes."
+                f"prototypes_per_class has {len(counts)} numbers, "
+                f"but y has {n_classes} classes."
             )
         require_at_most(max(counts), 1000, "prototypes_per_class")
         return counts
@@ -304,10 +336,11 @@ class LVQClassifier(Classifier, GraphEstimator):
             return None
         if has_layers:
             raise ValueError(
-                "Behind hidden layers, prototypes are not in your columns. Leave init at None."
+                "Behind hidden layers, prototypes are not in your columns. "
+                "Leave init at None."
             )
         width = start.shape[1]
-        metrics = {
+        metrics: dict[str, dict[str, Array]] = {
             "relevance": {"metric": np.ones(width)},
             "matrix": {"metric": np.eye(width)},
         }

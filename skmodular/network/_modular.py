@@ -79,6 +79,24 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
     loss_curve_, validation_curve_ : list of float
         The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_outputs_ : int
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    ModularNetworkClassifier : A classifier from modules of your choice.
+    CommitteeRegressor : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * L. Bottou and P. Gallinari (1990). A framework for the cooperation of learning
+      algorithms. *NIPS 3*.
 
     Examples
     --------
@@ -138,7 +156,7 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
             add_prediction,
             job.rows.y.shape[1],
             self.transform_node,
-            None if self.network else tuned_descent,
+            tuned_descent if job.splits and not self.network else None,
         )
 
 
@@ -151,8 +169,8 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
     ----------
     network : Network, default=None
         The modules. Its output is a score or a probability for each class or, for an
-        LVQ cost, the distances to each class's prototypes. None means two hidden layers
-        of 64 rectified units.
+        LVQ cost, the distances to each class's prototypes. None means a curve for each
+        column, and hidden layers of 64 and 32 rectified units.
     cost : Cost, default=None
         A cost on the network's output, which sees the classes one-hot. None means
         ``CrossEntropy()``, or after a ``Distance`` ``SoftLVQError()``, unless the
@@ -198,6 +216,24 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
     loss_curve_, validation_curve_ : list of float
         The mean cost in each epoch, and on the validation rows after it.
     n_iter_ : int
+    feature_importances_ : ndarray of shape (n_features,)
+        How much each column moves the prediction. They add up to 1.
+    encoder_ : Encoder
+        How the columns are read and scaled.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+        Only if ``X`` had column names.
+
+    See Also
+    --------
+    ModularNetworkRegressor : A regressor from modules of your choice.
+    LVQClassifier : A few prototypes for each class.
+    CommitteeClassifier : Several networks together; usually the most accurate.
+
+    References
+    ----------
+    * L. Bottou and P. Gallinari (1990). A framework for the cooperation of learning
+      algorithms. *NIPS 3*.
 
     Examples
     --------
@@ -265,10 +301,12 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
             add_probabilities,
             job.rows.y.shape[1],
             self.transform_node,
-            None if self.network else tuned_descent,
+            tuned_descent if job.splits and not self.network else None,
         )
 
     def _calibrate(self, job: Job, result: Result) -> Graph:
         if CALIBRATION in result.graph.roles:
             return calibrate_scores(job, result, self.class_weight is not None)
+        if not result.graph.trained_owners():  # a frozen model answers as it did alone
+            return result.graph
         return super()._calibrate(job, result)

@@ -8,7 +8,7 @@ import numpy as np
 from .._base import Job, Result, train, with_mean_kept
 from .._data import Rows
 from .._engine import Descent, EarlyStopping, Graph, Training, epochs_for, warn_if_short
-from .._utils import Array, P
+from .._utils import Array
 from ..modules import Linear, Rescale, SquaredError
 from ._building import Design, build
 from ._outputs import with_sharpness
@@ -56,9 +56,7 @@ def train_network(job: Job, settings: Settings, design: Design) -> Result:
     starts, rows = iter(graphs), job.rows
     descent = _descent(settings, graphs[0], rows, rows.n_observations)
     stopping = EarlyStopping(
-        settings.n_iter_no_change,
-        None if job.refits or len(graphs) == 1 else 30,
-        P("LEE", 0.0),
+        settings.n_iter_no_change, None if job.refits or len(graphs) == 1 else 30
     )
     if design.tune:
         descent = design.tune(descent, rows)
@@ -113,15 +111,14 @@ def _history(training: Training, past: Trained, n_rows: int) -> dict[str, Any]:
 
 def _descent(settings: Settings, graph: Graph, rows: Rows, n_rows: int) -> Descent:
     descent = Descent(
-        settings.max_iter
-        or epochs_for(P("NN", 1) * settings.n_steps, rows, settings.batch_size),
+        settings.max_iter or epochs_for(settings.n_steps, rows, settings.batch_size),
         settings.solver,
-        P("NL", 1) * settings.learning_rate,
+        settings.learning_rate,
         settings.batch_size,
         settings.anneal,
         settings.shuffle,
         penalty={
-            (step.owner, name): P("NA", 1) * settings.alpha / n_rows
+            (step.owner, name): settings.alpha / n_rows
             for step in graph.steps
             for name in step.module.penalized
         },

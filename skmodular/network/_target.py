@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from .._base import Job
-from .._data import Rows, Scaling, first_rows, robust_scales
+from .._data import Rows, Scaling, first_rows, median_scales
 from .._engine import INPUT, TARGET, Cost, Graph, Step, plain_step
 from ..modules import Linear, ReLU, Rescale
 
@@ -22,11 +22,12 @@ def takes_scaled_target(source: Graph, costs: list[Any]) -> bool:
 
 
 def target_scaling(job: Job, output: Step, costs: list[Any]) -> Scaling:
-    """A scaling that changes neither what the network can give nor the costs' minimum."""
+    """A scaling that changes neither the network's range nor the costs' minimum."""
     scaling, rows = cast(Scaling, job.y_scaling), job.rows
     if any(cost._needs_positive for cost in costs) and rows.y.min() < 0:
         raise ValueError(
-            f"The cost needs y >= 0, but y goes down to {rows.y.min():g}. Choose another cost."
+            f"The cost needs y >= 0, but y goes down to {rows.y.min():g}. "
+            "Choose another cost."
         )
     if output.module._bounds is not None:
         (lower, upper), means, scale = (
@@ -36,14 +37,15 @@ def target_scaling(job: Job, output: Step, costs: list[Any]) -> Scaling:
         )
         if not lower <= means.min() <= means.max() <= upper:
             raise ValueError(
-                f"The output, node {output}, stays between {lower} and {upper}, but y runs "
-                f"from {rows.y.min():g} to {rows.y.max():g}. End the network with Linear()."
+                f"The output, node {output}, stays between {lower} and {upper}, "
+                "but y runs "
+                f"from {rows.y.min():g} to {rows.y.max():g}. "
+                "End the network with Linear()."
             )
         return Scaling(0 * scale, np.where((scale > 0) & np.isinf(upper), scale, 1))
     if all(cost._is_robust for cost in costs) and scaling.mean.any():
-        ordered = np.sort(rows.y, axis=0)
-        medians = np.median(ordered, axis=0)
-        return Scaling(medians, robust_scales(ordered, medians))
+        medians = np.median(rows.y, axis=0)
+        return Scaling(medians, median_scales(rows.y, medians))
     return scaling
 
 
@@ -70,7 +72,7 @@ def with_output_rescaled(source: Graph) -> list[Graph]:
 
 
 def with_live_output(graph: Graph, rows: Rows, carried: Container[str]) -> Graph:
-    """Start a rectified output where it is positive, since below zero it cannot learn."""
+    """Start a rectified output above zero, since below it cannot learn."""
     output = graph.origin(graph.output, past=(Rescale,))
     if type(output.module) is not ReLU or output.inputs[0] == INPUT:
         return graph

@@ -59,7 +59,8 @@ class NetworkDisplay(Display):
         Parameters
         ----------
         estimator : estimator
-            Any but ART, ARTMAP, maximum entropy and the Kohonen map.
+            Any but ART, ARTMAP, maximum entropy and the Kohonen map. For a committee,
+            see `CommitteeDisplay`.
         expand : bool, default=False
             Whether to draw the modules within a nested network, rather than one box.
         ax : matplotlib Axes, default=None

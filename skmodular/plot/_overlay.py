@@ -17,10 +17,10 @@ _LABELS_PER_CELL = 3
 
 
 def segments_of(estimator: Any, segments: Any, n_units: int) -> Array | None:
-    """Each unit's segment, from True, a number of segments, or the labels themselves."""
+    """Each unit's segment, from True, a number of segments, or the labels."""
     if segments is None or segments is False:
         return None
-    if np.isscalar(segments):
+    if not np.ndim(segments):
         som = estimator if isinstance(estimator, KohonenMap) else estimator.map_
         return som.segments(None if segments is True else segments)
     if np.shape(segments) != (n_units,):

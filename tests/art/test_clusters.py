@@ -46,7 +46,8 @@ def test_a_stream_goes_on_from_joined_categories():
     X, y = load_wine(return_X_y=True)
     for n_clusters, n_after in (3, 3), (None, 4):
         model = ARTClusterer(n_clusters=n_clusters).fit(X)
-        assert adjusted_rand_score(y, before := model.labels_) > 0.7
+        before = model.labels_
+        assert adjusted_rand_score(y, before) > 0.7
         assert model.partial_fit(3 * X[:1]).n_clusters_ == n_after
         assert_array_equal(model.predict(X), before)
 

@@ -98,17 +98,14 @@ def test_the_default_vigilance_finds_clear_clusters_at_any_width(width):
 
 
 @pytest.mark.parametrize("n_clusters", [1, 2, 10, 25])
-def test_the_vigilance_is_searched_for_a_number_of_clusters(n_clusters):
-    X = load_digits().data[:500]
-    model = ARTClusterer(n_clusters=n_clusters).fit(X)
-    assert model.n_clusters_ == n_clusters
-    assert_array_equal(
-        ARTClusterer(vigilance=model.vigilance_).fit_predict(X), model.labels_
-    )
+def test_categories_are_joined_into_a_number_of_clusters(n_clusters):
+    model = ARTClusterer(n_clusters=n_clusters).fit(load_digits().data[:500])
+    assert model.n_clusters_ == n_clusters < len(model.boxes_)
+    assert set(model.labels_) == set(model.category_labels_) == set(range(n_clusters))
 
 
 def test_falling_short_warns(rng):
-    with pytest.warns(ConvergenceWarning, match="gives 5 clusters. The model has 2"):
+    with pytest.warns(ConvergenceWarning, match="Only 2 of the 5 clusters"):
         ARTClusterer(n_clusters=5).fit([[0], [1], [0]])
     with pytest.warns(ConvergenceWarning, match="Raise max_iter"):
         ARTClusterer(vigilance=0.7, max_iter=1).fit(rng.random((300, 3)))

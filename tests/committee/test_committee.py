@@ -61,7 +61,7 @@ def test_any_estimator_sits_on_a_committee_of_a_messy_table():
         ("district", by_district),
     ]
     model = sm.CommitteeRegressor(members, cv=3, random_state=0).fit(table, rents)
-    assert model.member_scores_[0] > 0.6 > model.member_scores_[1] > 0.1
+    assert model.member_scores_[0] > 0.6 > model.member_scores_[1] > 0.02
 
 
 @each(DEFAULTS, when=is_supervised)

@@ -140,7 +140,7 @@ def test_slivers_of_split_rows_do_not_stall_the_balancing(
     X, weight = np.exp(rng.normal(size=(n_rows, 2))), rng.lognormal(0, spread, n_rows)
     shares = np.full(n_clusters, weight.sum() / n_clusters)
     cost = ((X[:, None] - X[:n_clusters]) ** 2).sum(axis=2)
-    plan = transport(cost, weight, shares, np.zeros(n_clusters))
+    plan = transport(cost, weight, np.array([shares, shares]), np.zeros(n_clusters))
     assert_allclose(np.bincount(plan.clusters, plan.amounts), shares, rtol=1e-7)
     model = MaxEntropyClusterer(n_clusters, n_bootstrap=0, n_init=2, random_state=0)
     assert np.ptp(np.bincount(model.fit_predict(X))) <= 1

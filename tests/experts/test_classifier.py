@@ -28,7 +28,7 @@ def test_the_attributes_give_the_probabilities_and_the_posterior(solver):
     model = MixtureOfExpertsClassifier(2, solver=solver, random_state=0).fit(X, y)
     gates = softmax(X @ model.gate_coef_.T + model.gate_intercept_, axis=1)
     experts = softmax(
-        np.einsum("nd,kcd->nkc", X, model.coef_) + model.intercept_, axis=2
+        np.einsum("nd,kcd->nkc", X, model.expert_coef_) + model.intercept_, axis=2
     )
     joint = gates * experts[np.arange(300), :, y]
     assert_allclose(model.predict_proba(X), np.einsum("nk,nkc->nc", gates, experts))

@@ -118,7 +118,7 @@ def test_the_errors_are_those_of_the_whole_likelihoods_hessian(has_groups, rng):
 def test_intervals_cover_the_coefficients(family):
     hits = []
     for seed in range(100):
-        X, y, options = simulate(family, 200, seed)
+        X, y, options = simulate(family, 400, seed)
         model = em(family=family, tol=1e-4).fit(X, y, **options)
         errors = np.c_[model.intercept_ - [1, -1], model.coef_[:, 0] - [0.5, -0.3]]
         hits.append(np.abs(errors) < 1.96 * np.c_[model.intercept_se_, model.coef_se_])

@@ -100,3 +100,16 @@ def test_a_regressor_is_no_module():
 def test_too_many_classes_are_refused():
     with pytest.raises(ValueError, match="at most 100"):
         PairwiseModuleClassifier().fit(X, np.arange(500) % 101)
+
+
+def test_the_books_output_units_are_each_trained_alone():
+    X, y = load_wine(return_X_y=True)
+    model = PairwiseModuleClassifier(alpha=10, output_layer="sigmoid").fit(X, y)
+    inputs, units = (
+        model.network_.evaluate(X, "features"),
+        model.network_.evaluate(X, "output units"),
+    )
+    for k in range(3):
+        alone = LogisticRegression(tol=1e-8, C=2).fit(inputs, y == k)
+        assert_allclose(units[:, k], alone.predict_proba(inputs)[:, 1], atol=0.01)
+    assert_allclose(model.predict_proba(X), units / units.sum(axis=1, keepdims=True))

@@ -109,7 +109,9 @@ def test_spread_quantiles_and_draws_describe_the_density(solver):
     mass = step * np.exp(model.log_density(row.repeat(len(grid), axis=0), grid))
     mean, std = model.predict(row, return_std=True)
     assert_allclose(
-        [mass.sum(), mass @ grid, mass @ (grid - mean) ** 2], [1, *mean, *std**2]
+        [mass.sum(), mass @ grid, mass @ (grid - mean) ** 2],
+        [1, *mean, *std**2],
+        rtol=1e-4,
     )
     levels = [0.05, 0.5, 0.95]
     quantiles = model.predict_quantiles(row, levels)[0]

@@ -42,7 +42,7 @@ def test_without_standardising_the_expert_sees_the_users_values(rng):
     X = rng.uniform(size=(500, 1))
     y = rng.poisson(np.exp(1 + 2 * X[:, 0]))
     model = MixtureOfExperts(
-        1, expert=PoissonRegressor(alpha=0), standardize=False
+        1, expert=PoissonRegressor(alpha=0), family="poisson", standardize=False
     ).fit(X, y)
     assert_allclose(
         model.experts_[0].coef_, PoissonRegressor(alpha=0).fit(X, y).coef_, rtol=1e-3

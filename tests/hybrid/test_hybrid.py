@@ -34,7 +34,9 @@ def frozen_at(centers):
 
 
 def test_counterpropagation_is_where_the_delta_rule_converges():
-    model = CounterpropagationRegressor(10, random_state=0).fit(X, y)
+    model = CounterpropagationRegressor(10, early_stopping=False, random_state=0).fit(
+        X, y
+    )
     winners = cdist(X / X.std(axis=0), model.centers_ / X.std(axis=0)).argmin(axis=1)
     outputs, n_wins = np.zeros(10), np.zeros(10)
     for winner, target in zip(winners, y, strict=True):
@@ -77,7 +79,7 @@ def test_a_refined_networks_attributes_reproduce_it():
         -0.5 * (((X[:, None] - model.centers_) / model.widths_) ** 2).sum(axis=2)
     )
     basis /= basis.sum(axis=1, keepdims=True)
-    assert_allclose(basis @ model.coef_ + model.intercept_, model.predict(X))
+    assert_allclose(basis @ model.readout_coef_ + model.intercept_, model.predict(X))
 
 
 @both_networks
@@ -110,14 +112,36 @@ def test_unfit_layers_are_refused(kind):
         kind(layer=FrozenEstimator(KMeans(2).fit(frame))).fit(frame.iloc[:, ::-1], y)
 
 
-@pytest.mark.parametrize("kind", [CounterpropagationRegressor, RBFNetRegressor])
-def test_partial_fit_is_the_delta_rule(kind):
-    model = kind(8, refine=False, delta_rate=0.3, random_state=0).fit(X[:200], y[:200])
+@pytest.mark.parametrize(
+    "model",
+    [CounterpropagationRegressor(8, target_weight=0), RBFNetRegressor(8, refine=False)],
+)
+def test_partial_fit_is_the_delta_rule(model):
+    model.set_params(delta_rate=0.3, random_state=0).fit(X[:200], y[:200])
     basis, centers, expected = model.transform(X), model.centers_, model.predict(X)
     for i in range(200, 300):
         expected += 0.3 * (y[i] - expected[i]) * basis @ basis[i]
     assert_allclose(model.partial_fit(X[200:], y[200:]).predict(X), expected)
     assert_array_equal(model.centers_, centers)
+
+
+def test_layer_and_readout_learn_intermixed():
+    model = CounterpropagationRegressor(
+        8, target_weight=0, layer_rate=0.05, standardize=False, random_state=0
+    ).fit(X[:200], y[:200])
+    centers, outputs = model.centers_.copy(), model.outputs_.copy()
+    for row, target in zip(X[200:], y[200:], strict=True):
+        winner = cdist([row], centers).argmin()
+        centers[winner] += 0.05 * (row - centers[winner])
+        outputs[winner] += 0.1 * (target - outputs[winner])
+    model.partial_fit(X[200:], y[200:])
+    assert_allclose(model.centers_, centers)
+    assert_allclose(model.outputs_, outputs)
+
+
+def test_a_textbook_stream_needs_a_first_batch_to_place_its_units():
+    with pytest.raises(ValueError, match="only one distinct row"):
+        RBFNetRegressor(refine=False).partial_fit([[1.0], [1.0]], [0, 1])
 
 
 @pytest.mark.parametrize(
@@ -137,8 +161,6 @@ def test_a_stream_follows_a_target_that_changes(kind, rng):
     for batch in np.split(np.arange(6000), 20):
         model.partial_fit(rows[batch], target[batch])
     assert model.score(rows, target) > 0.8
-    with pytest.raises(ValueError, match="only one distinct row"):
-        kind().partial_fit([[1.0], [1.0]], [0, 1])
 
 
 def test_the_books_rbf_classifier_is_a_softmax_regression_on_its_units():

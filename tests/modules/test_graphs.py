@@ -72,9 +72,9 @@ def test_backpropagation_gives_the_gradient_of_any_graph(network):
     builder = Builder(rows, rng, graph, n_outputs=3)
     for step in graph.steps:
         builder.add(step)
-    objective = Objective(builder.graph, np.float64)
+    objective = Objective([builder.graph], np.float64)
     data, direction = (
-        objective.prepare(rows),
+        objective.prepare([rows])[0],
         1e-6 * rng.normal(size=len(objective.point)),
     )
     objective.backpropagate(data, 1 / len(rows))

@@ -53,7 +53,9 @@ def outer(*nodes, **params):
 def test_a_module_reproduces_its_estimator_inside_another(estimator, standardize):
     X, y = data_for(estimator)
     X = X / 5 + 1
-    estimator.set_params(standardize=standardize).fit(X, y)
+    if "standardize" in estimator.get_params():
+        estimator.set_params(standardize=standardize)
+    estimator.fit(X, y)
     method = "predict_proba" if is_classifier(estimator) else "predict"
     expected = getattr(estimator, method)(X)
     module = pickle.loads(pickle.dumps(clone(estimator.to_module(frozen=True))))
@@ -82,7 +84,9 @@ def test_a_module_reproduces_its_estimator_inside_another(estimator, standardize
 )
 def test_a_module_trains_on_and_leaves_its_estimator_alone(inner):
     before = inner.fit(X, y).predict(X)
-    larger = outer(("inner", inner.to_module()), alpha=0.01).fit(X, y)
+    larger = outer(("inner", inner.to_module()), alpha=0.01, early_stopping=False).fit(
+        X, y
+    )
     assert 1 - larger.score(X, y) < 0.8 * (1 - inner.score(X, y))
     assert_array_equal(inner.predict(X), before)
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist, pdist
-from sklearn.datasets import load_wine, make_circles
+from sklearn.datasets import load_digits, load_iris, load_wine, make_circles
 from sklearn.metrics import log_loss
 
 from skmodular import LVQClassifier
@@ -19,9 +19,12 @@ def test_each_row_takes_the_class_of_its_nearest_prototype(cost, metric):
         model.transform(X), model.transform(model.prototypes_), "sqeuclidean"
     )
     assert_allclose(distances, model.network_.evaluate(X, "distances"), atol=1e-9)
-    assert_array_equal(
-        model.predict(X), model.prototype_labels_[distances.argmin(axis=1)]
+    agreement = np.mean(
+        model.predict(X) == model.prototype_labels_[distances.argmin(axis=1)]
     )
+    assert (
+        agreement > 0.95 if cost == "soft" else agreement == 1
+    )  # it adds up a class's prototypes
     assert_allclose(model.relevances_.sum(), 1)
     if cost != "lvq1" or metric == "euclidean":
         assert model.score(X[1::2], y[1::2]) > 0.85
@@ -67,8 +70,6 @@ def test_probabilities_are_near_the_true_ones(cost, rng):
 
 def test_bad_hidden_layers_are_refused():
     X, y = load_wine(return_X_y=True)
-    with pytest.raises(ValueError, match="Use cost='soft' or cost='glvq'"):
-        LVQClassifier(cost="lvq1", hidden_layer_sizes=(4,)).fit(X, y)
     with pytest.raises(ValueError, match="hidden_layer_sizes must hold positive"):
         LVQClassifier(hidden_layer_sizes=(4, 0)).fit(X, y)
 
@@ -109,3 +110,9 @@ def test_local_metrics_part_classes_that_share_their_mean(rng):
     y = np.arange(600) % 2
     X = rng.normal(size=(600, 2)) * np.where(y[:, None], [1, 0.1], [0.1, 1])
     assert LVQClassifier(1, metric="local", random_state=0).fit(X, y).score(X, y) > 0.88
+
+
+def test_lvq1_learns_behind_a_hidden_layer():
+    X, y = load_digits(return_X_y=True)
+    model = LVQClassifier(cost="lvq1", hidden_layer_sizes=16, random_state=0)
+    assert model.fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9

@@ -29,12 +29,16 @@ CASES = [
     (plot.CascadeWiringDisplay, sk.CascadeCorrelationClassifier(0), 0),
     (plot.ClassMapDisplay, sk.CounterpropagationClassifier(layer=HEXAGONS), 0),
     (plot.ClassMapDisplay, sk.CounterpropagationRegressor(), 0),
+    (plot.CommitteeDisplay, sk.CommitteeRegressor(cv=2), 0),
     (plot.ComponentPlanesDisplay, HEXAGONS, 0),
     (plot.ComponentPlanesDisplay, sk.CounterpropagationRegressor(), 0),
     (plot.ExpertDisplay, sk.MixtureOfExperts(3), 2),
     (plot.GateDisplay, sk.MixtureOfExpertsClassifier((2, 2)), 1),
     (plot.NetworkDisplay, sk.MixtureOfExperts(2), 0),
+    (plot.QuantileResidualDisplay, sk.MixtureOfExperts(2), 2),
     (plot.RelevanceDisplay, sk.LVQClassifier(metric="matrix"), 0),
+    (plot.ResponsibilityDisplay, sk.MixtureOfExperts(2), 2),
+    (plot.SelectionDisplay, sk.MixtureOfExperts(solver="em"), 0),
     (plot.UMatrixDisplay, sk.KohonenMap(6), 0),
     (plot.UMatrixDisplay, sk.CounterpropagationClassifier(), 0),
     (plot.UnitDisplay, sk.RBFNetClassifier(), 2),
@@ -185,7 +189,7 @@ def test_a_graph_shows_what_trains_and_folds_nested_networks():
     assert len(plot.NetworkDisplay.from_network(network, expand=True).nodes) == 11
 
 
-@each(DEFAULTS, when=lambda estimator: hasattr(estimator, "to_module"))
+@each(DEFAULTS, when=lambda e: hasattr(e, "to_module") and not hasattr(e, "members"))
 def test_no_two_modules_share_a_place(estimator):
     texts = plot.NetworkDisplay.from_estimator(fitted(estimator)[0]).ax_.texts
     places = np.array([text.get_position() for text in texts])
@@ -207,7 +211,7 @@ def test_no_two_modules_share_a_place(estimator):
         ),
         (plot.ClassMapDisplay, HEXAGONS, 0, {}, "Give X and y"),
         (plot.ExpertDisplay, sk.MixtureOfExperts(2), 2, {"coverage": 90}, "coverage"),
-        (plot.RelevanceDisplay, sk.LVQClassifier(), 0, {}, "metric='relevance'"),
+        (plot.NetworkDisplay, sk.CommitteeRegressor(), 0, {}, "a picture holds"),
         (
             plot.UMatrixDisplay,
             sk.CounterpropagationRegressor(layer=KMeans()),

@@ -6,7 +6,7 @@ A layer extracts features from handwritten digits, and one prototype per digit
 classifies them. When the two are trained in turn, the layer cannot know what LVQ
 needs. Trained together, it learns to gather each digit round its prototype, and the
 error falls by more than half against principal components. A layer that was first
-trained on the labels inside an MLP does as well here, at the price of two fits.
+trained on the labels inside an MLP does nearly as well, at the price of two fits.
 """
 
 import matplotlib.pyplot as plt

@@ -59,7 +59,10 @@ VARIANTS = {
             "tol": 1e-2,
         },
     ],
-    "PairwiseModuleClassifier": [{"estimator": KNeighborsClassifier(1)}],
+    "PairwiseModuleClassifier": [
+        {"estimator": KNeighborsClassifier(1)},
+        {"output_layer": "sigmoid"},
+    ],
     "CascadeCorrelationRegressor": [
         {
             "criterion": "covariance",
@@ -71,7 +74,7 @@ VARIANTS = {
     ],
     "CounterpropagationClassifier": [{"target_weight": 0}, {"refine": True}],
     "CounterpropagationRegressor": [
-        {"target_weight": 0, "n_units": 64},
+        {"target_weight": 0, "n_units": 64, "layer_rate": 0.05},
         {"tiling": "adaptive", "n_units": 64},
     ],
     "KohonenMap": [

@@ -83,7 +83,7 @@ def test_a_solver_can_run_twice_and_leaves_the_estimator_alone(estimator, monkey
 
     monkeypatch.setattr(type(estimator), "_solve", solve_twice)
     estimator.fit(*data_for(estimator, 40))
-    assert_equal(*weights)
+    assert_equal(weights[::2], weights[1::2])
 
 
 def test_only_the_displays_import_matplotlib():

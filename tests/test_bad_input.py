@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 
 import skmodular
@@ -56,29 +56,28 @@ def test_a_value_of_the_right_type_is_checked_too(kind, name, bad):
         estimator.fit(*data_for(estimator))
 
 
+BAD_TABLES = {
+    "0 sample": lambda X: X[:0],
+    "0 feature": lambda X: X[:, :0],
+    "Expected 2D array": lambda X: X[:, 0],
+    "dim 3": lambda X: X[:, :, None],
+    "infinity": lambda X: abs(X) * np.inf,
+    "Complex data": lambda X: X + 1j,
+}
+
+
 @each(DEFAULTS)
-@pytest.mark.parametrize(
-    ("spoil", "message"),
-    [
-        (lambda X: X[:0], "0 sample"),
-        (lambda X: X[:, :0], "0 feature"),
-        (lambda X: X[:, 0], "Expected 2D array"),
-        (lambda X: X[:, :, None], "dim 3"),
-        (lambda X: abs(X) * np.inf, "infinity"),
-        (lambda X: X + 1j, "Complex data"),
-    ],
-)
-def test_a_bad_table_is_refused_by_every_method(estimator, spoil, message):
+def test_a_bad_table_is_refused_by_every_method(estimator):
     X, y = data_for(estimator, 20)
-    with pytest.raises(ValueError, match=message):
-        estimator.fit(spoil(X), y)
-    with pytest.raises(NotFittedError):
-        estimator.predict(X)
-    estimator.set_params(**{"max_iter": 9} if hasattr(estimator, "solver") else {})
-    estimator.fit(X, y)
-    for method in estimator.predict, estimator.transform:
+    fitted = clone(estimator).fit(X, y)
+    for message, spoil in BAD_TABLES.items():
         with pytest.raises(ValueError, match=message):
-            method(spoil(X))
+            estimator.fit(spoil(X), y)
+        with pytest.raises(NotFittedError):
+            estimator.predict(X)
+        for method in fitted.predict, fitted.transform:
+            with pytest.raises(ValueError, match=message):
+                method(spoil(X))
 
 
 @each(DEFAULTS, when=is_supervised)

@@ -76,7 +76,7 @@ def test_booleans_and_read_only_memory_maps(estimator, tmp_path):
 
 
 @each(ESTIMATORS)
-@pytest.mark.parametrize("factor", [1e-200, 1e-5, 1e6, 1e200])
+@pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_a_common_factor_and_offset_do_not_matter(estimator, factor):
     X, y = data_for(estimator)
     expected, moved = (

@@ -238,3 +238,16 @@ def test_a_dask_frame_with_text(estimator):
     method = estimator.predict_proba if is_classifier(estimator) else estimator.predict
     assert_allclose(method(lazy.drop(columns="y")).compute(), method(X), atol=1e-9)
     assert estimator.score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_ordered_levels_keep_their_order_whichever_comes_first(library):
+    levels, codes = ["low", "middle", "high", "top"], np.tile([2, 0, 3, 1], 10)
+    values = np.array(levels)[codes]
+    if library == "pandas":
+        table = pd.DataFrame({"grade": pd.Categorical(values, levels, ordered=True)})
+    else:
+        table = pl.DataFrame({"grade": pl.Series(values, dtype=pl.Enum(levels))})
+    line = sm.SplineNetRegressor(1, refine=False, alpha=0).fit(table, 1.0 * codes)
+    assert line.encoder_.width == 1
+    assert_allclose(line.predict(table), codes, atol=1e-6)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._utils import Array, Table

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any, Self
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.utils import check_array

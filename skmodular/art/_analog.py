@@ -6,6 +6,8 @@ Grossberg, 1990) shares the patterns and the learning here, and differs in the s
 which chemical transmitters drive.
 """
 
+from typing import ClassVar
+
 import numpy as np
 
 from .._data import Readable, derived, zero_padded

@@ -5,7 +5,7 @@ times its density at the row. Its match is ``exp(-z ** 2 / 2)`` for the row's me
 squared z-score, so that one vigilance suits any number of columns.
 """
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 

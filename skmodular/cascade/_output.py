@@ -20,6 +20,9 @@ from .._numerics import (
 from .._utils import Array
 from ..modules import CrossEntropy, SquaredError
 
+# Candidates train in single precision, on errors that are divided by the noise.
+_LEAST_NOISE = 1e-14
+
 
 class Readout(NamedTuple):
     """The output weights, their mean cost, and the error that a goal is set on."""
@@ -81,7 +84,9 @@ class LeastSquaresOutput(_Output):
                 self._gram, self._moments, noise * self.penalty(len(design))
             )
             self._errors = rows.y - design.T @ coef
-            noise = self._noise = max(_mean_square(self._errors, rows.weight), 1e-30)
+            noise = self._noise = max(
+                _mean_square(self._errors, rows.weight), _LEAST_NOISE
+            )
         return Readout(coef, noise, noise)
 
     def derivatives(self, window: slice) -> tuple[Array, Array]:

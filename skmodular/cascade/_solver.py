@@ -24,6 +24,9 @@ _POOL_ROWS = 3000
 # The best of many useless units still removes about this many rows' worth of error.
 _CHANCE = 4
 
+# With early stopping, a fit adds at most one unit for this many rows.
+_ROWS_PER_UNIT = 4
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -82,6 +85,8 @@ def grow_cascade(job: Job, settings: Settings, old: Grown) -> Result:
         for part in parts or [(rows, rows[:0])]
     ]
     pool, n_rounds = _pool(settings, len(job.table)), settings.max_hidden_units - n_old
+    if job.splits:  # so few validation rows would find a gain in every new unit
+        n_rounds = min(n_rounds, rows.n_observations // _ROWS_PER_UNIT)
     with job.stage(
         "grow", n_rounds, lambda: graph_of(growths[0].units, growths[0].readout)
     ) as rounds:

@@ -5,7 +5,7 @@ from html import escape
 from importlib.util import find_spec
 from typing import Any
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import ndtr, ndtri
 

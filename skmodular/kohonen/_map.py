@@ -5,7 +5,7 @@ from dataclasses import astuple, replace
 from numbers import Integral
 from typing import Any, Self, cast
 
-import narwhals as nw
+import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.utils import check_scalar
 

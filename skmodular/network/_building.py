@@ -37,12 +37,30 @@ class Design(NamedTuple):
     tune: Callable[[Descent, Rows], Descent] | None = None
 
 
-def build(job: Job, standardize: bool, design: Design) -> Graph:
-    """The network with its scaling, starting weights, cost and output."""
+def build(jobs: list[Job], standardize: bool, design: Design) -> list[Graph]:
+    """For each job, the network with its scaling, starting weights, cost and output.
+
+    They have the same steps, so that they can be trained together.
+    """
+    candidates = [_candidates(job, standardize, design) for job in jobs]
+    choices = [list(graphs) for graphs in zip(*candidates, strict=False)]
+    if len(choices) == 1:
+        return choices[0]
+    rows = first_rows(jobs[0].rows, 1000)
+
+    def first_cost(graphs: list[Graph]) -> float:
+        graph = graphs[0]
+        return sum(graph.evaluate(c.name, rows.X, rows.y).sum() for c in graph.costs)
+
+    return min(choices, key=first_cost)
+
+
+def _candidates(job: Job, standardize: bool, design: Design) -> list[Graph]:
+    """One graph or, for a cost of the user's, one for each scale of the output."""
     source = clone(design.network).to_graph()
     cost = design.cost or design.default_cost(source.origin(source.output).module)
     if not job.y_scaling:
-        return _built(job, standardize, design, source, None)
+        return [_built(job, standardize, design, source, None)]
     costs = [step.module for step in source.costs] + [cost] * bool(
         design.cost or not source.costs
     )
@@ -53,9 +71,8 @@ def build(job: Job, standardize: bool, design: Design) -> Graph:
         )
     if takes_scaled_target(source, costs):
         scaling = target_scaling(job, source.origin(source.output), costs)
-        return with_live_output(
-            _built(job, standardize, design, source, scaling), job.rows, source.weights
-        )
+        graph = _built(job, standardize, design, source, scaling)
+        return [with_live_output(graph, job.rows, source.weights)]
     identity = Scaling.identity(design.n_outputs)
     sources = [source, *with_output_rescaled(source)]
     # The user's cost may read the output as a logarithm, which must not be rescaled.
@@ -63,11 +80,7 @@ def build(job: Job, standardize: bool, design: Design) -> Graph:
     for other in sources[1:]:
         with suppress(ValueError), np.errstate(all="ignore"):
             graphs.append(_built(job, standardize, design, other, identity))
-    rows = first_rows(job.rows, 1000)
-    return min(
-        graphs,
-        key=lambda g: sum(g.evaluate(c.name, rows.X, rows.y).sum() for c in g.costs),
-    )
+    return graphs
 
 
 def _built(

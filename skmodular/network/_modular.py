@@ -36,8 +36,8 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
     Parameters
     ----------
     network : Network, default=None
-        The modules. Its output needs a column for each target. None means two hidden
-        layers of 64 rectified units.
+        The modules. Its output needs a column for each target. None means a curve for
+        each column, and hidden layers of 64 and 32 rectified units.
     cost : Cost, default=None
         A cost on the network's output. None means ``SquaredError()``, unless the
         network holds costs that train all its parts.

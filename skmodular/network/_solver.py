@@ -47,12 +47,12 @@ def train_network(job: Job, settings: Settings, design: Design) -> Result:
         return train_on_batch(
             job,
             settings,
-            build(job, settings.standardize, design),
+            build([job], settings.standardize, design)[0],
             Trained([], [], 0, None),
         )
     settings = replace(settings, n_steps=round(job.effort * settings.n_steps))
     own = [job.on(split) for split in job.splits] or [job]
-    graphs = [build(j, settings.standardize, design) for j in own]
+    graphs = build(own, settings.standardize, design)
     starts, rows = iter(graphs), job.rows
     descent = _descent(settings, graphs[0], rows, rows.n_observations)
     stopping = EarlyStopping(

@@ -41,5 +41,5 @@ $(BIN)/python:
 
 .venv-newest/has-test: setup.cfg
 	$(NEWEST_PYTHON) -m venv --clear .venv-newest
-	.venv-newest/bin/python -m pip install --quiet --upgrade --editable ".[test]"
+	.venv-newest/bin/python -m pip install --quiet --upgrade --editable ".[conformance]"
 	touch $@

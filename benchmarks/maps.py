@@ -1,6 +1,8 @@
 """Kohonen and counterpropagation maps beside their peers; tiles and RBFs."""
 
+from importlib.util import find_spec
 from math import isqrt
+from typing import Any
 
 import numpy as np
 from minisom import MiniSom
@@ -31,6 +33,20 @@ def errors(X: np.ndarray, prototypes: np.ndarray) -> tuple[float, float]:
     return distances.min(axis=1).mean(), is_apart.mean()
 
 
+def fastest_maps(X: np.ndarray, side: int, repeat: int) -> list[tuple[Any, ...]]:
+    """Ours and, where it is installed, fastersom's: seconds to fit, and the errors."""
+    ours = KohonenMap((side, side), max_iter=EPOCHS, random_state=0)
+    found = {"ours": (timed(ours.fit, X, repeat=repeat)[1], ours.cluster_centers_)}
+    if find_spec("fastersom"):
+        import fastersom
+        import torch
+
+        torch.set_num_threads(1)
+        peer = fastersom.SOM(side, side, n_epochs=EPOCHS, random_state=0)
+        found["fastersom"] = timed(peer.fit, X, repeat=repeat)[1], peer.weights_
+    return [(name, s, *errors(X[:20_000], own)) for name, (s, own) in found.items()]
+
+
 def compare(tables: list[Table]) -> None:
     """Trained on the first three quarters of the rows."""
     by_name = {table.name: table for table in tables}
@@ -39,10 +55,7 @@ def compare(tables: list[Table]) -> None:
     n = len(table.X) * 3 // 4
     X, y = StandardScaler().fit(table.X[:n]).transform(table.X), table.y
 
-    ours, seconds = timed(
-        KohonenMap((SIDE, SIDE), max_iter=EPOCHS, random_state=0).fit, X[:n], repeat=5
-    )
-    rows = [("ours", seconds, *errors(X[:n], ours.cluster_centers_))]
+    rows = fastest_maps(X[:n], SIDE, repeat=5)
     mini = MiniSom(SIDE, SIDE, X.shape[1], sigma=SIDE / 4, random_seed=0)
     seconds = timed(lambda: mini.train(X[:n], EPOCHS, use_epochs=True))[1]
     rows.append(("MiniSom", seconds, *errors(X[:n], mini.get_weights())))
@@ -106,11 +119,9 @@ def bump_and_mackey_glass(seeds: list[int]) -> None:
 def large_map() -> None:
     """A 30 x 30 map of 30 blobs in 40 columns."""
     X = make_blobs(200_000, 40, centers=30, cluster_std=4, random_state=0)[0]
-    model = KohonenMap((30, 30), max_iter=EPOCHS, random_state=0)
-    X = StandardScaler().fit_transform(X)
-    seconds = timed(model.fit, X, repeat=2)[1], timed(model.predict, X)[1]
+    rows = fastest_maps(StandardScaler().fit_transform(X), 30, repeat=2)
     show(
         "A map of 200,000 x 40",
-        ["fit (s)", "predict (s)", "quantisation error", "topographic error"],
-        [(*seconds, *errors(X[:20_000], model.cluster_centers_))],
+        ["", "seconds", "quantisation error", "topographic error"],
+        rows,
     )

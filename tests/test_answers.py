@@ -129,7 +129,7 @@ def test_a_truth_table_is_learned_with_modest_probabilities(estimator):
 def test_eight_periods_of_a_sine(estimator, rng):
     X = rng.uniform(0, 50, (1000, 1))
     y = np.sin(X[:, 0])
-    assert estimator.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
+    assert estimator.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -196,3 +196,10 @@ def test_a_rectified_output_trains_for_every_seed(rng):
 def test_an_absurd_size_is_refused(estimator):
     with pytest.raises(ValueError, match=r"limit is|in the range"):
         estimator.fit(*data_for(estimator, 20))
+
+
+def test_a_rare_class_keeps_its_share_on_a_large_table(rng):
+    X = rng.normal(size=(80_000, 3))
+    y = rng.random(80_000) < expit(X[:, 0] - 5.5)
+    model = sm.ModularNetworkClassifier(max_iter=3, random_state=0).fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.2)

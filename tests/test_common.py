@@ -46,7 +46,19 @@ def test_every_estimator_in_a_family_is_public():
     assert found == set(skmodular.__all__)
 
 
-@estimator_checks.parametrize_with_checks(ESTIMATORS + SPECIAL)
+def checks_with_impossible_targets(estimator):
+    if getattr(estimator, "family", None) != "gamma":
+        return {}
+    names = "general", "preserve_dtypes", "n_iter"
+    return {
+        f"check_transformer_{name}": "It ignores the tag that asks for y > 0."
+        for name in names
+    }
+
+
+@estimator_checks.parametrize_with_checks(
+    ESTIMATORS + SPECIAL, expected_failed_checks=checks_with_impossible_targets
+)
 def test_scikit_learn_check(estimator, check):
     check(estimator)
 

@@ -75,7 +75,7 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     [
         skmodular.KohonenMap(max_iter=10**7, n_jobs=2),
         skmodular.ModularNetworkRegressor(max_iter=10**9, early_stopping=False),
-        skmodular.ARTMAPClassifier(n_voters=10**6),
+        skmodular.ARTMAPClassifier(n_voters=1000),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -83,7 +83,7 @@ def test_ctrl_c_ends_a_fit_and_leaves_no_model(endless):
     alarm = Timer(1, signal.raise_signal, [signal.SIGINT])
     alarm.start()
     with pytest.raises(KeyboardInterrupt):
-        endless.fit(*data_for(endless))
+        endless.fit(*data_for(endless, 20_000))
     assert not hasattr(endless, "n_features_in_")
 
 

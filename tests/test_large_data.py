@@ -42,7 +42,8 @@ def test_a_batch_may_be_a_view(estimator, monkeypatch):
     assert_allclose(outputs(estimator, X), expected, atol=1e-6)
 
 
-@each(DEFAULTS)
+# A committee's centres alone are larger than this table.
+@each(DEFAULTS, when=lambda estimator: not hasattr(estimator, "members"))
 def test_one_hot_columns_are_never_dense_all_at_once(estimator, monkeypatch, rng):
     for module, name in (views, "_MAX_KEPT_CELLS"), (sampling, "_START_CELLS"):
         monkeypatch.setattr(module, name, 2**15)
@@ -64,7 +65,8 @@ def test_one_hot_columns_are_never_dense_all_at_once(estimator, monkeypatch, rng
     assert peak < 0.6 * 8 * np.prod(X.shape)
 
 
-@each(ESTIMATORS, when=having("n_jobs"))
+# A committee's processes would not see the patch. It has a test of its own.
+@each(ESTIMATORS, when=lambda e: having("n_jobs")(e) and not hasattr(e, "members"))
 def test_n_jobs_changes_nothing(estimator, monkeypatch):
     monkeypatch.setattr(blocks, "_CELLS_PER_BLOCK", 1)
     monkeypatch.setattr(blocks, "_BLOCKS_PER_TASK", 1)

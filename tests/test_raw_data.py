@@ -26,6 +26,11 @@ def has_no_origin(estimator):
     return estimator.get_params().get("variant", "fuzzy") == "fuzzy"
 
 
+def scales_all_columns(estimator):
+    """A committee gives other libraries' estimators the numbers as they are."""
+    return not getattr(estimator, "members", None)
+
+
 def reads_bits(estimator):
     return estimator.get_params().get("variant") == "art1"
 
@@ -75,7 +80,7 @@ def test_booleans_and_read_only_memory_maps(estimator, tmp_path):
         assert_allclose(outputs(estimator.fit(held, y), held), expected, atol=1e-9)
 
 
-@each(ESTIMATORS)
+@each(ESTIMATORS, when=scales_all_columns)
 @pytest.mark.parametrize("factor", [1e-200, 1e200])
 def test_a_common_factor_and_offset_do_not_matter(estimator, factor):
     X, y = data_for(estimator)
@@ -122,7 +127,7 @@ def test_a_column_that_was_constant_is_ignored(estimator):
     assert_array_equal(estimator.predict(X + np.eye(6)[4]), estimator.predict(X))
 
 
-@each(ESTIMATORS, when=lambda e: not reads_bits(e))
+@each(ESTIMATORS, when=lambda e: scales_all_columns(e) and not reads_bits(e))
 def test_far_rows_give_finite_output_or_a_clear_error(estimator):
     X, y = data_for(estimator)
     estimator.fit(X, y)

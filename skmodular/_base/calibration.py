@@ -16,6 +16,7 @@ CALIBRATION = "calibration"
 _MAX_ROWS = 5000
 # The precision of the belief that a model's own probabilities need no sharpening.
 TRUST = 4.0
+_FIXED = 1e6  # a precision that holds a factor where it is
 
 
 def on_validation(splits: Sequence[Split], graphs: list[Graph], node: str) -> Rows:
@@ -40,20 +41,32 @@ def power_and_offsets(
     they become as modest as the number of rows calls for.
     """
     prior = log_shares(job.rows.class_mass)
-    if job.splits:
-        rows = on_validation(job.splits, validated, node)
-    else:
+
+    def scores_of(rows: Rows) -> Array:
+        return (np.log(above_zero(rows.X)) - prior)[..., None]
+
+    def on_training() -> Rows:
         rows = stratified_head(job.rows, _MAX_ROWS)
-        rows = replace(
-            rows, X=graph.evaluate(node, rows.X), weight=to_mean_one(rows.weight)
+        return replace(rows, X=graph.evaluate(node, rows.X))
+
+    if not job.splits:
+        rows = on_training()
+        rows = replace(rows, weight=to_mean_one(rows.weight))
+        powers, offsets = fit_calibration(
+            scores_of(rows), rows, prior, np.ones(1), 0, False
         )
-    scores = (np.log(above_zero(rows.X)) - prior)[..., None]
-    trust, with_offsets = (TRUST, None) if job.splits else (0.0, False)
-    (power,), offsets = fit_calibration(
-        scores, rows, prior, np.ones(1), trust, with_offsets
-    )
-    power = power if job.splits else min(power, 1.0)
-    return power, offsets - power * prior
+        powers = np.minimum(powers, 1)
+    else:
+        rows = on_validation(job.splits, validated, node)
+        powers, offsets = fit_calibration(
+            scores_of(rows), rows, prior, np.ones(1), TRUST, None
+        )
+        if job.refits:  # the last run may have drifted from the classes' shares
+            rows = on_training()
+            offsets = fit_calibration(
+                scores_of(rows), rows, offsets, powers, _FIXED, None
+            )[1]
+    return powers[0], offsets - powers[0] * prior
 
 
 def with_calibration(graph: Graph, power: float, offsets: Array) -> Graph:

@@ -52,8 +52,7 @@ def find_copies(rows: Rows, encoder: Encoder, n_given: float) -> Copies:
     is_discrete = rows.has_classes or count_values(sample.y).max(initial=0) <= min(
         _FEW_VALUES, len(rows) / 2
     )
-    is_fine = count_values(sample.X) > _FEW_VALUES
-    if not is_discrete or np.nan_to_num(sample.X[:, is_fine] % 1).any():
+    if not (is_discrete and _are_levels(sample.X)):
         own = np.arange(len(rows))
         is_repeated = n_patterns < len(rows) / _HARDLY_REPEATED
         return Copies(
@@ -74,6 +73,14 @@ def joined(labels: Array, others: Array) -> Array:
 def count_values(X: Array) -> Array:
     ordered = np.sort(np.nan_to_num(X, nan=np.inf), axis=0)
     return 1 + (ordered[1:] != ordered[:-1]).sum(axis=0)
+
+
+def _are_levels(X: Array) -> bool:
+    """Whether each column has few values, or whole ones with few gaps between."""
+    counts = count_values(X)
+    fine, counts = X[:, counts > _FEW_VALUES], counts[counts > _FEW_VALUES]
+    ranges = np.nanmax(fine, axis=0) - np.nanmin(fine, axis=0)
+    return not np.nan_to_num(fine % 1).any() and bool((ranges <= 4 * counts).all())
 
 
 def _column_sizes(X: Array) -> Array:

@@ -46,13 +46,16 @@ def first_rows(rows: Rows, n_rows: int) -> Rows:
 
 
 def stratified_head(rows: Rows, n_rows: int) -> Rows:
-    """About `n_rows` of the first rows, with some of each class."""
+    """About `n_rows` of the first rows, with some of each class at its true share."""
     n_rows = _within_cell_limit(rows, n_rows)
     if len(rows) <= n_rows or not rows.has_classes:
         return rows[:n_rows]
     is_kept = rank_in_class(rows) < max(1, n_rows // (10 * rows.y.shape[1]))
     is_kept[:n_rows] = True
-    return rows[is_kept]
+    kept = rows[is_kept]
+    factors = rows.class_mass / np.maximum(kept.class_mass, 1e-300)
+    weight = kept.weight * kept.by_class(factors)
+    return replace(kept, weight=weight * (kept.weight.sum() / weight.sum()))
 
 
 def weighted_sample(rows: Rows, n_rows: int, rng: Rng) -> Rows:

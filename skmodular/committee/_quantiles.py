@@ -7,6 +7,9 @@ from .._utils import Array
 
 # The normal scores of the levels at which the errors' quantiles are kept.
 _SCORES = np.linspace(-6, 6, 241)
+# The same errors chose when to stop, the members' weights and the noise scale. That
+# flatters them as this many parameters would (Akaike's final prediction error).
+_N_CHOICES = 5
 
 
 def error_quantiles(errors: Array, weight: Array) -> Array:
@@ -24,7 +27,7 @@ def error_quantiles(errors: Array, weight: Array) -> Array:
         beyond = _SCORES - np.clip(_SCORES, scores[0], scores[-1])
         spread = np.sqrt(np.average(own**2, weights=weight))
         table.append(np.interp(_SCORES, scores, own[order]) + spread * beyond)
-    return np.array(table)
+    return np.array(table) * (1 + _N_CHOICES / weight.sum())
 
 
 def look_up(table: Array, levels: Array) -> Array:

@@ -68,7 +68,8 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     n_experts_ : int
     expert_coef_ : ndarray of shape (n_experts, n_classes, n_expert_features)
     intercept_ : ndarray of shape (n_experts, n_classes)
-        Each built-in expert's scores of the classes, in the scale of ``X``.
+        Each built-in expert's scores of the classes, in the scale of ``X``. With
+        early stopping, `predict_proba` calibrates their mixture; `log_density` does not.
     coef_ : ndarray
         For EM, the same as ``expert_coef_``.
     experts_ : list of estimator

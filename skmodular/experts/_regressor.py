@@ -252,7 +252,9 @@ class MixtureOfExperts(Regressor, Mixture):
         """
         with Progress(self, X, y, sample_weight) as progress:
             schema = self._training_schema(X, reset=True)
-            if not FAMILIES[self.family].is_location_scale and np.shape(y)[1:] == (1,):
+            if not FAMILIES[self.family].is_location_scale and getattr(y, "shape", ())[
+                1:
+            ] == (1,):
                 y = column_or_1d(y, warn=True)
             given = self._read_rows(schema, X, y, sample_weight, True, groups)
             if exposure is not None:

@@ -75,7 +75,7 @@ class ResponsibilityDisplay(Display):
         ax.hist(
             kept,
             10,
-            (0, 1),
+            range=(0, 1),
             color=list(colors(experts)),
             label=[f"expert {k}" for k in experts],
         )

@@ -25,7 +25,9 @@ def test_experts_learn_rules_that_one_line_cannot(solver, n_experts):
 @pytest.mark.parametrize("solver", ["em", "gradient"])
 def test_the_attributes_give_the_probabilities_and_the_posterior(solver):
     X, y = two_rules(300)
-    model = MixtureOfExpertsClassifier(2, solver=solver, random_state=0).fit(X, y)
+    model = MixtureOfExpertsClassifier(
+        2, solver=solver, early_stopping=False, random_state=0
+    ).fit(X, y)
     gates = softmax(X @ model.gate_coef_.T + model.gate_intercept_, axis=1)
     experts = softmax(
         np.einsum("nd,kcd->nkc", X, model.expert_coef_) + model.intercept_, axis=2

@@ -74,10 +74,10 @@ def test_backpropagation_gives_the_gradient_of_any_graph(network):
         builder.add(step)
     objective = Objective([builder.graph], np.float64)
     data, direction = (
-        objective.prepare([rows])[0],
+        objective.prepare([rows]),
         1e-6 * rng.normal(size=len(objective.point)),
     )
-    objective.backpropagate(data, 1 / len(rows))
+    objective.backpropagate(data[0], 1 / len(rows))
     above, below = (
         sum(objective.mean_costs(data, objective.point + step).values())
         for step in (direction, -direction)

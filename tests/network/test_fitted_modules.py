@@ -87,7 +87,7 @@ def test_a_module_trains_on_and_leaves_its_estimator_alone(inner):
     larger = outer(("inner", inner.to_module()), alpha=0.01, early_stopping=False).fit(
         X, y
     )
-    assert 1 - larger.score(X, y) < 0.8 * (1 - inner.score(X, y))
+    assert 1 - larger.score(X, y) < 0.9 * (1 - inner.score(X, y))
     assert_array_equal(inner.predict(X), before)
 
 

@@ -44,13 +44,16 @@ def real_clusters(tables: list[Table], seeds: list[int]) -> None:
 
 def variants() -> None:
     """One pass over 30 blobs."""
-    X, rows = blobs(5000, 16), []
+    X, rows = blobs(2000, 16), []
     peers = {
-        "gaussian": (1e-3, artlib.GaussianART(1e-3, np.full(16, 0.1))),
+        # Our vigilance is for each column, and artlib's for all sixteen together.
+        "gaussian": (1e-3 ** (1 / 16), artlib.GaussianART(1e-3, np.full(16, 0.1))),
         "hypersphere": (0.85, artlib.HypersphereART(0.85, 1e-3, 1.0, 2.0)),
     }
     for variant, (vigilance, peer) in peers.items():
-        model = ARTClusterer(variant, vigilance=vigilance, bounds=(0, 1))
+        model = ARTClusterer(
+            variant, vigilance=vigilance, initial_std=0.1, bounds=(0, 1)
+        )
         ours, seconds = timed(lambda m: clone(m).partial_fit(X), model, repeat=3)
         theirs = timed(peer.fit, X)[1]
         rows.append(

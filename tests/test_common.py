@@ -49,7 +49,7 @@ def test_every_estimator_in_a_family_is_public():
 def checks_with_impossible_targets(estimator):
     if getattr(estimator, "family", None) != "gamma":
         return {}
-    names = "general", "preserve_dtypes", "n_iter"
+    names = "general", "preserve_dtypes", "n_iter", "data_not_an_array"
     return {
         f"check_transformer_{name}": "It ignores the tag that asks for y > 0."
         for name in names

@@ -80,6 +80,8 @@ def test_an_install_with_nowhere_to_cache(tmp_path):
     ids=lambda model: type(model).__name__,
 )
 def test_ctrl_c_ends_a_fit_and_leaves_no_model(endless):
+    # A process that was started in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     alarm = Timer(1, signal.raise_signal, [signal.SIGINT])
     alarm.start()
     with pytest.raises(KeyboardInterrupt):

@@ -185,7 +185,9 @@ class Encoder(Record):
     def collapse(self, expanded: Array) -> Array:
         """Take expanded columns back to cells. A category gets its strongest level."""
         cells = np.empty((len(expanded), self.schema.n_columns))
-        cells[:, self.numeric_columns] = expanded[:, : len(self.numeric_columns)]
+        # A slice is many times faster than a list of all the columns.
+        places = self.numeric_columns if self.categories else slice(None)
+        cells[:, places] = expanded[:, : len(self.numeric_columns)]
         for j, category in self.categories.items():
             shares = expanded[:, self.sources == j][:, : category["table"].shape[1]]
             if shares.shape[1] < len(category["codes"]):

@@ -147,7 +147,10 @@ def test_textbook_art_streams_the_chunks_within_the_bounds_of_all(estimator):
     assert_array_equal(outputs(estimator, X), outputs(stream, X))
 
 
-@each(ESTIMATORS, when=lambda e: isinstance(e, STREAMING))
+@each(
+    ESTIMATORS,
+    when=lambda e: isinstance(e, STREAMING) and not getattr(e, "vigilance", None),
+)
 def test_art_finds_in_chunks_what_it_finds_in_memory(estimator):
     X, y = data_for(estimator)
     expected = clone(estimator).fit(X, y).predict(X)

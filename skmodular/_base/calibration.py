@@ -46,7 +46,9 @@ def power_and_offsets(
         return (np.log(above_zero(rows.X)) - prior)[..., None]
 
     def on_training() -> Rows:
-        rows = stratified_head(job.rows, _MAX_ROWS)
+        # A larger table can show a smaller drift.
+        size = np.clip(len(job.rows) // 2, _MAX_ROWS, 10 * _MAX_ROWS)
+        rows = stratified_head(job.rows, int(size))
         return replace(rows, X=graph.evaluate(node, rows.X))
 
     if not job.splits:

@@ -90,9 +90,8 @@ def _with_noise(job: Job, graph: Graph, rows: Rows) -> tuple[Graph, Array]:
     size = max(1, sample_size(4 * job.encoder.width, _MAX_NOISE_ROWS) // len(parts))
     rows = rows[np.concatenate([np.arange(len(part)) < size for part in parts])]
     # Unequal weights tell less about the errors than their sum says (Kish's formula).
-    rows = replace(
-        rows, weight=rows.weight * (rows.weight.sum() / np.sum(rows.weight**2))
-    )
+    share = min(rows.weight.sum() / np.sum(rows.weight**2), 1)
+    rows = replace(rows, weight=share * rows.weight)
     x = np.concatenate([job.encoder.encode(part.X[:size]) for part in parts])
     predicted, errors = y_scaling.apply(rows.X), (rows.y - rows.X) / y_scaling.scale
     weights = NoiseScale.weights_for(x, predicted, errors, rows.weight)

@@ -69,7 +69,7 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     expert_coef_ : ndarray of shape (n_experts, n_classes, n_expert_features)
     intercept_ : ndarray of shape (n_experts, n_classes)
         Each built-in expert's scores of the classes, in the scale of ``X``. With
-        early stopping, `predict_proba` calibrates their mixture; `log_density` does not.
+        early stopping, `predict_proba` is calibrated, and `log_density` is not.
     coef_ : ndarray
         For EM, the same as ``expert_coef_``.
     experts_ : list of estimator

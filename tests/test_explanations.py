@@ -62,7 +62,7 @@ def test_local_coefficients_of_a_plane(rng):
 @pytest.mark.parametrize("degree", [1, 2, 3])
 def test_local_coefficients_are_the_taylor_polynomial(degree, rng):
     X = rng.uniform(1, 3, (200, 2))
-    model = sm.SplineNetRegressor(6, degree=degree, refine=False).fit(
+    model = sm.SplineNetRegressor(6, degree=degree, refine=False, random_state=0).fit(
         X, np.sin(X.prod(axis=1))
     )
     coef, terms = model.local_coefficients(X[:1])[0], PolynomialFeatures(degree)

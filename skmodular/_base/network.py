@@ -10,7 +10,7 @@ from sklearn.utils.metaestimators import available_if
 
 from .._data import (
     AllRows,
-    Encoding,
+    ColumnNeeds,
     Rows,
     Scaling,
     Schema,
@@ -34,7 +34,7 @@ from .progress import Progress
 class Needs(NamedTuple):
     """How a solver wants its rows. For the last two, see `Job`."""
 
-    encoding: Encoding
+    encoding: ColumnNeeds
     validation_fraction: float = 0.0
     raw_inputs: bool = False
     raw_target: bool = False
@@ -215,13 +215,15 @@ class NetworkEstimator(Estimator):
         """What each class's weights are multiplied by."""
         return np.ones(len(class_mass))
 
-    def _fit_target_scaling(self, rows: AllRows, encoding: Encoding) -> Scaling | None:
+    def _fit_target_scaling(
+        self, rows: AllRows, encoding: ColumnNeeds
+    ) -> Scaling | None:
         return None
 
-    def _encoding(self, has_user_parts: bool = False, **options: Any) -> Encoding:
+    def _encoding(self, has_user_parts: bool = False, **options: Any) -> ColumnNeeds:
         """The user's own parts may need their inputs uncentred."""
         unscaled = "none" if has_user_parts else "center"
-        return Encoding("standard" if self.standardize else unscaled, **options)
+        return ColumnNeeds("standard" if self.standardize else unscaled, **options)
 
     def _read_validation(
         self, schema: Schema, X: Table, y: Table, sample_weight: Table

@@ -6,9 +6,9 @@ from typing import Any, cast
 
 from .._data import (
     AllRows,
+    ColumnNeeds,
     Copies,
     Encoder,
-    Encoding,
     Rows,
     Schema,
     Split,
@@ -35,7 +35,7 @@ from .job import Job
 def raw_job(
     schema: Schema,
     given: AllRows,
-    encoding: Encoding,
+    encoding: ColumnNeeds,
     class_factors: Array,
     rng: Rng,
     encoder: Encoder | None = None,

@@ -7,7 +7,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from .._data import (
     AllRows,
-    Encoding,
+    ColumnNeeds,
     Scaling,
     computed,
     fit_scaling,
@@ -72,7 +72,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
             self.n_outputs_ = shape[1] if len(shape) > 1 else 1
         return partial(read_values, n_outputs=self.n_outputs_), self.n_outputs_
 
-    def _fit_target_scaling(self, rows: AllRows, encoding: Encoding) -> Scaling:
+    def _fit_target_scaling(self, rows: AllRows, encoding: ColumnNeeds) -> Scaling:
         if encoding.scaling == "none":
             return Scaling.identity(self.n_outputs_)
         return fit_scaling(rows, lambda rows: rows.y)

@@ -17,7 +17,7 @@ from .dask import (
     stack_parts,
 )
 from .encoder import Encoder, affine_encoder
-from .encoding import Encoding, fit_encoder
+from .encoding import ColumnNeeds, fit_encoder
 from .filling import with_gaps_filled
 from .merging import distinct_rows, merge_duplicates
 from .rows import Rows, joined_rows, unlabelled

@@ -42,7 +42,7 @@ def positions(cells: Array) -> Array:
 
 
 def fit_category(mass: Array, coding: str, is_batch: bool) -> Category:
-    """From the weight of each level. For `coding`, see `Encoding.categories`."""
+    """From the weight of each level. For `coding`, see `ColumnNeeds.categories`."""
     present = np.flatnonzero(mass)
     most, free = _MAX_INDICATORS, FEW_LEVELS
     if coding in ("reference", "all"):

@@ -24,7 +24,7 @@ _LEAST_SCALE = 0.25
 _MIN_ROWS_FOR_CURVES = 20
 
 
-class Encoding(NamedTuple):
+class ColumnNeeds(NamedTuple):
     """What a model needs of its inputs.
 
     scaling
@@ -53,7 +53,7 @@ class Encoding(NamedTuple):
 def fit_encoder(
     schema: Schema,
     rows: Rows,
-    encoding: Encoding,
+    encoding: ColumnNeeds,
     full: AllRows | None = None,
     is_batch: bool = False,
 ) -> Encoder:
@@ -126,7 +126,7 @@ def _bin_means(ordered: Array, categorical: list[int]) -> Array:
 def _numeric_scaling(
     summary: Summary,
     spreads: Array,
-    encoding: Encoding,
+    encoding: ColumnNeeds,
     is_number: Array,
     is_batch: bool,
 ) -> Scaling:
@@ -156,7 +156,7 @@ def _numeric_scaling(
     return Scaling(mean, np.where(is_kept, 1, standard.scale))
 
 
-def _indicator_scaling(shares: Array, encoding: Encoding) -> Scaling:
+def _indicator_scaling(shares: Array, encoding: ColumnNeeds) -> Scaling:
     """For the indicators of one column, which are 1 in these shares of the rows."""
     ones = np.ones(len(shares))
     if encoding.scaling == "range":  # two levels differ in two indicators

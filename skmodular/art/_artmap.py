@@ -21,7 +21,7 @@ from .._base import (
 )
 from .._data import (
     AllRows,
-    Encoding,
+    ColumnNeeds,
     Readable,
     Rows,
     Schema,
@@ -375,7 +375,7 @@ class ARTMAPClassifier(Classifier):
     def _start(self, schema: Schema, rows: AllRows, is_batch: bool = False) -> None:
         """Take the bounds from the rows, and forget all categories."""
         is_linear = self.bounds is not None or self.n_voters == 1
-        encoding = Encoding(Fuzzy.scaling, is_linear, categories="distance")
+        encoding = ColumnNeeds(Fuzzy.scaling, is_linear, categories="distance")
         self.encoder_, self.bounds_ = fit_art_encoder(
             schema, rows, encoding, self.bounds, is_batch
         )
@@ -467,7 +467,7 @@ class ARTMAPClassifier(Classifier):
         job = raw_job(
             self.encoder_.schema,
             rows_of(X, y, groups),
-            Encoding(),
+            ColumnNeeds(),
             equal,
             rng,
             self.encoder_,

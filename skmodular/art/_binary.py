@@ -14,8 +14,8 @@ from scipy.sparse import issparse
 
 from .._data import (
     CATEGORY,
+    ColumnNeeds,
     Encoder,
-    Encoding,
     Scaling,
     Schema,
     affine_encoder,
@@ -49,7 +49,7 @@ def bit_encoder(schema: Schema, X: Table, is_batch: bool) -> Encoder:
     """An encoder that leaves numbers as they are, and gives each level a bit."""
     encoder = affine_encoder(schema, Scaling.identity(schema.n_columns))
     if CATEGORY in schema.kinds:
-        encoding = Encoding(Binary.scaling, gaps="fill", categories="distance")
+        encoding = ColumnNeeds(Binary.scaling, gaps="fill", categories="distance")
         encoder = fit_encoder(schema, unlabelled(X), encoding, is_batch=is_batch)
     return replace(encoder, **Scaling.identity(encoder.width)._asdict())
 

@@ -7,8 +7,8 @@ import numpy as np
 from .._data import (
     CATEGORY,
     AllRows,
+    ColumnNeeds,
     Encoder,
-    Encoding,
     Readable,
     Schema,
     column_bounds,
@@ -45,7 +45,7 @@ def check_bounds(bounds: Any, X: Readable) -> Array:
 
 
 def fit_art_encoder(
-    schema: Schema, rows: AllRows, encoding: Encoding, bounds: Any, is_batch: bool
+    schema: Schema, rows: AllRows, encoding: ColumnNeeds, bounds: Any, is_batch: bool
 ) -> tuple[Encoder, Array]:
     """The encoder, and the bounds of the user's columns that it scales by."""
     bounds = check_bounds(bounds, extremes(rows))

@@ -16,7 +16,7 @@ from .._base import (
 )
 from .._data import (
     Chunks,
-    Encoding,
+    ColumnNeeds,
     Readable,
     Schema,
     after_batch,
@@ -392,7 +392,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
     ) -> Readable:
         """Fix the bounds, forget all categories, and encode `X`."""
         is_linear = self.vigilance is not None or self.bounds is not None
-        encoding = Encoding(
+        encoding = ColumnNeeds(
             VARIANTS[self.variant].scaling, is_linear, "fill", "distance"
         )
         if self.variant == "art1":

@@ -16,7 +16,7 @@ from ._resonance import Categories
 class Variant(Protocol):
     """How a kind of ART reads a table, and shows its categories to the user."""
 
-    scaling: ClassVar[str]  # of its `Encoding`
+    scaling: ClassVar[str]  # of its `ColumnNeeds`
     # The learning rate of categories that will be joined.
     slow_rate: ClassVar[float | None]
 

@@ -16,7 +16,7 @@ from .._base import (
     Result,
     row_by_row,
 )
-from .._data import Encoding
+from .._data import ColumnNeeds
 from .._engine import INPUT, TARGET, VALIDATION_FRACTION, plain_step
 from .._utils import (
     CLASS_WEIGHT,
@@ -128,7 +128,9 @@ class _Committee(NetworkEstimator):
         return members
 
     def _needs(self) -> Needs:
-        return Needs(Encoding(), VALIDATION_FRACTION, raw_inputs=True, raw_target=True)
+        return Needs(
+            ColumnNeeds(), VALIDATION_FRACTION, raw_inputs=True, raw_target=True
+        )
 
     def _split(self, job: Job, given: Any) -> Job:
         return with_folds(job, given, self.cv, self._class_factors(given.class_mass))

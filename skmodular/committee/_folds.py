@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from .._base import Job, raw_job, with_splits
-from .._data import Encoding, Rows, Split
+from .._data import ColumnNeeds, Rows, Split
 from .._utils import Array
 
 # Up to each number of rows: the share that a fold validates on, and how many are used.
@@ -32,7 +32,7 @@ def with_folds(job: Job, given: Rows, cv: Any, class_factors: Array) -> Job:
                 "A split of cv has a side with no row of positive weight. Change cv."
             )
         return raw_job(
-            job.encoder.schema, rows, Encoding(), class_factors, job.rng, job.encoder
+            job.encoder.schema, rows, ColumnNeeds(), class_factors, job.rng, job.encoder
         ).rows
 
     y = given.labels if given.has_classes else given.y.squeeze()

@@ -21,8 +21,8 @@ from .._base import (
     with_splits,
 )
 from .._data import (
+    ColumnNeeds,
     Encoder,
-    Encoding,
     Rows,
     Split,
     dense_rows,
@@ -43,7 +43,7 @@ _KERNEL_WORK, _FEWEST_UNITS, _MOST_UNITS = 2e9, 200, 2000
 # Averaging over folds makes up for shorter training.
 _EFFORT = 0.65
 # Other estimators get numbers as they are, without gaps, and indicators for levels.
-_PLAIN = Encoding("none", is_linear=True, categories="all")
+_PLAIN = ColumnNeeds("none", is_linear=True, categories="all")
 
 
 class Fold(NamedTuple):
@@ -70,7 +70,7 @@ def default_members(rows: Rows) -> Members:
 
 
 def train_members(
-    job: Job, members: Members, encoding: Encoding, classes: Array | None
+    job: Job, members: Members, encoding: ColumnNeeds, classes: Array | None
 ) -> list[list[Fold]]:
     """Each member's folds. `encoding` is that of the job's own encoder."""
     encoders = {encoding: job.encoder}

@@ -6,7 +6,7 @@ import joblib
 import numpy as np
 
 from .._base import Job, Result, log_shares, power_and_offsets, with_calibration
-from .._data import Encoding, Rows, Scaling, joined_rows, sample_size
+from .._data import ColumnNeeds, Rows, Scaling, joined_rows, sample_size
 from .._engine import INPUT, Graph, Step, Weights, plain_step
 from .._utils import Array, State
 from ..modules import (
@@ -27,7 +27,7 @@ _MAX_NOISE_ROWS = 20_000
 
 
 def fit_committee(
-    job: Job, members: Members, encoding: Encoding, classes: Array | None
+    job: Job, members: Members, encoding: ColumnNeeds, classes: Array | None
 ) -> Result:
     folds = train_members(job, members, encoding, classes)
     parts = [split.validation for split in job.splits] or [job.rows]

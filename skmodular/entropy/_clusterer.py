@@ -10,7 +10,7 @@ from sklearn.base import ClusterMixin
 
 from .._base import Progress, Quantizer, fit_method, row_by_row, starting_centers
 from .._data import (
-    Encoding,
+    ColumnNeeds,
     distinct_rows,
     encode_rows,
     fit_encoder,
@@ -192,7 +192,7 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
             )
             index, mass, inverse = distinct_rows(given.X, given.y, given.weight, rng)
             distinct = replace(given.subset(index), weight=mass)
-            encoding = Encoding("isotropic", gaps="fill", categories="distance")
+            encoding = ColumnNeeds("isotropic", gaps="fill", categories="distance")
             self.encoder_ = encoder = fit_encoder(schema, distinct, encoding)
             encoded = encode_rows(encoder, given)
             rows = replace(encoded.subset(index), weight=to_mean_one(mass))

@@ -9,7 +9,7 @@ import numpy as np
 from .._engine import Graph
 from .._numerics import posterior
 from .._utils import Array
-from ._evidence import Units
+from ._evidence import Grouping
 from ._gate import Gate
 from ._layout import Layout, reordered
 
@@ -50,7 +50,7 @@ def expectation_maximization(
     gate: Gate,
     experts: Experts,
     layout: Layout,
-    units: Units,
+    grouping: Grouping,
     responsibilities: Array,
     iterations: Iterable[int],
     tol: float,
@@ -60,17 +60,19 @@ def expectation_maximization(
     revivals: list[int] = []
     converged, previous = False, -np.inf
     n_revivals = _REVIVALS_PER_EXPERT * layout.n_experts
-    min_units = experts.min_rows if units.of_row is None else 1
+    min_units = experts.min_rows if grouping.of_row is None else 1
     for iteration in iterations:
-        gates = gate.improve(responsibilities * units.weight[:, None])
+        gates = gate.improve(responsibilities * grouping.weight[:, None])
         log_densities = experts.improve(
-            units.by_row(responsibilities) * units.row_weight[:, None]
+            grouping.by_row(responsibilities) * grouping.row_weight[:, None]
         )
         responsibilities, log_likelihoods = posterior(
-            gates, units.totals(log_densities)
+            gates, grouping.totals(log_densities)
         )
-        total = units.weight @ log_likelihoods + gate.log_prior() + experts.log_prior()
-        objectives.append(float(total / units.row_weight.sum()))
+        total = (
+            grouping.weight @ log_likelihoods + gate.log_prior() + experts.log_prior()
+        )
+        objectives.append(float(total / grouping.row_weight.sum()))
         converged, previous = objectives[-1] - previous < tol, objectives[-1]
         if len(revivals) < n_revivals and _revive(
             responsibilities, log_likelihoods, min_units
@@ -80,14 +82,18 @@ def expectation_maximization(
         if converged:
             break
     graph = layout.graph(gate.coef, experts.graph())
-    mass, is_exact = units.weight @ responsibilities, experts.are_exact()
+    mass, is_exact = grouping.weight @ responsibilities, experts.are_exact()
     # An exact expert is a true regime only if the gates can tell where it holds.
-    is_scattered = units.weight @ (responsibilities * gates) < _CLEAR_GATE * mass
+    is_scattered = grouping.weight @ (responsibilities * gates) < _CLEAR_GATE * mass
     is_tiny = responsibilities.sum(axis=0) < 2 * min_units + 1
     has_collapsed = bool(
         (is_exact & (is_scattered | is_tiny)).any() and not is_exact.all()
     )
-    shares = units.row_weight @ units.by_row(responsibilities) / units.row_weight.sum()
+    shares = (
+        grouping.row_weight
+        @ grouping.by_row(responsibilities)
+        / grouping.row_weight.sum()
+    )
     graph = reordered(graph, layout, shares)
     return Run(
         layout,

@@ -52,10 +52,10 @@ def _rescaled(job: Job, rows: Rows, total: float, is_survey: bool) -> Job:
     return replace(job, rows=rows, is_survey=is_survey)
 
 
-class Units(NamedTuple):
-    """The units that each follow one expert: the rows, or else their groups.
+class Grouping(NamedTuple):
+    """The groups of rows that each follow one expert. By default each row is one.
 
-    A unit counts `weight` times. In a group, a row's density counts `row_weight` times.
+    A group counts `weight` times. Within it, a row's density counts `row_weight` times.
     """
 
     weight: Array

@@ -13,7 +13,7 @@ from .._numerics import (
     with_ones,
 )
 from .._utils import Array
-from ._evidence import Units
+from ._evidence import Grouping
 from ._layout import Layout
 
 # Clusters that a gate can separate exactly would drive its weights to infinity.
@@ -34,9 +34,11 @@ def gate_penalty(coef: Array, alpha: float) -> Array:
 class Gate:
     """Linear softmax gates. `coef` has a column per branch, and the intercept last."""
 
-    def __init__(self, X: Array, layout: Layout, alpha: float, units: Units) -> None:
+    def __init__(
+        self, X: Array, layout: Layout, alpha: float, grouping: Grouping
+    ) -> None:
         self._layout = layout
-        self._design = with_ones(units.means(X[:, layout.gate_columns]))
+        self._design = with_ones(grouping.means(X[:, layout.gate_columns]))
         self._alpha = alpha
         self.coef = np.zeros((self._design.shape[1], n_branches(layout.branching)))
 

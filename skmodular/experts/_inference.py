@@ -16,7 +16,7 @@ from .._engine import Graph
 from .._families import Family, point_of
 from .._numerics import levels, with_ones
 from .._utils import Array, State
-from ._evidence import Units
+from ._evidence import Grouping
 from ._layout import EXPERT_INPUT, GATE_INPUT, Layout, gates_of, posterior_of
 
 MAX_PARAMETERS = 2000
@@ -113,10 +113,10 @@ def _statistics(
     groups: Array | None = None,
 ) -> tuple[Array, Array]:
     """The observed information, and the sum of the squares of the units' scores."""
-    units, rows = Units.of(weight, groups), Rows(X, y, weight)
-    gates, shares = gates_of(graph, X, units), posterior_of(graph, rows, units)[0]
+    grouping, rows = Grouping.of(weight, groups), Rows(X, y, weight)
+    gates, shares = gates_of(graph, X, grouping), posterior_of(graph, rows, grouping)[0]
     design = with_ones(graph.evaluate(EXPERT_INPUT, X))
-    gate_design = with_ones(units.means(graph.evaluate(GATE_INPUT, X)))
+    gate_design = with_ones(grouping.means(graph.evaluate(GATE_INPUT, X)))
     eta = graph.evaluate(graph["densities"].inputs[0], X)
     at = point_of(family, eta, y, graph.weights["densities"]["log_noise"])
     scores, curvatures = (
@@ -128,7 +128,7 @@ def _statistics(
     above = (tree.under @ tree.siblings)[:, tree.is_free]
 
     blocks, of_experts, of_gates = [], [], []
-    for k, counts in enumerate(units.by_row(shares).T * weight):
+    for k, counts in enumerate(grouping.by_row(shares).T * weight):
         own = []
         for m in range(at.eta.shape[2]):
             block, slopes = _of_expert(
@@ -136,14 +136,16 @@ def _statistics(
             )
             size = len(block) - (not family.dispersion_name)
             blocks.append(block[:size, :size])
-            own.append(units.totals(slopes[:, :size]))
+            own.append(grouping.totals(slopes[:, :size]))
         of_experts.append(np.hstack(own))
         of_gates.append(
             _outer_rows(tree.under[k, tree.is_free] - above[k] * chances, gate_design)
         )
     complete = block_diag(
         *blocks,
-        _of_gates(gate_design, chances, units.weight[:, None] * (shares @ above), tree),
+        _of_gates(
+            gate_design, chances, grouping.weight[:, None] * (shares @ above), tree
+        ),
     )
 
     # Not knowing each unit's expert costs the variance of its score over the experts.
@@ -153,8 +155,10 @@ def _statistics(
         places = np.r_[k * size : (k + 1) * size, first_gate : len(complete)]
         score = np.hstack([of_experts[k], of_gates[k]])
         means[:, places] += share[:, None] * score
-        complete[np.ix_(places, places)] -= (score.T * (units.weight * share)) @ score
-    weighted = means * units.weight[:, None]
+        complete[np.ix_(places, places)] -= (
+            score.T * (grouping.weight * share)
+        ) @ score
+    weighted = means * grouping.weight[:, None]
     return complete + weighted.T @ means, weighted.T @ weighted
 
 

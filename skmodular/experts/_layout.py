@@ -10,7 +10,7 @@ from .._engine import FEATURES, INPUT, Graph, plain_step
 from .._numerics import levels, posterior
 from .._utils import Array
 from ..modules import Columns, GatedSum, Linear, MixtureLikelihood, Softmax, TreeSoftmax
-from ._evidence import Units
+from ._evidence import Grouping
 
 GATE_INPUT, EXPERT_INPUT = "gate columns", "expert columns"
 # The built-in experts' linear node, where their outputs are a function of it.
@@ -48,19 +48,19 @@ class Layout:
         return Graph(steps, "mixture", weights, {FEATURES: "gate"})
 
 
-def gates_of(graph: Graph, X: Readable, units: Units) -> Array:
+def gates_of(graph: Graph, X: Readable, grouping: Grouping) -> Array:
     """Each unit's gates. A group's read the means of its rows."""
-    if units.of_row is None:
+    if grouping.of_row is None:
         return graph.evaluate("gate", X)
-    values = {GATE_INPUT: units.means(graph.evaluate(GATE_INPUT, X))}
+    values = {GATE_INPUT: grouping.means(graph.evaluate(GATE_INPUT, X))}
     values["gate scores"] = graph.run(graph["gate scores"], values)
     return graph.run(graph["gate"], values)
 
 
-def posterior_of(graph: Graph, rows: Rows, units: Units) -> tuple[Array, Array]:
+def posterior_of(graph: Graph, rows: Rows, grouping: Grouping) -> tuple[Array, Array]:
     """Each unit's responsibilities, and its log-likelihood."""
-    log_densities = units.totals(graph.evaluate("densities", rows.X, rows.y))
-    return posterior(gates_of(graph, rows.X, units), log_densities)
+    log_densities = grouping.totals(graph.evaluate("densities", rows.X, rows.y))
+    return posterior(gates_of(graph, rows.X, grouping), log_densities)
 
 
 def reordered(graph: Graph, layout: Layout, shares: Array) -> Graph:

@@ -24,7 +24,7 @@ from .._utils import (
     settings_of,
 )
 from ..modules import Fitted
-from ._evidence import Units, with_evidence
+from ._evidence import Grouping, with_evidence
 from ._inference import MAX_PARAMETERS
 from ._layout import EXPERT_INPUT, GATE_INPUT, posterior_of
 from ._selection import criteria
@@ -78,9 +78,10 @@ class Mixture(NetworkEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        _, log_likelihoods, units = self._posterior(X, y, None, groups, exposure)
-        return units.by_row(
-            log_likelihoods / units.totals(np.ones((len(units.row_weight), 1)))[:, 0]
+        _, log_likelihoods, grouping = self._posterior(X, y, None, groups, exposure)
+        return grouping.by_row(
+            log_likelihoods
+            / grouping.totals(np.ones((len(grouping.row_weight), 1)))[:, 0]
         )
 
     def responsibilities(
@@ -99,8 +100,8 @@ class Mixture(NetworkEstimator):
         -------
         ndarray of shape (n_samples, n_experts)
         """
-        shares, _, units = self._posterior(X, y, None, groups, exposure)
-        return units.by_row(shares)
+        shares, _, grouping = self._posterior(X, y, None, groups, exposure)
+        return grouping.by_row(shares)
 
     def bic(
         self,
@@ -281,34 +282,36 @@ class Mixture(NetworkEstimator):
             self.family,
         )
 
-    def _units(self, weight: Array, subjects: Array | None) -> Units:
+    def _grouping(self, weight: Array, subjects: Array | None) -> Grouping:
         """Only under EM does a group share its expert."""
-        return Units.of(weight, subjects if hasattr(self, "objective_curve_") else None)
+        return Grouping.of(
+            weight, subjects if hasattr(self, "objective_curve_") else None
+        )
 
     def _posterior(
         self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table
-    ) -> tuple[Array, Array, Units]:
+    ) -> tuple[Array, Array, Grouping]:
         """Each unit's responsibilities and log-likelihood."""
         rows, graph = self._labelled(X, y, sample_weight, groups, exposure), self._graph
-        units = self._units(rows.weight, rows.subjects)
+        grouping = self._grouping(rows.weight, rows.subjects)
         shares, log_likelihoods = posterior_of(
             graph,
             with_exposure(rows) if FAMILIES[self.family].is_count else rows,
-            units,
+            grouping,
         )
-        if rows.has_classes and units.of_row is None:  # as calibrated
+        if rows.has_classes and grouping.of_row is None:  # as calibrated
             log_likelihoods = np.log(
                 graph.evaluate(graph.output, rows.X)[range(len(rows)), rows.labels]
             )
         elif y_scaling := self._y_scaling:
             log_likelihoods -= (
-                units.totals(np.ones((len(rows), 1)))[:, 0]
+                grouping.totals(np.ones((len(rows), 1)))[:, 0]
                 * np.log(y_scaling.scale).sum()
             )
-        return shares, log_likelihoods, units
+        return shares, log_likelihoods, grouping
 
     def _criteria(self, *arguments: Table) -> dict[str, float]:
-        shares, log_likelihoods, units = self._posterior(*arguments)
+        shares, log_likelihoods, grouping = self._posterior(*arguments)
         if self.n_parameters_ is None:
             raise ValueError(
                 "The expert has no coef_, so its parameters cannot be counted. Compare "
@@ -317,8 +320,8 @@ class Mixture(NetworkEstimator):
         return criteria(
             shares,
             log_likelihoods,
-            units.weight,
-            units.row_weight.sum(),
+            grouping.weight,
+            grouping.row_weight.sum(),
             self.n_parameters_,
         )
 

@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar, column_or_1d
 from .._base import Progress, Regressor, fit_method, row_by_row
 from .._data import (
     AllRows,
-    Encoding,
+    ColumnNeeds,
     Scaling,
     derived,
     map_blocks,
@@ -384,8 +384,8 @@ class MixtureOfExperts(Regressor, Mixture):
         rng = make_rng(random_state)
         # The rows of a group have one expert in each draw.
         n_rows = len(self._read(X))
-        units = self._units(np.ones(n_rows), read_groups(groups, n_rows))
-        chances = units.by_row(rng.random((len(units.weight), n_draws)))
+        grouping = self._grouping(np.ones(n_rows), read_groups(groups, n_rows))
+        chances = grouping.by_row(rng.random((len(grouping.weight), n_draws)))
         values = self._values(
             X, partial(Predictive.sample, rng=rng), n_draws, groups, exposure, chances
         )
@@ -557,10 +557,12 @@ class MixtureOfExperts(Regressor, Mixture):
         """A function of each block's `Predictive`, and of its rows of the `others`."""
         X, graph, log_noise = self._read(X), self._graph, self._log_noise
         exposure = read_exposure(exposure, len(X), self.family)
-        units = self._units(np.ones(len(X)), read_groups(groups, len(X)))
+        grouping = self._grouping(np.ones(len(X)), read_groups(groups, len(X)))
         gates = derived(partial(graph.evaluate, "gate"), X, width=len(log_noise))
         gates = (
-            gates if units.index is None else units.by_row(gates_of(graph, X, units))
+            gates
+            if grouping.of_row is None
+            else grouping.by_row(gates_of(graph, X, grouping))
         )
 
         def of_block(X: Array, gates: Array, exposure: Array, *others: Array) -> Array:
@@ -596,7 +598,7 @@ class MixtureOfExperts(Regressor, Mixture):
         )
         return tags
 
-    def _fit_target_scaling(self, rows: AllRows, encoding: Encoding) -> Scaling:
+    def _fit_target_scaling(self, rows: AllRows, encoding: ColumnNeeds) -> Scaling:
         # A density needs some width, even around a constant target.
         mean, scale = super()._fit_target_scaling(rows, encoding)
         return Scaling(

@@ -14,13 +14,13 @@ from .._engine import Graph
 from .._utils import Array
 from ._calibration import validation_widening, widened
 from ._em import Experts, Run, expectation_maximization
-from ._evidence import Units
+from ._evidence import Grouping
 from ._gate import Gate
 from ._layout import Layout, posterior_of
 from ._starts import (
     adam_responsibilities,
     resplit_responsibilities,
-    shares_of_units,
+    shares_of_groups,
     start_responsibilities,
 )
 
@@ -102,26 +102,26 @@ class Search:
         )
 
     def _run(self, layout: Layout, best: Graph | None, job: Job, start: int) -> Run:
-        rows, units = job.rows, Units.of(job.rows.weight, job.rows.subjects)
+        rows, grouping = job.rows, Grouping.of(job.rows.weight, job.rows.subjects)
         is_large = (
-            len(rows) >= _MANY_ROWS and layout.n_experts > 1 and units.of_row is None
+            len(rows) >= _MANY_ROWS and layout.n_experts > 1 and grouping.of_row is None
         )
         if best and start % 5:
-            shares = resplit_responsibilities(best, rows, layout, units, job.rng)
+            shares = resplit_responsibilities(best, rows, layout, grouping, job.rng)
         elif start == 0 and self.descends and is_large:
             shares = adam_responsibilities(job, rows, layout)
         else:
             shares = start_responsibilities(rows, layout, self.family, start, job.rng)
         gate, experts = (
-            Gate(rows.X, layout, self.alpha, units),
+            Gate(rows.X, layout, self.alpha, grouping),
             self.experts(rows, layout),
         )
         with job.stage(
             "EM", self.max_iter, lambda: layout.graph(gate.coef, experts.graph())
         ) as iterations:
-            shares = shares_of_units(shares, units)
+            shares = shares_of_groups(shares, grouping)
             return expectation_maximization(
-                gate, experts, layout, units, shares, iterations, self.tol
+                gate, experts, layout, grouping, shares, iterations, self.tol
             )
 
     def _is_degenerate(self, run: Run) -> bool:
@@ -134,19 +134,23 @@ class Search:
         return first_best(sound or runs, lambda run: run.objectives[-1])
 
     def _criteria(self, job: Job, run: Run) -> dict[str, Any]:
-        units, n_rows = (
-            Units.of(job.rows.weight, job.rows.subjects),
+        grouping, n_rows = (
+            Grouping.of(job.rows.weight, job.rows.subjects),
             job.rows.weight.sum(),
         )
-        shares, log_likelihoods = posterior_of(run.graph, job.rows, units)
+        shares, log_likelihoods = posterior_of(run.graph, job.rows, grouping)
         if job.y_scaling and not job.raw_target:
             log_likelihoods = (
                 log_likelihoods
-                - units.totals(np.ones((len(job.rows), 1)))[:, 0]
+                - grouping.totals(np.ones((len(job.rows), 1)))[:, 0]
                 * np.log(job.y_scaling.scale).sum()
             )
         found = criteria(
-            shares, log_likelihoods, units.weight, n_rows, self.n_parameters(run.layout)
+            shares,
+            log_likelihoods,
+            grouping.weight,
+            n_rows,
+            self.n_parameters(run.layout),
         )
         sizes = {
             "least_share": run.least_share,

@@ -16,7 +16,7 @@ from .._utils import State, counts_in, require_at_most, warn_unconverged
 from ..modules import Fitted
 from ._categorical import SoftmaxExperts
 from ._em import Run
-from ._evidence import Units
+from ._evidence import Grouping
 from ._gate import gate_penalty
 from ._gaussian import LinearExperts
 from ._generalized import GeneralizedExperts
@@ -149,9 +149,9 @@ def _by_em(job: Job, settings: Settings) -> tuple[Layout, Result]:
     sample = (
         job.rows if job.rows.subjects is not None else first_rows(job.rows, _EM_ROWS)
     )
-    units = Units.of(sample.weight, sample.subjects)
+    grouping = Grouping.of(sample.weight, sample.subjects)
     shares = np.average(
-        units.by_row(posterior_of(run.graph, sample, units)[0]),
+        grouping.by_row(posterior_of(run.graph, sample, grouping)[0]),
         axis=0,
         weights=sample.weight,
     )

@@ -16,7 +16,7 @@ from .._numerics import (
     squared_distances,
 )
 from .._utils import Array, Rng
-from ._evidence import Units
+from ._evidence import Grouping
 from ._gaussian import LinearExperts
 from ._layout import Layout, posterior_of
 
@@ -57,14 +57,14 @@ def adam_responsibilities(job: Job, rows: Rows, layout: Layout) -> Array:
         return training
 
     best = first_best(map(attempt, range(3)), lambda training: training.score)
-    return _softened(posterior_of(best.graph, rows, Units.of(rows.weight))[0])
+    return _softened(posterior_of(best.graph, rows, Grouping.of(rows.weight))[0])
 
 
 def resplit_responsibilities(
-    graph: Graph, rows: Rows, layout: Layout, units: Units, rng: Rng
+    graph: Graph, rows: Rows, layout: Layout, grouping: Grouping, rng: Rng
 ) -> Array:
     """A fitted mixture's shares, with the rows of two experts pooled and cut anew."""
-    shares = _softened(units.by_row(posterior_of(graph, rows, units)[0]))
+    shares = _softened(grouping.by_row(posterior_of(graph, rows, grouping)[0]))
     odds = (rows.weight @ shares) ** 2
     pair = rng.choice(layout.n_experts, 2, replace=False, p=odds / odds.sum())
     pooled = shares[:, pair].sum(axis=1)
@@ -75,11 +75,11 @@ def resplit_responsibilities(
     return _softened(shares)
 
 
-def shares_of_units(shares: Array, units: Units) -> Array:
+def shares_of_groups(shares: Array, grouping: Grouping) -> Array:
     """A group goes to the expert that its rows favour more than other groups do."""
-    if units.of_row is None:
+    if grouping.of_row is None:
         return shares
-    means = units.means(shares)
+    means = grouping.means(shares)
     leads = (means - means.mean(axis=0)) / (means.std(axis=0) + 1e-12)
     return _softened(np.eye(shares.shape[1])[leads.argmax(axis=1)])
 

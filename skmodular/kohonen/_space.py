@@ -7,8 +7,8 @@ import numpy as np
 
 from .._data import (
     AllRows,
+    ColumnNeeds,
     Encoder,
-    Encoding,
     Rows,
     Schema,
     column_positions,
@@ -56,7 +56,7 @@ def fit_map_encoder(
     is_batch: bool,
 ) -> Encoder:
     """Angles and overlaps are measured from zero, so they get no centring or curve."""
-    encoding = Encoding(
+    encoding = ColumnNeeds(
         "standard" if standardize else "isotropic",
         metric.has_origin,
         "keep",

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from skmodular._data import Encoding, Schema, fit_encoder, unlabelled
+from skmodular._data import ColumnNeeds, Schema, fit_encoder, unlabelled
 
 
 def encoder_of(X, **options):
     schema = Schema.of(X)
-    return fit_encoder(schema, unlabelled(schema.read(X)), Encoding(**options))
+    return fit_encoder(schema, unlabelled(schema.read(X)), ColumnNeeds(**options))
 
 
 @given(st.integers(0, 99), st.floats(0.1, 3), st.floats(0, 0.5))

@@ -23,6 +23,8 @@ BELOW |= {
     "plot": {*LAYERS, *FAMILIES, "committee"},
     "export": {*LAYERS, *FAMILIES},
     "tables": {"_utils", "_data"},
+    "state": {*LAYERS, *FAMILIES},
+    "_migrations": {*LAYERS, *FAMILIES, "committee", "state"},
 }
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("*/__init__.py"))
 

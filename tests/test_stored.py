@@ -94,6 +94,17 @@ def test_the_models_of_every_format_still_work(number):
         assert all(np.isfinite(output).all() for output in use(model, *data))
 
 
+def test_the_streams_of_format_2_go_on_learning():
+    """Each was stored during its warm-up, or after it."""
+    with lzma.open(Path(__file__).parent / "stored/format_2_streams.pickle.xz") as file:
+        records = pickle.load(file)
+    assert len(records) > 20
+    for model, X, y, before, after in records:
+        assert_allclose(outputs(model, X[:5]), before, atol=1e-9)
+        model.partial_fit(X, y)
+        assert_allclose(outputs(model, X[:5]), after, rtol=1e-3, atol=1e-3)
+
+
 @each(ESTIMATORS)
 def test_pickle_holds_only_public_classes(estimator):
     X, y = data_for(estimator)

@@ -20,6 +20,7 @@ from .encoder import Encoder, affine_encoder
 from .encoding import ColumnNeeds, fit_encoder
 from .filling import with_gaps_filled
 from .merging import distinct_rows, merge_duplicates
+from .record import Record
 from .rows import Rows, joined_rows, unlabelled
 from .sampling import (
     dense_rows,

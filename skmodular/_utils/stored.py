@@ -5,7 +5,7 @@ from functools import partial
 from inspect import signature
 from typing import Any, TypeVar
 
-FORMAT = 2
+FORMAT = 3
 
 Kind = TypeVar("Kind", bound=type)
 State = dict[str, Any]

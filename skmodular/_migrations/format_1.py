@@ -1,4 +1,4 @@
-"""The steps that bring the attributes of a stored model up to the present format."""
+"""From format 1 to format 2, which added the encoder and the roles of nodes."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,28 +7,28 @@ from typing import Any
 
 import numpy as np
 
-from ._data import NUMBER_COLUMN, Encoder, Scaling, Schema, affine_encoder
-from ._engine import FEATURES, INPUT, READOUT
-from ._numerics import Spheres
-from ._utils import State, migration
-from .art import ARTClusterer, ARTMAPClassifier
-from .cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
-from .entropy import MaxEntropyClusterer
-from .experts import (
+from .._data import NUMBER_COLUMN, Encoder, Scaling, Schema, affine_encoder
+from .._engine import FEATURES, INPUT, READOUT
+from .._numerics import Spheres
+from .._utils import State, migration
+from ..art import ARTClusterer, ARTMAPClassifier
+from ..cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
+from ..entropy import MaxEntropyClusterer
+from ..experts import (
     MixtureOfExperts,
     MixtureOfExpertsClassifier,
     PairwiseModuleClassifier,
 )
-from .hybrid import (
+from ..hybrid import (
     CounterpropagationClassifier,
     CounterpropagationRegressor,
     RBFNetClassifier,
     RBFNetRegressor,
     SplineNetRegressor,
 )
-from .kohonen import KohonenMap
-from .modules import Network, Standardize
-from .network import (
+from ..kohonen import KohonenMap
+from ..modules import Network, Standardize
+from ..network import (
     LVQClassifier,
     ModularNetworkClassifier,
     ModularNetworkClusterer,

@@ -184,6 +184,15 @@ def data_for(estimator, n_rows=120):
     return X, labels if is_classifier(estimator) else None
 
 
+def job_of(estimator, X, y, sample_weight=None, groups=None):
+    """What the estimator's solver would be given."""
+    model = clone(estimator)
+    schema = model._training_schema(X, reset=True)
+    rows = model._read_rows(schema, X, y, sample_weight, reset=True, groups=groups)
+    given = model._given(schema, rows, X=X)
+    return model._learner().job_for(given, np.random.default_rng(0))
+
+
 def outputs(model, X):
     """All that a model says of some rows. `transform` may only scale them."""
     predicted = model.predict_proba(X) if is_classifier(model) else model.predict(X)

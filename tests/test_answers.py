@@ -9,7 +9,15 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import skmodular as sm
 from skmodular import modules as m
-from tests.catalog import DEFAULTS, NETWORKS, data_for, each, having, is_supervised
+from tests.catalog import (
+    DEFAULTS,
+    NETWORKS,
+    data_for,
+    each,
+    having,
+    is_supervised,
+    job_of,
+)
 
 WITH_INTERVALS = [e for e in DEFAULTS if hasattr(e, "predict_quantiles")]
 
@@ -25,26 +33,15 @@ def coverage(model, X, y):
     return np.mean((lower <= y) & (y <= upper))
 
 
-def splits_of(estimator, monkeypatch, *data, **options):
-    jobs, solve = [], type(estimator)._solve
-    monkeypatch.setattr(
-        type(estimator),
-        "_solve",
-        lambda self, job: jobs.append(job) or solve(self, job),
-    )
-    estimator.fit(*data, **options)
-    return jobs[0].splits
-
-
 @pytest.mark.parametrize(
     ("jitter", "has_groups"), [(0, False), (0.02, False), (3, True)]
 )
-def test_copies_and_groups_stay_on_one_side(jitter, has_groups, monkeypatch, rng):
+def test_copies_and_groups_stay_on_one_side(jitter, has_groups, rng):
     specimen = np.arange(60).repeat(5)
     X = rng.normal(size=(60, 6))[specimen] + rng.normal(0, jitter, (300, 6))
     model = sm.ModularNetworkRegressor(max_iter=1, standardize=False)
     y, groups = specimen + rng.random(300), specimen if has_groups else None
-    splits = splits_of(model, monkeypatch, X, y, groups=groups)
+    splits = job_of(model, X, y, groups=groups).splits
     assert len(splits) > 1
     for training, validation, _ in splits:
         assert not set(training.y[:, 0] // 1) & set(validation.y[:, 0] // 1)

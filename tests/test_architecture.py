@@ -1,5 +1,6 @@
 import ast
 import inspect
+import pickle
 import re
 from copy import deepcopy
 from dataclasses import replace
@@ -10,7 +11,7 @@ import pytest
 from numpy.testing import assert_equal
 
 import skmodular
-from tests.catalog import ESTIMATORS, data_for, each
+from tests.catalog import ESTIMATORS, data_for, each, job_of
 
 ROOT = Path(skmodular.__file__).parent
 LAYERS = ["_utils", "_data", "_numerics", "_families", "_engine", "modules", "_base"]
@@ -71,21 +72,15 @@ def test_an_estimator_has_few_ancestors_and_its_source_can_be_read(name):
 
 
 @each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "to_module"))
-def test_a_solver_can_run_twice_and_leaves_the_estimator_alone(estimator, monkeypatch):
-    solve, weights = type(estimator)._solve, []
-
-    def solve_twice(self, job):
-        before = vars(self).copy()
-        for _ in range(2):
-            result = solve(self, replace(job, rng=deepcopy(job.rng)))
-            weights.append(result.graph.weights)
-        assert vars(self).keys() == before.keys()
-        assert all(value is before[name] for name, value in vars(self).items())
-        return result
-
-    monkeypatch.setattr(type(estimator), "_solve", solve_twice)
-    estimator.fit(*data_for(estimator, 40))
-    assert_equal(weights[::2], weights[1::2])
+def test_a_learner_is_a_value_that_can_run_twice(estimator):
+    X, y = data_for(estimator, 40)
+    learner = pickle.loads(pickle.dumps(estimator._learner()))
+    job = job_of(estimator, X, y)
+    first, second = (
+        learner.solve(replace(job, rng=deepcopy(job.rng))) for _ in range(2)
+    )
+    assert_equal(first.graph.weights, second.graph.weights)
+    assert vars(estimator).keys() == estimator.get_params(deep=False).keys()
 
 
 def test_only_the_displays_import_matplotlib():

@@ -77,5 +77,5 @@ def test_artmap_keeps_an_old_class_when_a_new_one_comes():
 
 def test_the_rows_of_the_warm_up_are_let_go():
     model = sm.RBFNetRegressor(random_state=0)
-    assert "kept" in streamed(model, *curved(model, 900), 300)._stream
-    assert "kept" not in streamed(model, *curved(model, 300), 300)._stream
+    assert streamed(model, *curved(model, 900), 300)._stream.kept
+    assert not streamed(model, *curved(model, 300), 300)._stream.kept

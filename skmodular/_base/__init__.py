@@ -3,40 +3,37 @@
 from .calibration import (
     CALIBRATION,
     TRUST,
+    calibrated,
+    can_calibrate,
     log_shares,
-    on_validation,
     power_and_offsets,
     with_calibration,
-    with_mean_kept,
 )
 from .classifier import Classifier
 from .clusterer import Quantizer
 from .descending import input_noise_level, train, without_costs
 from .estimator import Estimator
-from .job import (
-    ENCODED_INPUT,
-    PREDICTION,
-    Job,
-    Result,
+from .intervals import quantiles_from, with_intervals, with_scale_in_output
+from .job import ENCODED_INPUT, PREDICTION, EncodedJob, Job, RawJob, Result, ScaledJob
+from .learner import ASSESSED_ROWS, Learner, predictions
+from .methods import fit_method, partial_fit_method, row_by_row
+from .network import NetworkEstimator
+from .noise import NOISE_SCALE, with_noise_scale
+from .partial_fit import can_stream, classifier_partial_fit, regressor_partial_fit
+from .preparing import Holdout, Needs, Past, encoded, observed, prepare
+from .progress import UNWATCHED, Progress
+from .regressor import Regressor
+from .restarts import first_best, restarts
+from .solving import (
     finish,
     finish_readout,
     in_memory,
     mean_error,
-    on_raw_columns,
     run_starts,
     sampled,
+    with_mean_kept,
 )
-from .methods import fit_method, partial_fit_method, row_by_row
-from .network import Needs, NetworkEstimator
-from .preparing import raw_job, with_splits, with_validation_set
-from .progress import UNWATCHED, Progress
-from .regressor import Regressor
-from .restarts import first_best, restarts
-from .stream import (
-    can_stream,
-    classifier_partial_fit,
-    learn_batch,
-    regressor_partial_fit,
-)
+from .stream import MEMORY
+from .stream_state import KeptRows, RunningAverage, SolverMemory, Stream, TargetBounds
 from .supplied import fit_with_weights, starting_centers
 from .warm_up import warm_up

@@ -5,14 +5,7 @@ from typing import Any
 
 from sklearn.base import ClassifierMixin
 
-from .._data import (
-    class_factors,
-    computed,
-    find_classes,
-    one_hot,
-    require_target,
-    without_later_classes,
-)
+from .._data import OpenClassWeight, computed, find_classes, one_hot, require_target
 from .._utils import Array, Table
 from .estimator import Estimator, TargetReader
 from .explaining import feature_importances
@@ -86,8 +79,12 @@ class Classifier(ClassifierMixin, Estimator):
         if len(self.classes_) < 2:
             raise ValueError("y has only 1 class. A classifier needs at least two.")
 
-    def _class_factors(self, class_mass: Array) -> Array:
-        class_weight = self.class_weight
-        if self._takes_new_classes:
-            class_weight = without_later_classes(class_weight, self.classes_)
-        return class_factors(class_weight, self.classes_, class_mass)
+    @property
+    def _class_labels(self) -> Array:
+        return self.classes_
+
+    @property
+    def _class_weight(self) -> Any:
+        if self._takes_new_classes and isinstance(self.class_weight, dict):
+            return OpenClassWeight(self.class_weight)
+        return self.class_weight

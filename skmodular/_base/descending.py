@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data import Rows, first_rows
+from .._data import Rows, Split, first_rows
 from .._engine import Descent, EarlyStopping, Graph, Training
-from .job import Job, mean_error
+from .job import Job
+from .solving import mean_error
 
-_COMPARED_ROWS, _CLEARLY_LESS = 1000, 0.7
+_COMPARED_ROWS = 1000
+# A local start is better if it has less than this share of the trained graph's error.
+_CLEARLY_LESS = 0.7
+_NOISE_ROWS = 2000
 
 # Builds a graph, with its costs and starting weights, from some training rows.
 Starter = Callable[[Rows], Graph]
@@ -33,27 +37,29 @@ def train(
         training = job.training(start(job.rows), dtype=dtype)
         training.run(job.rows, descent)
     else:
-        training = job.training(
-            *(start(split.training) for split in job.splits), dtype=dtype
-        )
+        graphs = [start(split.training) for split in job.splits]
+        training = job.training(*graphs, dtype=dtype)
         training.search(job.splits, descent, stopping or EarlyStopping(), job.refits)
-        if local_start:
-            (own, validation, _), trained = job.splits[0], training.validated[0]
-            validation = first_rows(validation, _COMPARED_ROWS)
-            if mean_error(local_start(own), validation) < _CLEARLY_LESS * mean_error(
-                trained, validation
-            ):
-                return train(job, local_start, descent, stopping, dtype=dtype)
+        if local_start and _is_better(
+            local_start, training.validated[0], job.splits[0]
+        ):
+            return train(job, local_start, descent, stopping, dtype=dtype)
         if job.refits:
             training.settle(job.rows, descent)
     training.finish(job.rows, job.full, descent)
     return training
 
 
+def _is_better(start: Starter, trained: Graph, split: Split) -> bool:
+    validation = first_rows(split.validation, _COMPARED_ROWS)
+    untrained_error = mean_error(start(split.training), validation)
+    return untrained_error < _CLEARLY_LESS * mean_error(trained, validation)
+
+
 def input_noise_level(rows: Rows) -> float:
     """The noise that keeps a classifier smooth. It grows with the columns per row."""
     sparseness = min(rows.X.shape[1] / rows.n_observations, 1)
-    return float(np.sqrt(np.mean(first_rows(rows, 2000).X ** 2) * sparseness))
+    return float(np.sqrt(np.mean(first_rows(rows, _NOISE_ROWS).X ** 2) * sparseness))
 
 
 def without_costs(graph: Graph) -> Graph:

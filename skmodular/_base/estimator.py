@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from inspect import get_annotations
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,8 @@ from .._data import (
     with_later_columns,
     with_room_for_levels,
 )
-from .._utils import Table, storable
+from .._utils import Array, Table, storable
+from .stream_state import Stream
 
 # Checks the targets of some rows, and gives them with a column each.
 TargetReader = Callable[[Table], Readable]
@@ -47,7 +49,7 @@ class Estimator(
     """An estimator that predicts, transforms and reports its progress."""
 
     encoder_: Encoder
-    _stream: dict[str, Any] = {}  # what `partial_fit` remembers between batches
+    _stream: Stream | None = None
     _takes_gaps = True
     _fits_chunks = True  # whether `fit` can leave a Dask collection on its workers
 
@@ -64,7 +66,8 @@ class Estimator(
         return schema.read(X, type(self).__name__)
 
     def _check_lazy_columns(self, X: Table, schema: Schema) -> None:
-        self._check_names(head := placeholder(X))
+        head = placeholder(X)
+        self._check_names(head)
         schema.require_width(head.shape[1], type(self).__name__)
 
     def _check_names(self, X: Table) -> None:
@@ -82,13 +85,23 @@ class Estimator(
             return self.encoder_.schema
         if not self._fits_chunks:
             refuse_dask(self, X)
-        for name in [n for n in vars(self) if n.endswith("_") and n[0] != "_"]:
-            delattr(self, name)
-        self.__dict__.pop("_stream", None)
+        self._forget()
         schema = Schema.of(X, self._takes_gaps, self._known_schemas())
         validate_data(self, placeholder(X) if is_dask(X) else X, skip_check_array=True)
         self.n_features_in_ = schema.n_columns
         return schema
+
+    def _forget(self) -> None:
+        """Drop the fitted attributes, and the private state that the classes declare.
+
+        Other private attributes are scikit-learn's, such as the callbacks.
+        """
+        kinds = (kind for kind in type(self).__mro__ if issubclass(kind, Estimator))
+        declared = {name for kind in kinds for name in get_annotations(kind)}
+        for name in list(vars(self)):
+            is_fitted = name in declared if name.startswith("_") else name.endswith("_")
+            if is_fitted:
+                delattr(self, name)
 
     def _known_schemas(self) -> list[Schema]:
         """Those of the fitted parts that the estimator was given."""
@@ -99,9 +112,21 @@ class Estimator(
         if not self.__sklearn_is_fitted__():
             return self._training_schema(X, reset=True)
         self._check_names(X)
-        if "kept" in self._stream:
+        if self._stream and self._stream.kept:
             return with_later_columns(self.encoder_.schema, X)
         return with_room_for_levels(self.encoder_, X)
+
+    def _stream_so_far(self, n_fitted_rows: int) -> Stream | None:
+        """None for a first batch. A model from `fit` counts as `n_fitted_rows`."""
+        if not self.__sklearn_is_fitted__():
+            return None
+        return self._stream or Stream(n_started=n_fitted_rows)
+
+    def _has_other_kinds(self, schema: Schema) -> bool:
+        """Whether a batch has shown what a column holds, which was empty till now."""
+        return self.__sklearn_is_fitted__() and (
+            schema.kinds != self.encoder_.schema.kinds
+        )
 
     def _read_rows(
         self,
@@ -140,6 +165,14 @@ class Estimator(
         """How to read the targets, and their width. `reset` learns their form."""
         return None, 0
 
+    @property
+    def _class_labels(self) -> Array | None:
+        return None
+
+    @property
+    def _class_weight(self) -> Any:
+        return None
+
     def _require_fitted(self) -> None:
         # check_is_fitted builds the tags, which takes as long as predicting a row.
         if not self.__sklearn_is_fitted__():
@@ -152,7 +185,8 @@ class Estimator(
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan, tags.input_tags.sparse = self._takes_gaps, True
+        tags.input_tags.allow_nan = self._takes_gaps
+        tags.input_tags.sparse = True
         return tags
 
     def __getstate__(self) -> dict[str, Any]:

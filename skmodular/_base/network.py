@@ -3,7 +3,7 @@
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
@@ -11,43 +11,47 @@ from sklearn.utils.metaestimators import available_if
 from .._data import (
     AllRows,
     ColumnNeeds,
+    Given,
     Rows,
     Scaling,
     Schema,
-    fit_encoder,
+    after_batch,
+    drop_zero_weights,
     gather,
     mean_weight,
-    weigh_classes,
 )
 from .._engine import FEATURES, Graph
 from .._utils import Array, Constraints, Seed, State, Table, make_rng
 from ..modules import Network, Rescale
-from .calibration import power_and_offsets, with_calibration
 from .estimator import Estimator
 from .explaining import gradients, is_differentiable
-from .job import Job, Result, on_raw_columns
+from .job import Job, RawJob, Result
+from .learner import Learner
 from .methods import fit_method, row_by_row
-from .preparing import encoded_job, raw_job, with_splits, with_validation_set
+from .preparing import Past
 from .progress import Progress
+from .stream import updated, updated_average, with_encoders_after_batch
+from .stream_state import RunningAverage, SolverMemory, Stream, TargetBounds
+from .warm_up import first_target_bounds, warm_up, within_target_bounds
 
-
-class Needs(NamedTuple):
-    """How a solver wants its rows. For the last two, see `Job`."""
-
-    encoding: ColumnNeeds
-    validation_fraction: float = 0.0
-    raw_inputs: bool = False
-    raw_target: bool = False
+# In a stream's running average, a model from `fit` counts as this many rows.
+_ROWS_OF_A_FIT = 1000
+# After `fit`, a stream's targets count in full within this many standard deviations.
+_FITTED_REACH = 3
 
 
 class NetworkEstimator(Estimator):
-    """Takes the steps of a fit: read, split, encode, solve, calibrate and publish."""
+    """Reads the table, has its `Learner` fit it, and publishes the result."""
 
     standardize: bool
     random_state: Seed
     network_: Network
-    # Whether a stream's first batch is merged and split, as the rows of `fit` are.
+    _mean_weight: float
+    _solver_memory: SolverMemory | None = None
+    _y_is_flat: bool = False
+    # Whether a stream's first batch is shuffled and split, as the rows of `fit` are.
     _fits_first_batch = True
+    _has_members = False
     _has_slopes = True
     _parameter_constraints: Constraints = {
         "standardize": ["boolean"],
@@ -88,11 +92,13 @@ class NetworkEstimator(Estimator):
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            reset = not self._continues()
+            past = self._past()
+            reset = past is None
             schema = self._training_schema(X, reset)
-            given = self._read_rows(schema, X, y, sample_weight, reset, groups)
+            rows = self._read_rows(schema, X, y, sample_weight, reset, groups)
             validation = self._read_validation(schema, X_val, y_val, sample_weight_val)
-            self._fit(schema, given, progress, validation, continues=not reset)
+            given = self._given(schema, rows, X=X, validation=validation)
+            self._fit(self._next_learner(), given, progress, past)
         return self
 
     @row_by_row
@@ -128,7 +134,7 @@ class NetworkEstimator(Estimator):
         """
         cells = self._read(X)
         slopes = gradients(self._graph, cells)
-        return slopes[:, 0] if getattr(self, "_y_is_flat", False) else slopes
+        return slopes[:, 0] if self._y_is_flat else slopes
 
     def to_module(self, *, frozen: bool = False, features: bool = False) -> Network:
         """Return the fitted network as a module of a larger one.
@@ -157,73 +163,33 @@ class NetworkEstimator(Estimator):
         heirs = {step.owner: step.name for step in reversed(steps)}
         heirs |= {step.owner: step.name for step in steps if step.owner == step.name}
         steps = [
-            s._replace(owner=heirs[s.owner], frozen=s.frozen or frozen) for s in steps
+            step._replace(owner=heirs[step.owner], frozen=step.frozen or frozen)
+            for step in steps
         ]
-        return Network.from_graph(
-            Graph(steps, output, {heirs[k]: w for k, w in weights.items()})
-        )
+        weights = {heirs[owner]: arrays for owner, arrays in weights.items()}
+        return Network.from_graph(Graph(steps, output, weights))
 
-    def _needs(self) -> Needs:
+    def _learner(self) -> Learner:
+        """How to learn, from the parameters alone."""
         raise NotImplementedError
 
-    def _solve(self, job: Job) -> Result:
-        """Hand the job and the settings to the family's solver."""
-        raise NotImplementedError
+    def _next_learner(self) -> Learner:
+        """The learner for this call of `fit`, which may go on from a fitted network."""
+        return self._learner()
 
-    def _update(self, job: Job, graph: Graph, history: State) -> Result:
-        """As `_solve`, to teach the fitted graph a later batch of raw rows.
-
-        `history` is that of the batch's previous piece, if there was one.
-        """
-        raise NotImplementedError
-
-    @property
-    def _is_textbook(self) -> bool:
-        """Whether the settings ask for the plain algorithm and its own outputs."""
-        return False
-
-    @property
-    def _shares_folds(self) -> bool:
-        """Whether one solve gives a validated graph for each split."""
-        return False
-
-    def _calibrate(self, job: Job, result: Result) -> Graph:
-        """The result's graph, with probabilities that hold on the validation rows."""
-        if not self._calibrates(job):
-            return result.graph
-        return with_calibration(result.graph, *self._power_and_offsets(job, result))
-
-    def _calibrates(self, job: Job) -> bool:
-        is_later_batch = job.is_batch and not job.splits
-        return (
-            job.rows.has_classes
-            and bool(self._needs().validation_fraction)
-            and not is_later_batch
-        )
-
-    def _power_and_offsets(self, job: Job, result: Result) -> tuple[float, Array]:
-        validated = result.validated or [
-            self._solve(job.on(s)).graph for s in job.splits
-        ]
-        return power_and_offsets(job, result.graph, validated, result.graph.output)
-
-    def _continues(self) -> bool:
-        """Whether `fit` goes on from the fitted network."""
-        return False
-
-    def _class_factors(self, class_mass: Array) -> Array:
-        """What each class's weights are multiplied by."""
-        return np.ones(len(class_mass))
-
-    def _fit_target_scaling(
-        self, rows: AllRows, encoding: ColumnNeeds
-    ) -> Scaling | None:
+    def _past(self) -> Past | None:
+        """What `fit` keeps, if it goes on from the fitted network."""
         return None
 
-    def _encoding(self, has_user_parts: bool = False, **options: Any) -> ColumnNeeds:
+    def _column_needs(
+        self, has_user_parts: bool = False, **options: Any
+    ) -> ColumnNeeds:
         """The user's own parts may need their inputs uncentred."""
         unscaled = "none" if has_user_parts else "center"
         return ColumnNeeds("standard" if self.standardize else unscaled, **options)
+
+    def _given(self, schema: Schema, rows: AllRows, **others: Any) -> Given:
+        return Given(schema, rows, classes=self._class_labels, **others)
 
     def _read_validation(
         self, schema: Schema, X: Table, y: Table, sample_weight: Table
@@ -232,7 +198,7 @@ class NetworkEstimator(Estimator):
             return None
         if X is None or y is None:
             raise ValueError("A validation set needs both X_val and y_val.")
-        if not self._needs().validation_fraction:
+        if not self._learner().folds:
             raise ValueError(
                 "These settings use no validation set, for instance because "
                 "early_stopping is False. Leave out X_val and y_val."
@@ -242,84 +208,99 @@ class NetworkEstimator(Estimator):
 
     def _fit(
         self,
-        schema: Schema,
-        given: AllRows,
+        learner: Learner,
+        given: Given,
         progress: Progress,
-        validation: Rows | None = None,
-        continues: bool = False,
-        is_batch: bool = False,
+        past: Past | None = None,
     ) -> None:
-        encoder = self.encoder_ if continues else None
-        self._mean_weight, factors = (
-            mean_weight(given),
-            self._class_factors(given.class_mass),
-        )
-        job = raw_job(
-            schema,
-            given,
-            self._needs().encoding,
-            factors,
+        self._mean_weight = mean_weight(given.rows)
+        job = learner.job_for(given, make_rng(self.random_state), past)
+        result = learner.solve(self._watched(job, progress))
+        self._publish(job, learner.assessed(job, result))
+
+    def _learn_batch(self, schema: Schema, rows: Rows, progress: Progress) -> None:
+        """Start a network from a batch of raw rows, or teach it one more."""
+        learner = self._learner()
+        rows = drop_zero_weights(rows)
+        if rows.y.shape[1] and not learner.is_textbook:
+            self._learn_with_warm_up(learner, schema, rows, progress)
+        elif self.__sklearn_is_fitted__():
+            job, graph = self._later_batch(learner, schema, rows, progress)
+            self._publish(job, updated(learner, job, graph, self._solver_memory))
+        else:
+            self._start_stream(learner, schema, rows, progress)
+
+    def _learn_with_warm_up(
+        self, learner: Learner, schema: Schema, rows: Rows, progress: Progress
+    ) -> None:
+        stream = self._stream_so_far(_ROWS_OF_A_FIT)
+        stream, first_rows = warm_up(stream, rows, self._has_other_kinds(schema))
+        rows = first_rows or rows
+        if not rows.has_classes:
+            bounds = self._target_bounds(stream, first_rows)
+            rows, bounds = within_target_bounds(rows, bounds)
+            stream = replace(stream, target_bounds=bounds)
+        if first_rows:
+            self._start_stream(learner, schema, rows, progress)
+        else:
+            job, graph = self._later_batch(learner, schema, rows, progress)
+            average = stream.average or RunningAverage({}, age=stream.n_started)
+            result, average = updated_average(
+                learner, job, graph, self._solver_memory, average
+            )
+            self._publish(job, result)
+            stream = replace(stream, average=average)
+        self._stream = stream
+
+    def _target_bounds(self, stream: Stream, first_rows: Rows | None) -> TargetBounds:
+        if first_rows:
+            return first_target_bounds(first_rows.y)
+        if stream.target_bounds:
+            return stream.target_bounds
+        # A reach of zero is no bound, which suits a target that was never scaled.
+        mean, scale = self._y_scaling or np.zeros((2, self.n_outputs_))
+        return TargetBounds(mean, _FITTED_REACH * scale)
+
+    def _start_stream(
+        self, learner: Learner, schema: Schema, rows: Rows, progress: Progress
+    ) -> None:
+        if learner.is_textbook or not self._fits_first_batch:
+            needs = replace(learner.needs, keeps_order=True)
+            learner = replace(learner, needs=needs, folds=None)
+        self._fit(learner, self._given(schema, rows, is_batch=True), progress)
+
+    def _later_batch(
+        self, learner: Learner, schema: Schema, rows: Rows, progress: Progress
+    ) -> tuple[Job, Graph]:
+        """The job for a batch, and the fitted graph, ready for its new levels."""
+        encoder = after_batch(self.encoder_, schema, rows.X)
+        graph = self._graph
+        if encoder is not self.encoder_:
+            graph = with_encoders_after_batch(graph, schema, rows.X)
+        needs = replace(learner.needs, form=RawJob, keeps_order=True)
+        job = replace(learner, needs=needs, folds=None).job_for(
+            self._given(schema, rows, is_batch=True),
             make_rng(self.random_state),
-            encoder,
-            is_batch,
+            Past(encoder, mean_weight=self._mean_weight),
         )
-        job = (
-            with_validation_set(job, validation, factors)
-            if validation
-            else self._split(job, given)
-        )
-        self._run(self._encoded(job, continues), progress)
-
-    def _split(self, job: Job, given: AllRows) -> Job:
-        return with_splits(job, self._needs().validation_fraction)
-
-    def _start_stream(self, schema: Schema, rows: Rows, progress: Progress) -> None:
-        if self._fits_first_batch and not self._is_textbook:
-            return self._fit(schema, rows, progress, is_batch=True)
-        self._mean_weight = mean_weight(rows)
-        rows = weigh_classes(
-            rows, self._class_factors(rows.class_mass) / self._mean_weight
-        )
-        encoder = fit_encoder(schema, rows, self._needs().encoding, is_batch=True)
-        job = Job(rows, encoder, None, make_rng(self.random_state), is_batch=True)
-        return self._run(self._encoded(job), progress)
-
-    def _encoded(self, job: Job, continues: bool = False) -> Job:
-        """A job of raw rows, with its inputs encoded and its targets scaled."""
-        encoding, _, raw_inputs, raw_target = self._needs()
-        y_scaling = (
-            self._y_scaling
-            if continues
-            else self._fit_target_scaling(job.table, encoding)
-        )
-        y_scaling = y_scaling.open_ended() if y_scaling and job.is_batch else y_scaling
-        job = replace(
-            job, y_scaling=y_scaling, raw_inputs=raw_inputs, raw_target=raw_target
-        )
-        return encoded_job(
-            job, encoding.categories == "means" and not job.is_batch, not continues
-        )
+        return self._watched(job, progress), graph
 
     def _watched(self, job: Job, progress: Progress) -> Job:
-        return replace(job, progress=progress, describe=partial(self._snapshot, job))
+        return replace(job, progress=progress.describing(partial(self._snapshot, job)))
 
-    def _run(self, job: Job, progress: Progress) -> None:
-        result = self._solve(self._watched(job, progress))
-        self._publish(job, self._calibrate(job, result), result.history)
+    def _publish(self, job: Job, result: Result) -> None:
+        self.__dict__.update(result.history, **self._attributes(job, result.graph))
 
-    def _publish(self, job: Job, graph: Graph, history: State) -> None:
-        self.__dict__.update(history, **self._attributes(job, graph))
-
-    def _attributes(self, job: Job, graph: Graph) -> dict[str, Any]:
+    def _attributes(self, job: Job, graph: Graph) -> State:
         """What `predict` and `transform` need to know of a solver's graph."""
         features = graph.evaluate(graph.roles[FEATURES], job.rows.X[:1])
         return {
             "encoder_": job.encoder,
-            "network_": Network.from_graph(on_raw_columns(job, graph)),
+            "network_": Network.from_graph(job.on_raw_columns(graph)),
             "_n_features_out": features.shape[1],
         }
 
-    def _snapshot(self, job: Job, graph: Graph) -> dict[str, Any]:
+    def _snapshot(self, job: Job, graph: Graph) -> State:
         """All that a callback needs to score a graph that is still in training."""
         return self._attributes(job, graph)
 
@@ -329,8 +310,9 @@ class NetworkEstimator(Estimator):
 
     def _evaluate(self, X: Table, role: str | None = None) -> Array:
         """The values of the node that has a role, or else of the output."""
-        X, graph = self._read(X), self.network_.to_graph()
-        return graph.evaluate(graph.roles[role] if role else graph.output, X)
+        cells = self._read(X)
+        graph = self._graph
+        return graph.evaluate(graph.roles[role] if role else graph.output, cells)
 
     @property
     def _graph(self) -> Graph:

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
+from copy import copy
 from typing import Any, Self, TypeVar
 
 from sklearn import get_config
 from sklearn.utils.metadata_routing import process_routing
 
-from .._utils import Table
+from .._engine import Graph
+from .._utils import State, Table
 
 # Returns the fitted attributes of the model as it stands, for callbacks that score it.
-Snapshot = Callable[[], dict[str, Any]]
+Snapshot = Callable[[], State]
 
 Outcome = TypeVar("Outcome")
 
@@ -22,6 +24,7 @@ class Progress:
         self, estimator: Any, X: Table, y: Table = None, sample_weight: Table = None
     ) -> None:
         self._is_watched = hasattr(estimator, "_skl_callbacks")
+        self._describe: Callable[[Graph], State] | None = None
         self._begin = self._end = {"estimator": estimator, "X": X, "y": y}
         if self._is_watched and sample_weight is not None:
             at_begin, at_end = _routed_weights(estimator, sample_weight)
@@ -40,14 +43,27 @@ class Progress:
                 **self._end, reconstruction_attributes={}
             )
 
+    def describing(self, describe: Callable[[Graph], State] | None) -> Self:
+        """The same reports, given the fitted attributes that go with a graph."""
+        if not self._is_watched:
+            return self
+        progress = copy(self)
+        progress._describe = describe
+        return progress
+
     @contextmanager
     def stage(
-        self, name: str, n_steps: int, snapshot: Snapshot | None = None
+        self, name: str, n_steps: int, current: Callable[[], Graph] | None = None
     ) -> Iterator[Iterator[int]]:
-        """Give the step numbers of a stage. A callback may end them early."""
+        """Give the step numbers of a stage. A callback may end them early.
+
+        `current` gives the graph as it stands, for callbacks that score it.
+        """
         if not self._is_watched:
             yield iter(range(n_steps))
             return
+        describe = self._describe
+        snapshot = (lambda: describe(current())) if describe and current else None
         context = self._context.subcontext(task_name=name, max_subtasks=n_steps)
         context.call_on_fit_task_begin(**self._begin)
         with closing(self._steps(context, n_steps, snapshot)) as steps:

@@ -5,16 +5,7 @@ from functools import partial
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from .._data import (
-    AllRows,
-    ColumnNeeds,
-    Scaling,
-    computed,
-    fit_scaling,
-    is_dask,
-    read_values,
-    require_target,
-)
+from .._data import computed, is_dask, read_values, require_target
 from .._utils import Array, Table
 from .estimator import TargetReader
 from .explaining import feature_importances
@@ -25,6 +16,7 @@ from .network import NetworkEstimator
 class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     """A network whose output is one or more real targets."""
 
+    n_outputs_: int
     feature_importances_ = property(feature_importances)
 
     @row_by_row
@@ -71,8 +63,3 @@ class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
             self._y_is_flat = len(shape) == 1
             self.n_outputs_ = shape[1] if len(shape) > 1 else 1
         return partial(read_values, n_outputs=self.n_outputs_), self.n_outputs_
-
-    def _fit_target_scaling(self, rows: AllRows, encoding: ColumnNeeds) -> Scaling:
-        if encoding.scaling == "none":
-            return Scaling.identity(self.n_outputs_)
-        return fit_scaling(rows, lambda rows: rows.y)

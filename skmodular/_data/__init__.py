@@ -19,6 +19,7 @@ from .dask import (
 from .encoder import Encoder, affine_encoder
 from .encoding import ColumnNeeds, fit_encoder
 from .filling import with_gaps_filled
+from .given import Given
 from .merging import distinct_rows, merge_duplicates
 from .record import Record
 from .rows import Rows, joined_rows, unlabelled
@@ -33,6 +34,7 @@ from .sampling import (
 from .scaling import Scaling, column_bounds, fit_scaling, is_one_row
 from .schema import UNSEEN, Schema, column_positions, require_names
 from .splits import (
+    Source,
     Split,
     as_observations,
     n_splits_for,
@@ -54,6 +56,7 @@ from .targets import (
 from .views import Readable, as_floats, derived, picked, whole
 from .weights import (
     MAX_REPEATED,
+    OpenClassWeight,
     check_weights,
     class_factors,
     count_observations,
@@ -62,5 +65,4 @@ from .weights import (
     require_weight,
     to_mean_one,
     weigh_classes,
-    without_later_classes,
 )

@@ -21,6 +21,13 @@ _MIN_OBSERVATIONS = 8
 _WHOLE_TABLE = 2000
 
 
+class Source(NamedTuple):
+    """The sum of the user's own weights, and whether unequal ones are no counts."""
+
+    total: float
+    is_survey: bool = False
+
+
 class Split(NamedTuple):
     """The two sides of a split, and the encoder that was fitted on the first."""
 

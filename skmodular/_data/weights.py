@@ -86,10 +86,26 @@ def weigh_classes(rows: Rows, factors: Array) -> Rows:
     return drop_zero_weights(replace(rows, weight=rows.weight * rows.by_class(factors)))
 
 
-def class_factors(class_weight: Any, classes: Array, mass: Array) -> Array:
+class OpenClassWeight(dict[Any, float]):
+    """A `class_weight` that may name classes which are yet to come."""
+
+    def among(self, classes: Array) -> dict[Any, float]:
+        """Drop the keys that are not classes yet, but are of the type to become one."""
+        known = classes.tolist()
+        is_text = isinstance(classes[0], str)
+        return {
+            key: factor
+            for key, factor in self.items()
+            if key in known or isinstance(key, str) != is_text
+        }
+
+
+def class_factors(class_weight: Any, classes: Array | None, mass: Array) -> Array:
     """Each class's factor, where `mass` is the total weight of its rows."""
-    if class_weight is None:
+    if class_weight is None or classes is None:
         return np.ones(len(mass))
+    if isinstance(class_weight, OpenClassWeight):
+        class_weight = class_weight.among(classes)
     factors = compute_class_weight(
         class_weight,
         classes=classes,
@@ -102,15 +118,3 @@ def class_factors(class_weight: Any, classes: Array, mass: Array) -> Array:
             f"weight. Got {class_weight}."
         )
     return factors
-
-
-def without_later_classes(class_weight: Any, classes: Array) -> Any:
-    """Drop the keys that are not classes yet, but are of the type to become one."""
-    if not isinstance(class_weight, dict):
-        return class_weight
-    known, is_text = classes.tolist(), isinstance(classes[0], str)
-    return {
-        key: factor
-        for key, factor in class_weight.items()
-        if key in known or isinstance(key, str) != is_text
-    }

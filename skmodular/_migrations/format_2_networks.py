@@ -1,1 +1,52 @@
 """From format 2 to format 3, for streams and the networks of modules."""
+
+from .._base import (
+    Estimator,
+    KeptRows,
+    RunningAverage,
+    SolverMemory,
+    Stream,
+    TargetBounds,
+)
+from .._utils import State, migration
+from ..experts import (
+    Covariances,
+    Inference,
+    MixtureOfExperts,
+    MixtureOfExpertsClassifier,
+)
+
+
+@migration(Estimator, 2)
+def _typed_stream(state: State) -> None:
+    if "_solver_memory" in state:
+        n_rows = state.pop("_n_rows")
+        state["_solver_memory"] = SolverMemory(n_rows, *state["_solver_memory"])
+    old = state.pop("_stream", None)
+    if not old:
+        return
+    state["_stream"] = Stream(
+        old["n_started"],
+        KeptRows(*old["kept"]) if "kept" in old else None,
+        TargetBounds(*old["bounds"]) if "bounds" in old else None,
+        RunningAverage(old["learner"], *old["errors"]) if "learner" in old else None,
+        old.get("late", []),
+    )
+
+
+def _typed_inference(state: State) -> None:
+    if "network_" not in state:
+        return
+    old = state.get("_inference", {})
+    state["_inference"] = None
+    if "objective_curve_" in state:
+        covariances = old.get("covariance")
+        state["_inference"] = Inference(
+            old.get("selection"),
+            old.get("shares"),
+            Covariances(**covariances) if covariances else None,
+        )
+
+
+for kind in MixtureOfExperts, MixtureOfExpertsClassifier:
+    migration(kind, 2)(_typed_inference)

@@ -19,7 +19,7 @@ def fit_calibration(
     base: Array,
     start: Array,
     trust: float,
-    with_offsets: bool | None,
+    with_offsets: bool | None = None,
 ) -> tuple[Array, Array]:
     """Minimise the cross-entropy of ``scores @ factors + offsets``.
 

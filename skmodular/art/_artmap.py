@@ -9,24 +9,28 @@ from sklearn.utils.multiclass import unique_labels
 
 from .._base import (
     Classifier,
+    Holdout,
+    Needs,
+    Past,
     Progress,
+    RawJob,
     fit_method,
     log_shares,
     partial_fit_method,
-    raw_job,
+    prepare,
     row_by_row,
     warm_up,
-    with_splits,
-    with_validation_set,
 )
 from .._data import (
     AllRows,
     ColumnNeeds,
+    Given,
     Readable,
     Rows,
     Schema,
     after_batch,
     as_floats,
+    class_factors,
     in_turn,
     is_dask,
     is_one_row,
@@ -255,10 +259,10 @@ class ARTMAPClassifier(Classifier):
             check_consistent_length(range(len(X)), y)
             anew = Rows(X, y, np.ones(len(y))) if is_first else None
             if self.n_voters > 1:
-                stream = self._stream or ({} if is_first else {"n_started": 0})
-                is_retyped = is_first or schema.kinds != self.encoder_.schema.kinds
                 self._stream, anew = warm_up(
-                    stream, Rows(X, y, np.ones(len(y))), is_retyped
+                    self._stream_so_far(n_fitted_rows=0),
+                    Rows(X, y, np.ones(len(y))),
+                    must_start=self._has_other_kinds(schema),
                 )
             elif is_first and self.bounds is None and is_one_row(X):
                 raise ValueError(
@@ -431,15 +435,15 @@ class ARTMAPClassifier(Classifier):
             patterns, y = with_rehearsal(patterns[:], y, before, votes, own)
         voters = train_voters(self._voters, patterns, y, settings, rng)
         self._voters = progress.collect("voters", voters, len(self._voters))
-        self._factors = self._class_factors(self._moments[:, 0, 0])
+        mass = self._moments[:, 0, 0]
+        self._factors = class_factors(self._class_weight, self.classes_, mass)
 
     def _has_late_class(self, y: Array, mass: Array) -> bool:
         """Whether a batch has a class that came after the start, and is still small."""
-        late = [
-            *self._stream.get("late", []),
-            *self.classes_[np.unique(y[mass[y] == 0])].tolist(),
-        ]
-        self._stream = self._stream | {"late": late}
+        assert self._stream
+        new = self.classes_[np.unique(y[mass[y] == 0])].tolist()
+        late = self._stream.late_classes + new
+        self._stream = replace(self._stream, late_classes=late)
         is_late = np.isin(self.classes_, late) if late else np.zeros(len(mass), bool)
         return bool((is_late & (mass < mass.mean()))[y].any())
 
@@ -463,17 +467,12 @@ class ARTMAPClassifier(Classifier):
                 read_groups(groups, len(X)),
             )
 
-        rng, equal = make_rng(self.random_state), np.ones(len(self.classes_))
-        job = raw_job(
-            self.encoder_.schema,
-            rows_of(X, y, groups),
-            ColumnNeeds(),
-            equal,
-            rng,
-            self.encoder_,
+        validation = None if X_val is None else rows_of(self._read(X_val), y_val)
+        job = prepare(
+            Given(self.encoder_.schema, rows_of(X, y, groups), validation=validation),
+            Needs(ColumnNeeds(), RawJob),
+            Holdout(VALIDATION_FRACTION),
+            make_rng(self.random_state),
+            Past(self.encoder_),
         )
-        if X_val is None:
-            job = with_splits(job, VALIDATION_FRACTION)
-        else:
-            job = with_validation_set(job, rows_of(self._read(X_val), y_val), equal)
         self._pooling = fit_pooling(job, self._settings, self.n_voters)

@@ -1,10 +1,13 @@
 """What the cascade's regressor and classifier share."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
+from sklearn.base import is_classifier
 
-from .._base import Job, Needs, NetworkEstimator, Result
+from .._base import Holdout, Learner, Needs, NetworkEstimator, Past, calibrated
 from .._engine import FEATURES
 from .._numerics import ACTIVATIONS
 from .._utils import (
@@ -29,6 +32,7 @@ class CascadeCorrelation(NetworkEstimator):
     """A network that grows one frozen hidden unit at a time."""
 
     activations_: list[str]
+    _stages: list[Array]
     _output_layer: type[Output]
     _fits_chunks = False
     _parameter_constraints: Constraints = {
@@ -51,21 +55,32 @@ class CascadeCorrelation(NetworkEstimator):
     def n_hidden_units_(self) -> int:
         return len(self.activations_)
 
-    def _continues(self) -> bool:
-        return self.warm_start and self.__sklearn_is_fitted__()
+    def _learner(self) -> Learner:
+        validates = self.early_stopping
+        columns = self._column_needs(is_linear=not validates)
+        return Learner(
+            Needs(columns, class_weight=self._class_weight),
+            partial(grow_cascade, settings=self._settings, old=Grown([], [], [], [])),
+            folds=Holdout(self.validation_fraction) if validates else None,
+            assess=calibrated if validates and is_classifier(self) else None,
+            shares_folds=validates,
+        )
 
-    def _needs(self) -> Needs:
-        encoding = self._encoding(is_linear=not self.early_stopping)
-        return Needs(encoding, self.validation_fraction * self.early_stopping)
+    def _past(self) -> Past | None:
+        if self.warm_start and self.__sklearn_is_fitted__():
+            return Past(self.encoder_, self._y_scaling)
+        return None
+
+    def _next_learner(self) -> Learner:
+        learner = self._learner()
+        if not self._past():
+            return learner
+        solve = partial(grow_cascade, settings=self._settings, old=self._grown())
+        return replace(learner, solve=solve)
 
     @property
-    def _shares_folds(self) -> bool:
-        return self.early_stopping
-
-    def _solve(self, job: Job) -> Result:
-        settings = settings_of(self, Settings, output=self._output_layer)
-        old = self._grown() if self._continues() else Grown([], [], [], [])
-        return grow_cascade(job, settings, old)
+    def _settings(self) -> Settings:
+        return settings_of(self, Settings, output=self._output_layer)
 
     def _grown(self) -> Grown:
         if self.max_hidden_units < self.n_hidden_units_:

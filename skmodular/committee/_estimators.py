@@ -1,23 +1,24 @@
 """The committee, for regression and for classification."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from .._base import (
     Classifier,
-    Job,
+    Learner,
     Needs,
     NetworkEstimator,
+    RawJob,
     Regressor,
-    Result,
+    quantiles_from,
     row_by_row,
+    with_intervals,
+    with_scale_in_output,
 )
 from .._data import ColumnNeeds
-from .._engine import INPUT, TARGET, VALIDATION_FRACTION, plain_step
 from .._utils import (
     CLASS_WEIGHT,
     N_JOBS,
@@ -29,18 +30,15 @@ from .._utils import (
     between,
     check_quantiles,
 )
-from ..modules import Concatenate
-from ._folds import with_folds
-from ._members import Members, default_members
-from ._quantiles import look_up
-from ._solver import NOISE_SCALE, fit_committee
-
-# The names of the nodes that join the members.
-_RESERVED = {INPUT, TARGET, "committee"}
+from ._folds import committee_folds
+from ._members import NamedEstimators
+from ._solver import fit_committee
 
 
 class _Committee(NetworkEstimator):
-    standardize, _fits_chunks = True, False
+    standardize = True
+    _fits_chunks = False
+    _has_members = True
     _parameter_constraints: Constraints = {
         "members": [list, tuple, None],
         "cv": [between(2, 100), SPLITTER, list, tuple, Iterator, None],
@@ -80,7 +78,7 @@ class _Committee(NetworkEstimator):
             ]
         return super().set_params(**params)
 
-    def _named_members(self) -> Members:
+    def _named_members(self) -> NamedEstimators:
         """Those of `members` that are well formed."""
         pairs = self.members if isinstance(self.members, list | tuple) else []
         return [
@@ -91,66 +89,42 @@ class _Committee(NetworkEstimator):
             and hasattr(pair[1], "get_params")
         ]
 
-    def _checked_members(self) -> Members:
+    def _checked_members(self) -> NamedEstimators:
         members = self._named_members()
-        names, taken = (
-            [name for name, _ in members],
-            _RESERVED | set(self._parameter_constraints),
-        )
         if not members or len(members) < len(self.members):
             raise ValueError(
                 f"members must be a list of (name, estimator). Got {self.members!r}."
             )
+        taken = set(self._parameter_constraints)
         for name, member in members:
-            if (
-                not isinstance(name, str)
-                or name in taken
-                or "__" in name
-                or names.count(name) > 1
-            ):
+            if not isinstance(name, str) or name in taken or "__" in name:
                 raise ValueError(
-                    f"In members, the name {name!r} is used twice, "
-                    "is reserved or holds '__'. Choose another."
+                    f"In members, the name {name!r} is used twice, is a parameter's or "
+                    "holds '__'. Choose another."
                 )
-            if not (
-                hasattr(member, "predict_proba")
-                if is_classifier(self)
-                else is_regressor(member)
-            ):
-                kind = (
-                    "classifier with predict_proba"
-                    if is_classifier(self)
-                    else "regressor"
-                )
-                raise ValueError(
-                    f"In members, {name!r} must be a {kind}. Got {member!r}."
-                )
+            taken.add(name)
+            self._require_own_task(name, member)
         return members
 
-    def _needs(self) -> Needs:
-        return Needs(
-            ColumnNeeds(), VALIDATION_FRACTION, raw_inputs=True, raw_target=True
-        )
+    def _require_own_task(self, name: str, member: Any) -> None:
+        if is_classifier(self):
+            is_suitable = hasattr(member, "predict_proba")
+            kind = "classifier with predict_proba"
+        else:
+            is_suitable = is_regressor(member)
+            kind = "regressor"
+        if not is_suitable:
+            raise ValueError(f"In members, {name!r} must be a {kind}. Got {member!r}.")
 
-    def _split(self, job: Job, given: Any) -> Job:
-        return with_folds(job, given, self.cv, self._class_factors(given.class_mass))
-
-    def _encoded(self, job: Job, continues: bool = False) -> Job:
-        return replace(
-            job, raw_inputs=True, raw_target=True
-        )  # each member encodes for itself
-
-    def _calibrates(self, job: Job) -> bool:
-        return False  # weighing the members does it
-
-    def _solve(self, job: Job) -> Result:
-        members = (
-            default_members(job.rows)
-            if self.members is None
-            else self._checked_members()
-        )
-        return fit_committee(
-            job, members, self._needs().encoding, getattr(self, "classes_", None)
+    def _learner(self) -> Learner:
+        members = None if self.members is None else self._checked_members()
+        return Learner(
+            # Each member encodes the rows for itself.
+            Needs(ColumnNeeds(), RawJob, self._class_weight),
+            partial(fit_committee, estimators=members),
+            folds=partial(committee_folds, cv=self.cv),
+            # Weighing a classifier's members has calibrated it.
+            assess=None if is_classifier(self) else with_intervals,
         )
 
 
@@ -221,6 +195,8 @@ class CommitteeRegressor(Regressor, _Committee):
     (100, 2)
     """
 
+    _error_quantiles: Array
+
     @row_by_row
     def predict(self, X: Table, quantiles: Any = None) -> Array:
         """Predict the mean of the target.
@@ -235,11 +211,9 @@ class CommitteeRegressor(Regressor, _Committee):
         -------
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
         """
-        return (
-            super().predict(X)
-            if quantiles is None
-            else self.predict_quantiles(X, quantiles)
-        )
+        if quantiles is None:
+            return super().predict(X)
+        return self.predict_quantiles(X, quantiles)
 
     @row_by_row
     def predict_quantiles(self, X: Table, quantiles: Any = (0.05, 0.5, 0.95)) -> Array:
@@ -256,14 +230,12 @@ class CommitteeRegressor(Regressor, _Committee):
         ndarray
             Shaped as `predict`'s result, and for a list with a last axis of quantiles.
         """
-        levels, X = check_quantiles(quantiles), self._read(X)
-        graph = self._graph.extended(
-            plain_step("both", Concatenate(), "committee", NOISE_SCALE)
-        )
-        mean, scale = np.split(graph.evaluate("both", X)[..., None], 2, axis=1)
-        values = self._like_y(
-            mean + scale * look_up(self._error_quantiles, levels.ravel())
-        )
+        levels = check_quantiles(quantiles)
+        cells = self._read(X)
+        graph = with_scale_in_output(self._graph)
+        outputs = graph.evaluate(graph.output, cells)
+        values = quantiles_from(outputs, self._error_quantiles, levels.ravel())
+        values = self._like_y(values)
         return values if levels.ndim else values[..., 0]
 
 

@@ -2,45 +2,57 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from .._base import Job, raw_job, with_splits
+from .._base import Holdout, RawJob, observed
 from .._data import ColumnNeeds, Rows, Split
 from .._utils import Array
 
-# Up to each number of rows: the share that a fold validates on, and how many are used.
-_DEFAULT_FOLDS = ((20_000, 0.2, 5), (100_000, 0.15, 2), (np.inf, 0.05, 1))
+
+class _Default(NamedTuple):
+    most_rows: float
+    folds: Holdout
 
 
-def with_folds(job: Job, given: Rows, cv: Any, class_factors: Array) -> Job:
-    """`given` are the rows before merging, which a splitter's positions refer to."""
+_DEFAULTS = (
+    _Default(20_000, Holdout(0.2, n_splits=5)),
+    _Default(100_000, Holdout(0.15, n_splits=2)),
+    _Default(np.inf, Holdout(0.05, n_splits=1)),
+)
+
+
+def committee_folds(job: RawJob, cv: Any) -> list[Split]:
     if cv is None:
-        _, fraction, n_folds = next(
-            row for row in _DEFAULT_FOLDS if len(job.rows) <= row[0]
-        )
-        return with_splits(job, fraction, n_folds)
+        default = next(d for d in _DEFAULTS if len(job.rows) <= d.most_rows)
+        return default.folds(job)
     if isinstance(cv, Integral):
-        return with_splits(job, 1 / int(cv), int(cv))
+        return Holdout(1 / int(cv), n_splits=int(cv))(job)
+    return _users_splits(job, cv)
 
-    def side(index: Array) -> Rows:
-        rows = given.subset(np.asarray(index))
-        if not rows.weight.any():
+
+def _users_splits(job: RawJob, cv: Any) -> list[Split]:
+    """A splitter's positions refer to the rows as the user gave them."""
+    rows = job.given.rows
+    assert isinstance(rows, Rows)
+
+    def side(positions: Array) -> Rows:
+        chosen = rows.subset(np.asarray(positions))
+        if not chosen.weight.any():
             raise ValueError(
                 "A split of cv has a side with no row of positive weight. Change cv."
             )
-        return raw_job(
-            job.encoder.schema, rows, ColumnNeeds(), class_factors, job.rng, job.encoder
-        ).rows
+        given = replace(job.given, rows=chosen)
+        return observed(given, ColumnNeeds(), job.rng, job.encoder).rows
 
-    y = given.labels if given.has_classes else given.y.squeeze()
-    X = given.X if isinstance(given.X, np.ndarray) else np.empty((len(given), 1))
+    X = rows.X if isinstance(rows.X, np.ndarray) else np.empty((len(rows), 1))
+    y = rows.labels if rows.has_classes else rows.y.squeeze()
     splits = [
-        Split(side(a), side(b), job.encoder)
-        for a, b in check_cv(cv).split(X, y, given.subjects)
+        Split(side(training), side(validation), job.encoder)
+        for training, validation in check_cv(cv).split(X, y, rows.subjects)
     ]
     if not splits:
         raise ValueError("cv gave no split. If it is a generator, pass a list instead.")
-    return replace(job, splits=splits)
+    return splits

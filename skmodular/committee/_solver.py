@@ -1,185 +1,107 @@
-"""Fitting a committee, and joining its members in one graph."""
+"""Fitting a committee: its members, and then their weights."""
 
 from dataclasses import replace
+from itertools import compress
 
-import joblib
 import numpy as np
 
-from .._base import Job, Result, log_shares, power_and_offsets, with_calibration
-from .._data import ColumnNeeds, Rows, Scaling, joined_rows, sample_size
-from .._engine import INPUT, Graph, Step, Weights, plain_step
-from .._utils import Array, State
-from ..modules import (
-    Concatenate,
-    Encode,
-    Log,
-    NoiseScale,
-    Softmax,
-    Standardize,
-    WeightedSum,
-)
-from ._members import Fold, Members, train_members
-from ._quantiles import error_quantiles
+from .._base import RawJob, Result, calibrated, log_shares
+from .._data import Rows, Scaling, joined_rows
+from .._engine import Graph, plain_step
+from .._numerics import softmax
+from .._utils import Array
+from ..modules import Concatenate, Log, Softmax
+from ._joining import fold_outputs, node_of, side_by_side, with_sum
+from ._members import Member, NamedEstimators, default_members, train_members
 from ._weighing import FLOOR, least_squares_weights, pooling_factors
 
-NOISE_SCALE, _JOINED = "noise scale", "members"
-_MAX_NOISE_ROWS = 20_000
+_COMMITTEE = "committee"
+_JOINED = "members"
 
 
-def fit_committee(
-    job: Job, members: Members, encoding: ColumnNeeds, classes: Array | None
-) -> Result:
-    folds = train_members(job, members, encoding, classes)
-    parts = [split.validation for split in job.splits] or [job.rows]
-    predicted = np.stack(
-        [np.concatenate([f.predicted for f in own]) for own in folds], axis=2
-    )
-    rows, names = (joined_rows(parts, predicted), [name for name, _ in members])
-    graph = _with_folds(names, folds)
-    if rows.has_classes:
-        graph, history = _pooled(job, graph, names, folds, rows)
-    else:
-        graph, history = _averaged(job, graph, members, folds, rows)
-    graph = graph.extended(plain_step(_JOINED, Concatenate(), *names)).with_roles(
-        features=_JOINED
-    )
-    return Result(graph, history | {"member_names_": np.array(names, object)})
-
-
-def _averaged(
-    job: Job, graph: Graph, members: Members, folds: list[list[Fold]], rows: Rows
-) -> tuple[Graph, State]:
-    predicted, identity = rows.X, np.eye(rows.y.shape[1])
-    for j, ((name, member), own) in enumerate(zip(members, folds, strict=True)):
-        errors = np.average(rows.y - predicted[..., j], axis=0, weights=rows.weight)
-        # Networks that stop early fall short of rare, large targets.
-        shift = errors * (
-            getattr(member, "_shares_folds", False)
-            and getattr(member, "cost", None) is None
-        )
-        predicted[..., j] += shift
-        graph = _with_sum(
-            graph, name, _fold_nodes(name, own), np.full(len(own), 1 / len(own)), shift
-        )
-    weights = (
-        least_squares_weights(predicted, rows)
-        if job.splits
-        else np.full(len(folds), 1 / len(folds))
-    )
-    used = [name for (name, _), weight in zip(members, weights, strict=True) if weight]
-    graph = _with_sum(graph, "committee", used, weights[weights > 0], 0 * identity[0])
-    graph, quantiles = _with_noise(job, graph, replace(rows, X=predicted @ weights))
-    squares = (
-        (predicted - rows.y[..., None])
-        / Scaling.of(rows.y, rows.weight).open_ended().scale[:, None]
-    ) ** 2
-    scores = 1 - np.average(squares.mean(axis=1), axis=0, weights=rows.weight)
-    return graph, {
-        "weights_": weights,
-        "member_scores_": scores,
-        "_error_quantiles": quantiles,
-    }
-
-
-def _with_noise(job: Job, graph: Graph, rows: Rows) -> tuple[Graph, Array]:
-    """Add the scale of each row's error; also give the quantiles of errors over it."""
-    parts, y_scaling = (
-        [s.validation for s in job.splits] or [job.rows],
-        Scaling.of(rows.y, rows.weight).open_ended(),
-    )
-    size = max(1, sample_size(4 * job.encoder.width, _MAX_NOISE_ROWS) // len(parts))
-    rows = rows[np.concatenate([np.arange(len(part)) < size for part in parts])]
-    # Unequal weights tell less about the errors than their sum says (Kish's formula).
-    share = min(rows.weight.sum() / np.sum(rows.weight**2), 1)
-    rows = replace(rows, weight=share * rows.weight)
-    x = np.concatenate([job.encoder.encode(part.X[:size]) for part in parts])
-    predicted, errors = y_scaling.apply(rows.X), (rows.y - rows.X) / y_scaling.scale
-    weights = NoiseScale.weights_for(x, predicted, errors, rows.weight)
-    errors /= NoiseScale().forward(weights, x, predicted)
-    graph = graph.extended(
-        plain_step("noise inputs", Encode(job.encoder), INPUT),
-        plain_step("scaled committee", Standardize(), graph.output),
-        plain_step(NOISE_SCALE, NoiseScale(), "noise inputs", "scaled committee"),
-        **{NOISE_SCALE: weights, "scaled committee": y_scaling._asdict()},
-    )
-    return graph, error_quantiles(errors, rows.weight) * y_scaling.scale[:, None]
-
-
-def _pooled(
-    job: Job, graph: Graph, names: list[str], folds: list[list[Fold]], rows: Rows
-) -> tuple[Graph, State]:
-    """Probabilities are multiplied rather than added, which keeps their confidence."""
-    prior, n_classes = log_shares(job.rows.class_mass), rows.y.shape[1]
-    predicted, nothing = rows.X + FLOOR, np.zeros(n_classes)
-    for name, own in zip(names, folds, strict=True):
-        logs = [f"log of {node}" for node in _fold_nodes(name, own)]
-        for node, log in zip(_fold_nodes(name, own), logs, strict=True):
-            graph = graph.extended(plain_step(log, Log(FLOOR), node))
-        graph = _with_sum(
-            graph, f"{name} scores", logs, np.full(len(own), 1 / len(own)), nothing
-        )
-        graph = graph.extended(plain_step(name, Softmax(), graph.output))
-    factors, offsets = np.full(len(names), 1 / len(names)), nothing
-    if job.splits:
-        factors, offsets = pooling_factors(predicted, rows, prior)
-    used = [
-        f"{name} scores" for name, factor in zip(names, factors, strict=True) if factor
+def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
+    members = train_members(job, estimators or default_members(job.rows))
+    by_member = [
+        np.concatenate([fold.predicted for fold in member.folds]) for member in members
     ]
-    graph = _with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
-    graph = graph.with_output("committee", Softmax(), {})
-    if not job.splits:
-        graph = with_calibration(
-            graph, *power_and_offsets(job, graph, [], graph.output)
-        )
-    is_right = predicted.argmax(axis=1) == rows.labels[:, None]
-    scores = np.average(is_right, axis=0, weights=rows.weight)
-    return graph, {"weights_": factors / factors.sum(), "member_scores_": scores}
-
-
-def _fold_nodes(name: str, folds: list[Fold]) -> list[str]:
-    return [f"{name} {i}/{fold.graph.output}" for i, fold in enumerate(folds)]
-
-
-def _with_folds(names: list[str], folds: list[list[Fold]]) -> Graph:
-    """Every fold's steps side by side. Those with equal encoders share one."""
-    steps: list[Step] = []
-    weights: dict[str, Weights] = {}
-    encoded: dict[str, str] = {}
-    for name, own in zip(names, folds, strict=True):
-        for i, (graph, _) in enumerate(own):
-            renamed = {INPUT: INPUT} | {
-                s.name: f"{name} {i}/{s.name}" for s in graph.steps
-            }
-            for step in graph.steps:
-                if isinstance(step.module, Encode) and step.inputs == (INPUT,):
-                    key = joblib.hash(step.module.encoder)
-                    if (
-                        encoded.setdefault(key, renamed[step.name])
-                        != renamed[step.name]
-                    ):
-                        renamed[step.name] = encoded[key]
-                        continue
-                inputs = tuple(renamed[source] for source in step.inputs)
-                steps.append(
-                    Step(
-                        renamed[step.name],
-                        step.module,
-                        inputs,
-                        renamed[step.owner],
-                        step.frozen,
-                    )
-                )
-            weights |= {
-                renamed[owner]: arrays for owner, arrays in graph.weights.items()
-            }
-    return Graph(steps, INPUT, weights)
-
-
-def _with_sum(
-    graph: Graph, name: str, sources: list[str], factors: Array, offsets: Array
-) -> Graph:
-    step = plain_step(name, WeightedSum(), *sources)
+    parts = [split.validation for split in job.splits] or [job.rows]
+    # By row, output and member.
+    rows = joined_rows(parts, np.stack(by_member, axis=2))
+    combine = _pooled if rows.has_classes else _averaged
+    result = combine(job, side_by_side(members), members, rows)
+    joined = plain_step(_JOINED, Concatenate(), *map(node_of, members))
+    names = np.array([member.name for member in members], object)
     return replace(
-        graph.extended(step, **{name: {"factors": factors, "offsets": offsets}}),
-        output=name,
+        result,
+        graph=result.graph.extended(joined).with_roles(features=_JOINED),
+        history=result.history | {"member_names_": names},
     )
+
+
+def _averaged(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Result:
+    predicted = rows.X
+    no_shift = np.zeros(rows.y.shape[1])
+    for j, member in enumerate(members):
+        shift = no_shift
+        # Networks that stop early fall short of rare, large targets.
+        if member.learner.shares_folds and member.learner.estimates_mean:
+            shift = np.average(rows.y - predicted[..., j], axis=0, weights=rows.weight)
+        predicted[..., j] += shift
+        folds = fold_outputs(member)
+        graph = with_sum(graph, node_of(member), folds, _equal(len(folds)), shift)
+    weights = least_squares_weights(rows) if job.splits else _equal(len(members))
+    used = list(compress(map(node_of, members), weights))
+    graph = with_sum(graph, _COMMITTEE, used, weights[weights > 0], no_shift)
+    history = {"weights_": weights, "member_scores_": _r_squared(rows)}
+    return Result(graph, history, out_of_fold=replace(rows, X=predicted @ weights))
+
+
+def _r_squared(rows: Rows) -> Array:
+    scale = Scaling.of(rows.y, rows.weight).open_ended().scale
+    errors = (rows.X - rows.y[..., None]) / scale[:, None]
+    return 1 - np.average((errors**2).mean(axis=1), axis=0, weights=rows.weight)
+
+
+def _pooled(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Result:
+    """Probabilities are multiplied rather than added, which keeps their confidence."""
+    rows = replace(rows, X=rows.X + FLOOR)
+    n_classes = rows.y.shape[1]
+    scores = []
+    for member in members:
+        graph = _with_mean_logarithm(graph, member, n_classes)
+        scores.append(graph.output)
+        graph = graph.extended(plain_step(node_of(member), Softmax(), graph.output))
+    if job.splits:
+        factors, offsets = pooling_factors(rows, log_shares(job.rows.class_mass))
+    else:
+        factors = _equal(len(members))
+        offsets = np.zeros(n_classes)
+    used = list(compress(scores, factors))
+    graph = with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
+    graph = graph.with_output(_COMMITTEE, Softmax(), {})
+    is_right = rows.X.argmax(axis=1) == rows.labels[:, None]
+    history = {
+        "weights_": factors / factors.sum(),
+        "member_scores_": np.average(is_right, axis=0, weights=rows.weight),
+    }
+    if not job.splits:
+        return calibrated(job, Result(graph, history))
+    probabilities = softmax(np.log(rows.X) @ factors + offsets)
+    return Result(graph, history, out_of_fold=replace(rows, X=probabilities))
+
+
+def _with_mean_logarithm(graph: Graph, member: Member, n_classes: int) -> Graph:
+    steps = [
+        plain_step(f"log of {node}", Log(FLOOR), node) for node in fold_outputs(member)
+    ]
+    return with_sum(
+        graph.extended(*steps),
+        f"scores of {node_of(member)}",
+        [step.name for step in steps],
+        _equal(len(steps)),
+        np.zeros(n_classes),
+    )
+
+
+def _equal(count: int) -> Array:
+    return np.full(count, 1 / count)

@@ -1,4 +1,7 @@
-"""The members' weights, from their out-of-fold predictions."""
+"""The members' weights, from their out-of-fold predictions.
+
+The rows have those predictions as `X`, by row, output and member.
+"""
 
 from collections.abc import Callable
 
@@ -11,60 +14,62 @@ from .._utils import Array
 
 # A member with less weight than this is not worth its time at prediction.
 _LEAST_WEIGHT = 0.03
-# Weights are drawn towards equal ones, as by this many rows on which all erred apart.
+# Shrink the weights towards equal ones, with the strength of this many rows.
 _PRIOR_ROWS = 10
+_PRIOR_ROWS_OF_CLASSES = 20.0
 # A member that is sure and wrong must not veto the others.
 FLOOR = 1e-5
+# Keeps the system solvable where members make no error at all.
+_RIDGE = 1e-12
 
 
-def least_squares_weights(predicted: Array, rows: Rows) -> Array:
-    """Shares of least squared error. `predicted` is by row, output and member."""
-    errors = (predicted - rows.y[..., None]) / Scaling.of(
-        rows.y, rows.weight
-    ).open_ended().scale[:, None]
-    errors = (errors * np.sqrt(rows.weight)[:, None, None]).reshape(
-        -1, predicted.shape[2]
-    )
+def least_squares_weights(rows: Rows) -> Array:
+    """The shares of least squared error."""
+    n_members = rows.X.shape[2]
+    scale = Scaling.of(rows.y, rows.weight).open_ended().scale
+    errors = (rows.X - rows.y[..., None]) / scale[:, None]
+    errors = (errors * np.sqrt(rows.weight)[:, None, None]).reshape(-1, n_members)
     products = errors.T @ errors
-    products += np.diag(products.diagonal() * _PRIOR_ROWS / rows.weight.sum() + 1e-12)
+    products += np.diag(products.diagonal() * _PRIOR_ROWS / rows.weight.sum() + _RIDGE)
     root = np.linalg.cholesky(products / products.diagonal().min()).T
 
     def solve(is_used: Array) -> Array:
         # Up to a factor, the minimum on the simplex is that with a pull towards sum 1.
         design = np.vstack([root * is_used, is_used])
-        return nnls(design, np.eye(len(design))[-1])[0] * is_used
+        weights, _ = nnls(design, np.eye(len(design))[-1])
+        return weights * is_used
 
-    return _without_the_least(solve, predicted.shape[2])
-
-
-# The weight, in rows, of the belief that the members count alike.
-_TRUST = 20.0
+    weights = solve(_worth_using(solve, n_members))
+    return weights / weights.sum()
 
 
-def pooling_factors(predicted: Array, rows: Rows, prior: Array) -> tuple[Array, Array]:
+def pooling_factors(rows: Rows, prior: Array) -> tuple[Array, Array]:
     """The factors of the members' log probabilities, and the classes' offsets."""
-    scores, n_members = np.log(predicted) - prior[:, None], predicted.shape[2]
-    found: dict[str, Array] = {}
+    scores = np.log(rows.X) - prior[:, None]
+    n_members = scores.shape[2]
+    offsets = prior
 
     def solve(is_used: Array) -> Array:
-        factors, center = np.zeros(n_members), np.full(is_used.sum(), 1 / is_used.sum())
+        nonlocal offsets
+        equal = np.full(is_used.sum(), 1 / is_used.sum())
+        factors[:] = 0
         factors[is_used], offsets = fit_calibration(
-            scores[..., is_used], rows, prior, center, _TRUST, None
+            scores[..., is_used], rows, prior, equal, _PRIOR_ROWS_OF_CLASSES
         )
-        found.update(factors=factors, offsets=offsets - factors.sum() * prior)
         return factors
 
-    _without_the_least(solve, n_members)
-    return found["factors"], found["offsets"]
+    factors = np.zeros(n_members)
+    _worth_using(solve, n_members)
+    return factors, offsets - factors.sum() * prior
 
 
-def _without_the_least(solve: Callable[[Array], Array], n_members: int) -> Array:
+def _worth_using(solve: Callable[[Array], Array], n_members: int) -> Array:
+    """Leave out members until none has a tiny share. The last solve is of the rest."""
     is_used = np.ones(n_members, bool)
     while True:
         weights = solve(is_used)
-        weights = weights / weights.sum()
-        if not (
-            is_small := is_used & (weights < min(_LEAST_WEIGHT, weights.max()))
-        ).any():
-            return weights
+        shares = weights / weights.sum()
+        is_small = is_used & (shares < min(_LEAST_WEIGHT, shares.max()))
+        if not is_small.any():
+            return is_used
         is_used &= ~is_small

@@ -3,5 +3,7 @@
 from ._classifier import MixtureOfExpertsClassifier
 from ._pairwise import PairwiseModuleClassifier
 from ._regressor import MixtureOfExperts
+from ._state import Covariances as Covariances
+from ._state import Inference as Inference
 
 __all__ = ["MixtureOfExperts", "MixtureOfExpertsClassifier", "PairwiseModuleClassifier"]

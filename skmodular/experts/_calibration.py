@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
 
-from .._base import Job
+from .._base import NOISE_SCALE, Job, with_noise_scale
 from .._data import Rows, Split, first_rows
 from .._engine import TARGET, Graph, Step, plain_step
 from .._numerics import MIN_NOISE, posterior
@@ -25,13 +25,11 @@ from ..modules import (
     GaussianLogDensity,
     Linear,
     MixtureLikelihood,
-    NoiseScale,
     ScaledLogDensity,
 )
 from ._gaussian import fit_log_noise, log_densities
 from ._layout import GATE_INPUT
 
-NOISE_SCALE = "noise scale"
 _SEPARATIONS = (1.0, 0.5, 0.2, 0.0)
 _MAX_ROWS = 3000
 _COVERAGE = 0.9
@@ -189,16 +187,14 @@ def widened(graph: Graph, widening: float) -> Graph:
 def _with_noise_scale(graph: Graph, rows: Rows) -> Graph:
     """The factor has a mean of one, so that the noise levels keep their meaning."""
     rows = first_rows(rows, _MAX_ROWS)
-    x, predicted = (graph.evaluate(node, rows.X) for node in (GATE_INPUT, "mixture"))
-    weights = NoiseScale.weights_for(x, predicted, rows.y - predicted, rows.weight)
-    scales = NoiseScale().forward(weights, x, predicted)
+    predicted = graph.evaluate("mixture", rows.X)
+    errors = Rows(graph.evaluate(GATE_INPUT, rows.X), rows.y - predicted, rows.weight)
+    graph, scales = with_noise_scale(graph, GATE_INPUT, "mixture", errors, predicted)
     level = np.log(np.average(scales, axis=0, weights=rows.weight))
-    weights |= {
-        "values": weights["values"] - level[:, None],
-        "bounds": weights["bounds"] - level,
-    }
-    step = plain_step(NOISE_SCALE, NoiseScale(), GATE_INPUT, "mixture")
-    return graph.extended(step, **{NOISE_SCALE: weights})
+    weights = dict(graph.weights[NOISE_SCALE])
+    weights["values"] = weights["values"] - level[:, None]
+    weights["bounds"] = weights["bounds"] - level
+    return graph.extended(**{NOISE_SCALE: weights})
 
 
 def _with_density(graph: Graph, separation: float, log_noise: Array) -> Graph:

@@ -1,11 +1,13 @@
 """The mixture of experts for classification."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._base import Classifier, Job, Result, with_calibration
-from .._engine import Graph
+from .._base import Classifier, Job, Learner, Result, calibrated, with_calibration
 from .._utils import CLASS_WEIGHT, Array, Constraints, Seed
 from ._layout import SCORES
 from ._mixture import Mixture
@@ -175,9 +177,15 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     def intercept_(self) -> Array:
         return self._in_user_scale(SCORES)[1].reshape(self.n_experts_, -1)
 
-    def _calibrate(self, job: Job, result: Result) -> Graph:
-        if self._calibrates(job) and self.expert is None:
-            return super()._calibrate(job, result)
-        # Even unchanged, they are normalised again: rounding could take their sum past
-        # 1.
-        return with_calibration(result.graph, 1.0, np.zeros(len(self.classes_)))
+    def _learner(self) -> Learner:
+        learner = super()._learner()
+        if learner.shares_folds:
+            return replace(learner, assess=calibrated)
+        return replace(learner, solve=partial(_normalized, solve=learner.solve))
+
+
+def _normalized(job: Job, solve: Callable[[Job], Result]) -> Result:
+    """Rounding could otherwise take the sum of the probabilities past 1."""
+    result = solve(job)
+    no_offsets = np.zeros(job.rows.y.shape[1])
+    return replace(result, graph=with_calibration(result.graph, 1.0, no_offsets))

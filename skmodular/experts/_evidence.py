@@ -1,11 +1,11 @@
 """How much evidence weighted rows hold, and which rows share an expert."""
 
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from .._base import Job
+from .._base import RawJob
 from .._data import (
     Rows,
     count_values,
@@ -21,7 +21,7 @@ from .._utils import Array
 _OCCASIONAL = 0.5
 
 
-def with_evidence(job: Job, given: Rows, are_counts: bool, class_factors: Array) -> Job:
+def with_evidence(job: RawJob, are_counts: bool) -> RawJob:
     """The job for EM, with weights whose sum is the number of observations.
 
     Unless they `are_counts`, weights only say how the rows compare. Rows that repeat
@@ -29,14 +29,14 @@ def with_evidence(job: Job, given: Rows, are_counts: bool, class_factors: Array)
     """
     rows, multiples = job.rows, job.rows.weight / job.rows.weight.min()
     if are_counts:
-        return _rescaled(job, rows, job.total_weight, is_survey=False)
+        return _rescaled(job, rows, job.source.total, is_survey=False)
     sample = first_rows(rows, 2000).X
     if not job.full and count_values(sample).max() <= len(sample) / 2:
-        given = drop_zero_weights(given)
+        given = drop_zero_weights(cast(Rows, job.given.rows))
         if np.ptp(given.weight) == 0:
             return _rescaled(job, rows, len(given), is_survey=False)
         rows = weigh_classes(
-            given.subset(job.rng.permutation(len(given))), class_factors
+            given.subset(job.rng.permutation(len(given))), job.given.class_factors
         )
         return _rescaled(
             job, replace(rows, groups=np.arange(len(rows))), len(rows), is_survey=True
@@ -47,9 +47,9 @@ def with_evidence(job: Job, given: Rows, are_counts: bool, class_factors: Array)
     return _rescaled(job, rows, len(rows), is_survey=True)
 
 
-def _rescaled(job: Job, rows: Rows, total: float, is_survey: bool) -> Job:
+def _rescaled(job: RawJob, rows: Rows, total: float, is_survey: bool) -> RawJob:
     rows = replace(rows, weight=to_mean_one(rows.weight) * (total / len(rows)))
-    return replace(job, rows=rows, is_survey=is_survey)
+    return replace(job, rows=rows, source=job.source._replace(is_survey=is_survey))
 
 
 class Grouping(NamedTuple):

@@ -15,9 +15,10 @@ from .._data import Rows
 from .._engine import Graph
 from .._families import Family, point_of
 from .._numerics import levels, with_ones
-from .._utils import Array, State
+from .._utils import Array
 from ._evidence import Grouping
 from ._layout import EXPERT_INPUT, GATE_INPUT, Layout, gates_of, posterior_of
+from ._state import Covariances
 
 MAX_PARAMETERS = 2000
 # On the scale of correlations: an eigenvalue below this is none, and a parameter with
@@ -54,7 +55,7 @@ def covariances(
     family: Family,
     on_gates: Array,
     penalty: Array,
-) -> State:
+) -> Covariances:
     """The covariance of each expert's and each branch's encoded parameters.
 
     `penalty` is that of an expert's coefficients, and `on_gates` that of the gates'.
@@ -78,7 +79,7 @@ def covariances(
         np.diag(np.tile(own, n_blocks)), np.kron(centering, np.diag(on_gates))
     )
     covariance, is_unknown = _inverse(information, prior)
-    if job.is_survey:
+    if job.source.is_survey:
         covariance = covariance @ meat @ covariance
     split = n_blocks * len(own)
     is_unknown[split:] |= information.diagonal()[split:] < _LEAST_INFORMATION * (
@@ -87,11 +88,8 @@ def covariances(
     covariance[is_unknown], covariance[:, is_unknown] = np.nan, np.nan
     gates = np.zeros((len(tree.is_free), n_gate, n_gate))
     gates[tree.is_free] = _diagonal_blocks(covariance[split:, split:], n_gate)
-    return {
-        "experts": _diagonal_blocks(covariance[:split, :split], len(own)),
-        "gates": gates,
-        "is_sandwich": job.is_survey,
-    }
+    experts = _diagonal_blocks(covariance[:split, :split], len(own))
+    return Covariances(experts, gates, job.source.is_survey)
 
 
 def with_first_branches_at_zero(graph: Graph, layout: Layout) -> Graph:

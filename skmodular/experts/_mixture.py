@@ -1,12 +1,14 @@
 """What the regressing and the classifying mixture of experts share."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, cast
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .._base import Job, Needs, NetworkEstimator, Result
-from .._data import AllRows, Rows, refuse_dask
+from .._base import EncodedJob, Holdout, Learner, Needs, NetworkEstimator, ScaledJob
+from .._data import Rows, refuse_dask
 from .._engine import VALIDATION_FRACTION
 from .._families import FAMILIES
 from .._utils import (
@@ -18,7 +20,6 @@ from .._utils import (
     SHARE,
     Array,
     Constraints,
-    State,
     Table,
     one_of,
     settings_of,
@@ -29,7 +30,10 @@ from ._inference import MAX_PARAMETERS
 from ._layout import EXPERT_INPUT, GATE_INPUT, posterior_of
 from ._selection import criteria
 from ._solver import Settings, fit_mixture, with_exposure
-from ._targets import checked_targets, read_exposure
+from ._state import Inference
+from ._targets import check_targets, read_exposure
+
+Found = TypeVar("Found")
 
 # These rows choose the number of experts and widen their noise, which takes more.
 _VALIDATION_FOR_OWN_EXPERT = 0.2
@@ -56,8 +60,8 @@ class Mixture(NetworkEstimator):
     }
 
     family = "gaussian"  # which a classifier ignores
-    _inference: State = {}  # what EM adds
-    _needs_exposure = False
+    _inference: Inference | None = None
+    _needs_exposure: bool = False
 
     def log_density(
         self, X: Table, y: Table, *, groups: Table = None, exposure: Table = None
@@ -188,16 +192,16 @@ class Mixture(NetworkEstimator):
 
     @property
     def selection_(self) -> dict[str, Array]:
-        return self._from_em("selection")
+        return self._from_em(lambda inference: inference.selection)
 
     @property
     def shares_(self) -> Array:
-        return self._from_em("shares")
+        return self._from_em(lambda inference: inference.shares)
 
     @property
     def coef_(self) -> Array:
         # scikit-learn's feature selection would take it for the columns' importance.
-        if not hasattr(self, "objective_curve_"):
+        if not self._inference:
             raise AttributeError(
                 "Only solver='em' has coef_. Read expert_coef_ or feature_importances_."
             )
@@ -230,42 +234,41 @@ class Mixture(NetworkEstimator):
             return experts
         raise AttributeError("The built-in experts are in coef_ and intercept_.")
 
-    def _needs(self) -> Needs:
-        fraction = (
-            0.0 if self.solver == "em" else VALIDATION_FRACTION * self.early_stopping
+    def _learner(self) -> Learner:
+        has_expert = self.expert is not None
+        uses_em = self.solver == "em" or has_expert
+        folds = None
+        if has_expert:
+            folds = Holdout(_VALIDATION_FOR_OWN_EXPERT)
+        elif self.early_stopping and not uses_em:
+            folds = Holdout(VALIDATION_FRACTION)
+        options = {"is_linear": True, "categories": "reference"} if uses_em else {}
+        reweigh = partial(with_evidence, are_counts=self.frequency_weights)
+        needs = Needs(
+            self._column_needs(has_expert, **options),
+            ScaledJob if FAMILIES[self.family].is_location_scale else EncodedJob,
+            self._class_weight,
+            needs_spread=True,
+            reweigh=reweigh if uses_em else None,
         )
-        if self.expert is not None:
-            fraction = _VALIDATION_FOR_OWN_EXPERT
-        is_em = self.solver == "em" or self.expert is not None
-        options = {"is_linear": True, "categories": "reference"} if is_em else {}
-        encoding = self._encoding(self.expert is not None, **options)
-        return Needs(
-            encoding, fraction, raw_target=not FAMILIES[self.family].is_location_scale
+        return Learner(
+            needs,
+            partial(fit_mixture, settings=settings_of(self, Settings)),
+            folds,
+            check_targets=partial(check_targets, name=self.family),
+            shares_folds=bool(folds) and not uses_em,
         )
 
-    @property
-    def _shares_folds(self) -> bool:
-        return self.early_stopping and self.solver != "em" and self.expert is None
-
-    def _split(self, job: Job, given: AllRows) -> Job:
-        self._inference = {}
-        if self.solver == "em" or self.expert is not None:
-            factors = self._class_factors(given.class_mass)
-            job = with_evidence(job, cast(Rows, given), self.frequency_weights, factors)
-        return super()._split(job, given)
-
-    def _solve(self, job: Job) -> Result:
-        return fit_mixture(job, settings_of(self, Settings))
-
-    def _from_em(self, name: str) -> Any:
+    def _from_em(self, part: Callable[[Inference], Found | None]) -> Found:
         self._require_fitted()
-        if self._inference.get(name) is None:
+        found = part(self._inference) if self._inference else None
+        if found is None:
             raise AttributeError(
                 "This needs a fit with solver='em'. Standard errors also need the "
-                "built-in "
-                f"experts (expert=None), with at most {MAX_PARAMETERS:,} parameters."
+                f"built-in experts (expert=None), with at most {MAX_PARAMETERS:,} "
+                "parameters."
             )
-        return self._inference[name]
+        return found
 
     def _labelled(
         self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table
@@ -277,16 +280,16 @@ class Mixture(NetworkEstimator):
                 "The model was fitted with exposure, so y needs its exposure too."
             )
         rows = self._read_rows(self.encoder_.schema, X, y, sample_weight, False, groups)
-        return checked_targets(
-            replace(rows, exposure=read_exposure(exposure, len(rows), self.family)),
-            self.family,
-        )
+        rows = self._with_exposure(rows, exposure)
+        check_targets(rows, self.family)
+        return rows
+
+    def _with_exposure(self, rows: Rows, exposure: Table) -> Rows:
+        return replace(rows, exposure=read_exposure(exposure, len(rows), self.family))
 
     def _grouping(self, weight: Array, subjects: Array | None) -> Grouping:
         """Only under EM does a group share its expert."""
-        return Grouping.of(
-            weight, subjects if hasattr(self, "objective_curve_") else None
-        )
+        return Grouping.of(weight, subjects if self._inference else None)
 
     def _posterior(
         self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table

@@ -1,13 +1,13 @@
 """Joining two-class modules under one output layer."""
 
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._base import ENCODED_INPUT, Job, Result, finish_readout, sampled
-from .._data import Rows, encode_rows, map_blocks
+from .._base import ENCODED_INPUT, Job, RawJob, Result, finish_readout, sampled
+from .._data import Rows, Schema, encode_rows, map_blocks
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import fit_softmax, slopes_only, with_ones
 from .._utils import Array
@@ -18,26 +18,27 @@ from ._pairs import fit_logistic, logistic_modules, supplied_modules
 _MAX_CLASSES = 100
 
 
-def fit_pairs(
-    job: Job,
-    classes: Array,
-    estimator: Any,
-    alpha: float,
-    output_layer: str,
-    old: tuple[Graph, Array] | None,
-) -> Result:
-    """Train the modules that the `old` graph and pairs lack, and a new output layer."""
+@dataclass(frozen=True)
+class PairSettings:
+    estimator: Any
+    alpha: float
+    output_layer: str
+
+
+class Pairs(NamedTuple):
+    """A fitted network, and the labels of each of its modules' two classes."""
+
+    graph: Graph
+    labels: Array
+
+
+def fit_pairs(job: RawJob, settings: PairSettings, old: Pairs | None = None) -> Result:
+    """Train the modules that the `old` network lacks, and a new output layer."""
+    classes = job.given.classes
+    assert classes is not None
     _check_classes(job.rows, classes, is_growing=old is not None)
-    graph, known = Graph([], INPUT, {}), []
-    outputs: tuple[str, ...] = ()
-    if old:
-        outputs = old[0][old[0].roles[FEATURES]].inputs
-        steps, known = old[0].upstream(outputs), classes.searchsorted(old[1]).tolist()
-        graph = graph.extended(
-            *steps, **{s.owner: old[0].weights.get(s.owner, {}) for s in steps}
-        )
-    bound = graph.with_schemas(job.encoder.schema)
-    graph = replace(graph, steps=[step.bound_to(table) for step, table in bound])
+    graph, outputs = _old_modules(old, job.encoder.schema)
+    known = classes.searchsorted(old.labels).tolist() if old else []
     done = set(map(tuple, known))
     pairs = [
         [i, j] for j in range(len(classes)) for i in range(j) if (i, j) not in done
@@ -45,28 +46,33 @@ def fit_pairs(
     # A column that the old classes never used may tell the new ones apart, so each
     # generation of modules has an encoder of its own.
     encoded = f"{ENCODED_INPUT} {len(outputs) + 1}"
-    graph, joined = (
-        graph.extended(plain_step(encoded, Encode(job.encoder), INPUT)),
-        [*outputs],
-    )
+    graph = graph.extended(plain_step(encoded, Encode(job.encoder), INPUT))
     if pairs:
-        modules = _modules(job, pairs, encoded, estimator, alpha)
+        modules = _modules(job, pairs, encoded, settings.estimator, settings.alpha)
         graph = graph.extended(*modules.steps, **modules.weights)
-        joined.append(modules.output)
+        outputs.append(modules.output)
     graph = graph.extended(
-        plain_step("pairs", Concatenate(), *joined),
+        plain_step("pairs", Concatenate(), *outputs),
         plain_step("features", Concatenate(), "pairs", encoded),
     )
-    graph = replace(
-        graph, output="features", roles={FEATURES: "pairs", READOUT: "readout"}
-    )
-    add_layer = (
-        _with_softmax_layer if output_layer == "softmax" else _with_sigmoid_layer
-    )
-    return Result(
-        add_layer(job, graph, known + pairs, alpha),
-        {"pairs_": classes[np.array(known + pairs)]},
-    )
+    roles = {FEATURES: "pairs", READOUT: "readout"}
+    graph = replace(graph, output="features", roles=roles)
+    is_softmax = settings.output_layer == "softmax"
+    add_layer = _with_softmax_layer if is_softmax else _with_sigmoid_layer
+    graph = add_layer(job, graph, known + pairs, settings.alpha)
+    return Result(graph, {"pairs_": classes[np.array(known + pairs)]})
+
+
+def _old_modules(old: Pairs | None, schema: Schema) -> tuple[Graph, list[str]]:
+    """A graph of the fitted modules, and the output of each generation of them."""
+    if old is None:
+        return Graph([], INPUT, {}), []
+    outputs = list(old.graph[old.graph.roles[FEATURES]].inputs)
+    steps = old.graph.upstream(outputs)
+    weights = {step.owner: old.graph.weights.get(step.owner, {}) for step in steps}
+    graph = Graph(steps, INPUT, weights)
+    bound = [step.bound_to(table) for step, table in graph.with_schemas(schema)]
+    return replace(graph, steps=bound), outputs
 
 
 def _check_classes(rows: Rows, classes: Array, is_growing: bool) -> None:
@@ -90,7 +96,7 @@ def _modules(
         return logistic_modules(replace(job, rows=rows), pairs, source, alpha)
     if not is_classifier(estimator):
         raise ValueError(f"estimator must be a classifier. Got {estimator!r}.")
-    weight = rows.weight * max(job.total_weight / rows.weight.sum(), 1)
+    weight = rows.weight * max(job.source.total / rows.weight.sum(), 1)
     job = replace(job, rows=replace(rows, weight=weight))
     return supplied_modules(job, pairs, source, estimator)
 

@@ -1,5 +1,7 @@
 """A network of two-class modules, one for each pair of classes."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 from sklearn.utils import column_or_1d
@@ -7,11 +9,13 @@ from sklearn.utils.multiclass import unique_labels
 
 from .._base import (
     Classifier,
-    Job,
+    Holdout,
+    Learner,
     Needs,
     NetworkEstimator,
     Progress,
-    Result,
+    RawJob,
+    calibrated,
     fit_method,
 )
 from .._data import Schema
@@ -25,9 +29,10 @@ from .._utils import (
     Seed,
     Table,
     one_of,
+    settings_of,
 )
 from ..modules import Fitted
-from ._pair_network import fit_pairs
+from ._pair_network import Pairs, PairSettings, fit_pairs
 
 
 class PairwiseModuleClassifier(Classifier, NetworkEstimator):
@@ -96,7 +101,8 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
     [[0, 1], [0, 2], [1, 2], [0, 3], [1, 3], [2, 3]]
     """
 
-    _takes_new_classes, _fits_chunks = True, False
+    _takes_new_classes = True
+    _fits_chunks = False
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
         **CLASS_WEIGHT,
@@ -149,8 +155,13 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
             self._check_names(X)
             schema = Schema.of(X, known=[self.encoder_.schema])
             self.encoder_.schema.require_width(schema.n_columns, type(self).__name__)
-            given = self._read_rows(schema, X, y, sample_weight, reset=False)
-            self._fit(schema, given, progress)
+            rows = self._read_rows(schema, X, y, sample_weight, reset=False)
+            old = Pairs(self._graph, self.pairs_)
+            solve = partial(
+                fit_pairs, settings=settings_of(self, PairSettings), old=old
+            )
+            learner = replace(self._learner(), solve=solve)
+            self._fit(learner, self._given(schema, rows), progress)
         return self
 
     @property
@@ -158,17 +169,14 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
         modules = (module for _, module, _ in self.network_.nodes)
         return [module.estimator for module in modules if isinstance(module, Fitted)]
 
-    def _needs(self) -> Needs:
-        # Each generation of modules keeps the encoder that it was trained with.
-        encoding = self._encoding(self.estimator is not None, categories="all")
-        return Needs(
-            encoding,
-            VALIDATION_FRACTION * (self.output_layer == "softmax"),
-            raw_inputs=True,
-        )
-
-    def _solve(self, job: Job) -> Result:
-        old = (self._graph, self.pairs_) if self.__sklearn_is_fitted__() else None
-        return fit_pairs(
-            job, self.classes_, self.estimator, self.alpha, self.output_layer, old
+    def _learner(self) -> Learner:
+        has_user_parts = self.estimator is not None
+        columns = self._column_needs(has_user_parts, categories="all")
+        validates = self.output_layer == "softmax"
+        return Learner(
+            # Each generation of modules keeps the encoder that it was trained with.
+            Needs(columns, RawJob, self._class_weight),
+            partial(fit_pairs, settings=settings_of(self, PairSettings)),
+            folds=Holdout(VALIDATION_FRACTION) if validates else None,
+            assess=calibrated if validates else None,
         )

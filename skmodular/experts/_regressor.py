@@ -1,7 +1,6 @@
 """The mixture of experts for regression."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from numbers import Real
 from typing import Any, Self
@@ -10,25 +9,17 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.utils import check_scalar, column_or_1d
 
-from .._base import Progress, Regressor, fit_method, row_by_row
-from .._data import (
-    AllRows,
-    ColumnNeeds,
-    Scaling,
-    derived,
-    map_blocks,
-    read_groups,
-    refuse_dask,
-)
+from .._base import NOISE_SCALE, Progress, Regressor, fit_method, row_by_row
+from .._data import Scaling, derived, map_blocks, read_groups, refuse_dask
 from .._families import FAMILIES, Point, least_dispersion
 from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng, one_of
-from ._calibration import NOISE_SCALE
 from ._inference import standard_errors
 from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES, gates_of
 from ._mixture import Mixture
 from ._predictive import Predictive
+from ._state import Covariances
 from ._summary import Summary, summary_of
-from ._targets import checked_targets, read_exposure
+from ._targets import read_exposure
 
 
 class MixtureOfExperts(Regressor, Mixture):
@@ -252,28 +243,24 @@ class MixtureOfExperts(Regressor, Mixture):
         """
         with Progress(self, X, y, sample_weight) as progress:
             schema = self._training_schema(X, reset=True)
-            if not FAMILIES[self.family].is_location_scale and getattr(y, "shape", ())[
-                1:
-            ] == (1,):
+            is_column = getattr(y, "shape", ())[1:] == (1,)
+            if is_column and not FAMILIES[self.family].is_location_scale:
                 y = column_or_1d(y, warn=True)
-            given = self._read_rows(schema, X, y, sample_weight, True, groups)
-            if exposure is not None:
-                refuse_dask(self, X)
-                given = replace(
-                    given, exposure=read_exposure(exposure, len(given), self.family)
-                )
-            given = given.map(partial(checked_targets, name=self.family))
+            rows = self._read_rows(
+                schema, X, y, sample_weight, reset=True, groups=groups
+            )
+            validation = self._read_validation(schema, X_val, y_val, sample_weight_val)
             self._needs_exposure = exposure is not None
-            if validation := self._read_validation(
-                schema, X_val, y_val, sample_weight_val
-            ):
-                if (exposure is None) != (exposure_val is None):
-                    raise ValueError("Give both exposure and exposure_val, or neither.")
-                own = read_exposure(exposure_val, len(validation), self.family)
-                validation = checked_targets(
-                    replace(validation, exposure=own), self.family
+            if validation and self._needs_exposure != (exposure_val is not None):
+                raise ValueError("Give both exposure and exposure_val, or neither.")
+            if self._needs_exposure:
+                refuse_dask(self, X)
+                rows = self._with_exposure(rows, exposure)
+                validation = validation and self._with_exposure(
+                    validation, exposure_val
                 )
-            self._fit(schema, given, progress, validation)
+            given = self._given(schema, rows, X=X, validation=validation)
+            self._fit(self._learner(), given, progress)
         return self
 
     @row_by_row
@@ -472,10 +459,10 @@ class MixtureOfExperts(Regressor, Mixture):
         )
         self._require_fitted()
         try:
-            covariance = self._from_em("covariance")
+            covariances = self._covariances
         except AttributeError as error:
             raise ValueError(str(error)) from None
-        return summary_of(self, level, covariance["is_sandwich"])
+        return summary_of(self, level, covariances.is_sandwich)
 
     @property
     def expert_coef_(self) -> Array:
@@ -490,21 +477,21 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def coef_se_(self) -> Array:
-        return self._by_expert(self._errors("experts", EXPERT_INPUT)[0])
+        return self._by_expert(self._errors(self._covariances.experts, EXPERT_INPUT)[0])
 
     @property
     def intercept_se_(self) -> Array:
-        return self._by_expert(self._errors("experts", EXPERT_INPUT)[1][:, None])[
-            ..., 0
-        ]
+        return self._by_expert(
+            self._errors(self._covariances.experts, EXPERT_INPUT)[1][:, None]
+        )[..., 0]
 
     @property
     def gate_coef_se_(self) -> Array:
-        return self._errors("gates", GATE_INPUT)[0]
+        return self._errors(self._covariances.gates, GATE_INPUT)[0]
 
     @property
     def gate_intercept_se_(self) -> Array:
-        return self._errors("gates", GATE_INPUT)[1]
+        return self._errors(self._covariances.gates, GATE_INPUT)[1]
 
     @property
     def dispersion_(self) -> Array:
@@ -540,10 +527,12 @@ class MixtureOfExperts(Regressor, Mixture):
         values = values.reshape(self.n_experts_, self.n_outputs_, values.shape[1])
         return self._like_y(values * self._target_scaling.scale[:, None])
 
-    def _errors(self, part: str, source: str) -> tuple[Array, Array]:
-        return standard_errors(
-            self._from_em("covariance")[part], *self._tangents(source)
-        )
+    @property
+    def _covariances(self) -> Covariances:
+        return self._from_em(lambda inference: inference.covariances)
+
+    def _errors(self, covariance: Array, source: str) -> tuple[Array, Array]:
+        return standard_errors(covariance, *self._tangents(source))
 
     def _summary(
         self,
@@ -597,10 +586,3 @@ class MixtureOfExperts(Regressor, Mixture):
             not is_positive,
         )
         return tags
-
-    def _fit_target_scaling(self, rows: AllRows, encoding: ColumnNeeds) -> Scaling:
-        # A density needs some width, even around a constant target.
-        mean, scale = super()._fit_target_scaling(rows, encoding)
-        return Scaling(
-            mean, np.where(scale > 0, scale, 1e-12 * np.maximum(np.abs(mean), 1))
-        )

@@ -139,11 +139,11 @@ class Search:
             job.rows.weight.sum(),
         )
         shares, log_likelihoods = posterior_of(run.graph, job.rows, grouping)
-        if job.y_scaling and not job.raw_target:
+        if y_scaling := job.applied_y_scaling:
             log_likelihoods = (
                 log_likelihoods
                 - grouping.totals(np.ones((len(job.rows), 1)))[:, 0]
-                * np.log(job.y_scaling.scale).sum()
+                * np.log(y_scaling.scale).sum()
             )
         found = criteria(
             shares,

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .._base import Job, Result, finish, first_best, in_memory, run_starts, sampled
-from .._data import Rows, Split, column_positions, first_rows
+from .._data import Rows, column_positions, first_rows
 from .._engine import warn_if_short
 from .._families import FAMILIES
-from .._utils import State, counts_in, require_at_most, warn_unconverged
+from .._utils import counts_in, require_at_most, warn_unconverged
 from ..modules import Fitted
 from ._categorical import SoftmaxExperts
 from ._em import Run
@@ -24,6 +24,7 @@ from ._gradient import default_size, fit_classification, fit_family, fit_regress
 from ._inference import MAX_PARAMETERS, covariances, with_first_branches_at_zero
 from ._layout import SCORES, Layout, posterior_of
 from ._selection import SIZES, Search, Trials
+from ._state import Covariances, Inference
 from ._supplied import supplied_experts
 
 _EM_ITERATIONS, _EM_ROWS = 1000, 50_000
@@ -77,8 +78,11 @@ def with_exposure(rows: Rows) -> Rows:
 
 def _with_exposure(job: Job) -> Job:
     splits = [
-        Split(with_exposure(a), with_exposure(b), encoder)
-        for a, b, encoder in job.splits
+        split._replace(
+            training=with_exposure(split.training),
+            validation=with_exposure(split.validation),
+        )
+        for split in job.splits
     ]
     return replace(
         job,
@@ -102,7 +106,7 @@ def _by_gradient(job: Job, settings: Settings) -> tuple[Layout, Result]:
     )
     best = first_best(runs, lambda run: run.training.score)
     warn_if_short(best.training.is_falling, settings.max_iter)
-    history = {"n_iter_": len(best.training.costs)}
+    history = {"n_iter_": len(best.training.costs), "_inference": None}
     return layout, Result(best.graph, history, best.training.validated)
 
 
@@ -155,24 +159,19 @@ def _by_em(job: Job, settings: Settings) -> tuple[Layout, Result]:
         axis=0,
         weights=sample.weight,
     )
+    selection = {name: np.array([t[name] for t in trials]) for name in trials[0]}
     history = {
         "n_iter_": len(run.objectives),
         "objective_curve_": np.array(run.objectives),
         "revivals_": run.revivals,
-        "_inference": {
-            "selection": {
-                name: np.array([own[name] for own in trials]) for name in trials[0]
-            },
-            "shares": shares,
-            "covariance": covariance,
-        },
+        "_inference": Inference(selection, shares, covariance),
     }
     return run.layout, Result(run.graph, history)
 
 
 def _with_built_in_experts(
     job: Job, settings: Settings, layouts: list[Layout], search: Callable[..., Search]
-) -> tuple[Run, Trials, State | None]:
+) -> tuple[Run, Trials, Covariances | None]:
     if (width := len(layouts[0].expert_columns)) > _MAX_EM_COLUMNS:
         raise ValueError(
             f"EM takes experts of up to {_MAX_EM_COLUMNS} columns, and these have "

@@ -27,7 +27,7 @@ def read_exposure(exposure: Table, n_rows: int, family: str) -> Array | None:
     return np.broadcast_to(values, n_rows).copy()
 
 
-def checked_targets(rows: Rows, name: str) -> Rows:
+def check_targets(rows: Rows, name: str) -> None:
     family = FAMILIES[name]
     if not family.is_location_scale and rows.y.shape[1] > 1:
         raise ValueError(
@@ -40,4 +40,3 @@ def checked_targets(rows: Rows, name: str) -> Rows:
             f"family={name!r} needs {need}, but y runs from {rows.y.min():g} to "
             f"{rows.y.max():g}. Choose a family that suits the target."
         )
-    return rows

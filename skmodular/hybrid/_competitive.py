@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from .._base import Job, Result, sampled, train
-from .._data import Rows, Scaling, Split, first_rows
+from .._base import Job, Result, SolverMemory, sampled, train
+from .._data import Rows, Scaling, first_rows
 from .._engine import (
     FEATURES,
     INPUT,
@@ -33,6 +33,7 @@ from .._numerics import (
 from .._utils import Array, check_params
 from ..kohonen import Grid, KohonenMap
 from ..modules import GaussianBasis, Linear, Winner
+from ._delta_rule import after_delta_rule, after_intermixed_rules
 from ._layer import LayerSettings, adaptive_centers, for_first_batch, place_centers
 from ._refinement import tile_units, with_cost, with_fixed_weights
 from ._tile_outputs import Tiles, best_smoothing
@@ -55,7 +56,7 @@ class CompetitiveSettings(LayerSettings):
 
 
 def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
-    job, settings = for_first_batch(job, settings)
+    job, settings = for_first_batch(job, settings, settings.is_textbook)
     job = sampled(job)
     rows, (layer, lattice) = job.rows, _layer(job.rows, settings)
     settings = replace(settings, layer=layer)
@@ -81,6 +82,14 @@ def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
         "_lattice": lattice,
     }
     return Result(graph, history)
+
+
+def update_units(
+    job: Job, graph: Graph, memory: SolverMemory | None, rate: float, layer_rate: float
+) -> Result:
+    if layer_rate:
+        return Result(after_intermixed_rules(graph, job.rows, rate, layer_rate))
+    return Result(after_delta_rule(graph, job.rows, rate))
 
 
 def _centers(job: Job, settings: CompetitiveSettings) -> Array:
@@ -196,10 +205,11 @@ def _refined(job: Job, starts: list[Array]) -> tuple[Array, list[Array]]:
         return with_cost(_graph(*units, outputs, frozen=rows.has_classes), rows)
 
     splits = [
-        Split(filled(training, own), filled(validation, own), encoder)
-        for (training, validation, encoder), own in zip(
-            job.splits, starts, strict=False
+        split._replace(
+            training=filled(split.training, centers),
+            validation=filled(split.validation, centers),
         )
+        for split, centers in zip(job.splits, starts, strict=False)
     ]
     job = replace(job, rows=filled(job.rows, starts[0]), full=None, splits=splits)
     width = np.exp(tile_units(starts[0], job.rows)["log_scales"][0])

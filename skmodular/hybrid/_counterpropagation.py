@@ -1,22 +1,23 @@
 """Counterpropagation for regression and classification."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .._base import (
     Classifier,
-    Job,
+    Holdout,
+    Learner,
     Needs,
     NetworkEstimator,
     Regressor,
-    Result,
     classifier_partial_fit,
     regressor_partial_fit,
     row_by_row,
 )
 from .._data import class_positions, derived, map_blocks, read_values, refuse_dask
-from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._engine import FEATURES, READOUT, VALIDATION_FRACTION
 from .._numerics import distances_to_own, nearest
 from .._utils import (
     CLASS_WEIGHT,
@@ -26,14 +27,12 @@ from .._utils import (
     Array,
     Constraints,
     Seed,
-    State,
     Table,
     one_of,
     settings_of,
 )
 from ..kohonen import Grid, KohonenMap
-from ._competitive import CompetitiveSettings, fit_counterpropagation
-from ._delta_rule import after_delta_rule, after_intermixed_rules
+from ._competitive import CompetitiveSettings, fit_counterpropagation, update_units
 from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 
 
@@ -103,35 +102,23 @@ class _Counterpropagation(NetworkEstimator):
             self.grid_, self.encoder_, centers, self._mass, self._scatter
         )
 
-    def _needs(self) -> Needs:
-        encoding = self._encoding(
-            is_linear=self._is_textbook, gaps="keep", categories="distance"
+    def _learner(self) -> Learner:
+        is_textbook = self.target_weight == 0 and not self.refine
+        validates = self.early_stopping and not is_textbook
+        columns = self._column_needs(
+            is_linear=is_textbook, gaps="keep", categories="distance"
         )
-        return Needs(
-            encoding,
-            VALIDATION_FRACTION * self.early_stopping * (not self._is_textbook),
+        settings = settings_of(self, CompetitiveSettings, is_textbook=is_textbook)
+        # The solver smooths the outputs itself, so nothing is left to calibrate.
+        return Learner(
+            Needs(columns, class_weight=self._class_weight),
+            partial(fit_counterpropagation, settings=settings),
+            folds=Holdout(VALIDATION_FRACTION) if validates else None,
+            update=partial(
+                update_units, rate=self.delta_rate, layer_rate=self.layer_rate
+            ),
+            is_textbook=is_textbook,
         )
-
-    @property
-    def _is_textbook(self) -> bool:
-        return self.target_weight == 0 and not self.refine
-
-    def _calibrates(self, job: Job) -> bool:
-        return False  # the solver smooths the outputs themselves
-
-    def _solve(self, job: Job) -> Result:
-        return fit_counterpropagation(
-            job, settings_of(self, CompetitiveSettings, is_textbook=self._is_textbook)
-        )
-
-    def _update(self, job: Job, graph: Graph, history: State) -> Result:
-        if self.layer_rate:
-            return Result(
-                after_intermixed_rules(
-                    graph, job.rows, self.delta_rate, self.layer_rate
-                )
-            )
-        return Result(after_delta_rule(graph, job.rows, self.delta_rate))
 
 
 class CounterpropagationRegressor(Regressor, _Counterpropagation):

@@ -69,11 +69,12 @@ class LayerSettings:
             )
 
 
-def for_first_batch(job: Job, settings: Any) -> tuple[Job, Any]:
+def for_first_batch(job: Job, settings: Any, is_textbook: bool) -> tuple[Job, Any]:
     """A stream's first batch is shuffled, and fitted stage by stage."""
     if not job.is_batch:
         return job, settings
-    if is_one_row(job.rows.X) and not (settings.is_frozen or job.copies):
+    # Other streams start anew as more rows come.
+    if is_textbook and not settings.is_frozen and is_one_row(job.rows.X):
         raise ValueError(
             "The first batch places the units, but has only one distinct row. Start "
             "with a larger batch, or give a frozen layer."

@@ -1,21 +1,23 @@
 """Radial basis function networks."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from .._base import (
     Classifier,
-    Job,
+    Holdout,
+    Learner,
     Needs,
     NetworkEstimator,
     Regressor,
-    Result,
     classifier_partial_fit,
     regressor_partial_fit,
 )
-from .._engine import FEATURES, READOUT, VALIDATION_FRACTION, Graph
+from .._engine import FEATURES, READOUT, VALIDATION_FRACTION
 from .._utils import (
     CLASS_WEIGHT,
     COUNT,
@@ -24,14 +26,12 @@ from .._utils import (
     Array,
     Constraints,
     Seed,
-    State,
     one_of,
     settings_of,
 )
 from ..modules import GaussianBasis
-from ._delta_rule import after_delta_rule
 from ._layer import CONSTRAINTS, centers_frame, decoded_centers
-from ._rbf_solver import RBFSettings, fit_rbf
+from ._rbf_solver import RBFSettings, fit_rbf, update_readout, with_calibrated_readout
 
 
 class _RBFNet(NetworkEstimator):
@@ -65,23 +65,19 @@ class _RBFNet(NetworkEstimator):
         ]
         return by_column
 
-    def _needs(self) -> Needs:
-        fraction = VALIDATION_FRACTION * self.refine * self.early_stopping
-        return Needs(self._encoding(is_linear=not self.refine), fraction)
-
-    @property
-    def _is_textbook(self) -> bool:
-        return not self.refine
-
-    @property
-    def _shares_folds(self) -> bool:
-        return self.refine and self.early_stopping and self.basis == "gaussian"
-
-    def _solve(self, job: Job) -> Result:
-        return fit_rbf(job, settings_of(self, RBFSettings))
-
-    def _update(self, job: Job, graph: Graph, history: State) -> Result:
-        return Result(after_delta_rule(graph, job.rows, self.delta_rate))
+    def _learner(self) -> Learner:
+        validates = self.refine and self.early_stopping
+        calibrates = validates and is_classifier(self)
+        columns = self._column_needs(is_linear=not self.refine)
+        return Learner(
+            Needs(columns, class_weight=self._class_weight),
+            partial(fit_rbf, settings=settings_of(self, RBFSettings)),
+            folds=Holdout(VALIDATION_FRACTION) if validates else None,
+            assess=with_calibrated_readout if calibrates else None,
+            update=partial(update_readout, rate=self.delta_rate),
+            shares_folds=validates and self.basis == "gaussian",
+            is_textbook=not self.refine,
+        )
 
 
 class RBFNetRegressor(Regressor, _RBFNet):
@@ -348,18 +344,3 @@ class RBFNetClassifier(Classifier, _RBFNet):
     @property
     def intercept_(self) -> Array:
         return self._graph.weights_of(READOUT)["intercept"]
-
-    def _calibrate(self, job: Job, result: Result) -> Graph:
-        """The calibration goes into the read-out, so ``readout_coef_`` tells all."""
-        graph = result.graph
-        if not self._calibrates(job):
-            return graph
-        (power, offsets), weights = (
-            self._power_and_offsets(job, result),
-            graph.weights_of(READOUT),
-        )
-        weights = {
-            "coef": power * weights["coef"],
-            "intercept": power * weights["intercept"] + offsets,
-        }
-        return graph.extended(**{graph.roles[READOUT]: weights})

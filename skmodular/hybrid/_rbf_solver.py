@@ -9,8 +9,11 @@ import numpy as np
 from .._base import (
     Job,
     Result,
+    SolverMemory,
+    can_calibrate,
     finish_readout,
     input_noise_level,
+    power_and_offsets,
     sampled,
     train,
     without_costs,
@@ -29,6 +32,7 @@ from .._engine import (
 from .._numerics import fit_ridge, fit_softmax, neighbor_widths, slopes_only, with_ones
 from .._utils import Array
 from ..modules import CrossEntropy, GaussianBasis, Linear, Softmax
+from ._delta_rule import after_delta_rule
 from ._kernel_solver import fit_kernel_network
 from ._layer import LayerSettings, center_placer, for_first_batch, place_centers
 from ._refinement import broad_units, tile_units, with_cost, with_fixed_weights
@@ -53,7 +57,7 @@ class RBFSettings(LayerSettings):
 def fit_rbf(job: Job, settings: RBFSettings) -> Result:
     if settings.basis == "exponential":
         return _with_rows_as_centers(job, settings)
-    job, settings = for_first_batch(job, settings)
+    job, settings = for_first_batch(job, settings, is_textbook=not settings.refine)
     rows = job.rows
     size = int(max(96, 6 * rows.y.shape[1]) if rows.has_classes else 40)
     size = min(size, 1 + rows.n_observations // 4)
@@ -61,6 +65,26 @@ def fit_rbf(job: Job, settings: RBFSettings) -> Result:
         return _refined(job, settings, center_placer(job, settings, size))
     centers = place_centers(job, settings, rows, size)
     return Result(_moody_and_darken(job, settings, centers), {"n_iter_": 1})
+
+
+def update_readout(
+    job: Job, graph: Graph, memory: SolverMemory | None, rate: float
+) -> Result:
+    return Result(after_delta_rule(graph, job.rows, rate))
+
+
+def with_calibrated_readout(job: Job, result: Result) -> Result:
+    """The calibration goes into the read-out, so ``readout_coef_`` tells all."""
+    if not can_calibrate(job):
+        return result
+    power, offsets = power_and_offsets(job, result)
+    readout = result.graph.weights_of(READOUT)
+    weights = {
+        "coef": power * readout["coef"],
+        "intercept": power * readout["intercept"] + offsets,
+    }
+    graph = result.graph.extended(**{result.graph.roles[READOUT]: weights})
+    return replace(result, graph=graph)
 
 
 def _with_rows_as_centers(job: Job, settings: RBFSettings) -> Result:

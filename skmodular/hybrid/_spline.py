@@ -5,9 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from .._base import Job, Needs, Regressor, Result, regressor_partial_fit, row_by_row
+from .._base import (
+    Holdout,
+    Learner,
+    Needs,
+    Regressor,
+    regressor_partial_fit,
+    row_by_row,
+)
 from .._data import map_blocks
-from .._engine import READOUT, VALIDATION_FRACTION, Graph
+from .._engine import READOUT, VALIDATION_FRACTION
 from .._utils import (
     COUNT,
     NON_NEGATIVE,
@@ -15,16 +22,14 @@ from .._utils import (
     Array,
     Constraints,
     Seed,
-    State,
     Table,
     between,
     one_of,
     settings_of,
 )
-from ._delta_rule import after_delta_rule
 from ._expansion import local_expansion, terms_of
 from ._layer import CONSTRAINTS, centers_frame, decoded_centers
-from ._spline_solver import SplineSettings, fit_spline
+from ._spline_solver import SplineSettings, fit_spline, update_polynomials
 
 
 class SplineNetRegressor(Regressor):
@@ -190,24 +195,13 @@ class SplineNetRegressor(Regressor):
             object,
         )
 
-    def _needs(self) -> Needs:
-        fraction = VALIDATION_FRACTION * self.refine * self.early_stopping
-        return Needs(self._encoding(is_linear=not self.refine), fraction)
-
-    @property
-    def _is_textbook(self) -> bool:
-        return not self.refine
-
-    @property
-    def _shares_folds(self) -> bool:
-        return self.refine and self.early_stopping and self.blend
-
-    def _solve(self, job: Job) -> Result:
-        return fit_spline(job, settings_of(self, SplineSettings))
-
-    def _update(self, job: Job, graph: Graph, history: State) -> Result:
-        def products(X: Array) -> Array:
-            terms, tiles = graph.evaluate("terms", X), graph.evaluate("tiles", X)
-            return (terms[:, :, None] * tiles[:, None]).reshape(len(X), -1)
-
-        return Result(after_delta_rule(graph, job.rows, self.delta_rate, products))
+    def _learner(self) -> Learner:
+        validates = self.refine and self.early_stopping
+        return Learner(
+            Needs(self._column_needs(is_linear=not self.refine)),
+            partial(fit_spline, settings=settings_of(self, SplineSettings)),
+            folds=Holdout(VALIDATION_FRACTION) if validates else None,
+            update=partial(update_polynomials, rate=self.delta_rate),
+            shares_folds=validates and self.blend,
+            is_textbook=not self.refine,
+        )

@@ -7,7 +7,15 @@ from math import comb
 
 import numpy as np
 
-from .._base import Job, Result, sampled, train, with_mean_kept, without_costs
+from .._base import (
+    Job,
+    Result,
+    SolverMemory,
+    sampled,
+    train,
+    with_mean_kept,
+    without_costs,
+)
 from .._data import AllRows, Rows, first_rows
 from .._engine import (
     FEATURES,
@@ -21,6 +29,7 @@ from .._engine import (
 from .._numerics import neighbor_widths, normal_equations, slopes_only, solve_ridge
 from .._utils import Array
 from ..modules import GatedSum, GaussianBasis, Linear, Polynomial, Winner
+from ._delta_rule import after_delta_rule
 from ._layer import (
     LayerSettings,
     adaptive_centers,
@@ -46,7 +55,7 @@ class SplineSettings(LayerSettings):
 
 
 def fit_spline(job: Job, settings: SplineSettings) -> Result:
-    job, settings = for_first_batch(job, settings)
+    job, settings = for_first_batch(job, settings, is_textbook=not settings.refine)
     width, degree = job.encoder.width, settings.degree
     n_terms = comb(width + degree, degree)
     is_solved = not (
@@ -71,6 +80,17 @@ def fit_spline(job: Job, settings: SplineSettings) -> Result:
     if settings.blend:
         tiles = GaussianBasis.round_units(centers, neighbor_widths(centers) / 2)
     return Result(_solved(settings, tiles, job.table), {"n_iter_": 1})
+
+
+def update_polynomials(
+    job: Job, graph: Graph, memory: SolverMemory | None, rate: float
+) -> Result:
+    def products(X: Array) -> Array:
+        terms = graph.evaluate("terms", X)
+        tiles = graph.evaluate("tiles", X)
+        return (terms[:, :, None] * tiles[:, None]).reshape(len(X), -1)
+
+    return Result(after_delta_rule(graph, job.rows, rate, products))
 
 
 def _adaptive_placer(

@@ -262,9 +262,9 @@ class KohonenMap(Quantizer):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             given = self._read_rows(schema, X, None, sample_weight, is_first)
-            stream = self._stream or ({} if is_first else {"n_started": self._n_seen})
-            is_retyped = is_first or schema.kinds != self.encoder_.schema.kinds
-            self._stream, anew = warm_up(stream, given, is_retyped)
+            stream = self._stream_so_far(0 if is_first else self._n_seen)
+            must_start = self._has_other_kinds(schema)
+            self._stream, anew = warm_up(stream, given, must_start)
             n_new, given = len(given), anew or given
             rng = make_rng(self.random_state)
             rows = given.subset(rng.permutation(len(given)))

@@ -1,32 +1,44 @@
 """The base of the estimators that train a network by gradient descent."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
-from sklearn.base import is_classifier, is_regressor
-
-from .._base import Job, Needs, NetworkEstimator, Result
-from .._data import Schema
-from .._engine import Cost, Graph
+from .._base import (
+    EncodedJob,
+    Holdout,
+    Job,
+    Learner,
+    Needs,
+    NetworkEstimator,
+    RawJob,
+    Result,
+)
+from .._data import ColumnNeeds, Schema
+from .._engine import Cost
 from .._utils import (
     COUNT,
     FRACTION,
     NON_NEGATIVE,
     POSITIVE,
     Constraints,
-    State,
     one_of,
     settings_of,
 )
 from ..modules import Network
 from ._building import Design
-from ._solver import Settings, Trained, train_network, train_on_batch
+from ._designs import Parts, supervised_design
+from ._solver import Settings, train_network, train_on_batch
 
 
 class GraphEstimator(NetworkEstimator):
     """Takes the network, its cost and the node to transform by from parameters."""
 
-    _n_steps, _fits_first_batch = 1000, False
+    network: Network | None = None
+    loss_curve_: list[float]
+    validation_curve_: list[float]
+    _n_steps = 1000
+    _fits_first_batch = False
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
         "solver": [one_of("adam", "sgd", "gd", "lbfgs")],
@@ -41,65 +53,42 @@ class GraphEstimator(NetworkEstimator):
         "shuffle": ["boolean"],
     }
 
-    def _design(self, job: Job) -> Design:
-        raise NotImplementedError
-
-    def _needs(self) -> Needs:
-        is_own = getattr(self, "network", None) is not None
-        options: dict[str, Any] = {"is_linear": self._is_linear}
-        if not (is_classifier(self) or is_regressor(self)):
-            options |= {"gaps": "fill", "categories": "distance"}
-        elif is_own:
-            options["categories"] = "all"
-        return Needs(
-            self._encoding(has_user_parts=True, **options),
-            self.validation_fraction * self.early_stopping,
-            raw_inputs=is_own,
-            raw_target=True,
+    def _graph_learner(
+        self, columns: ColumnNeeds, design: Callable[[Job], Design]
+    ) -> Learner:
+        settings = settings_of(self, Settings, n_steps=self._n_steps)
+        # The user's network decides for itself which parts get encoded columns.
+        form = EncodedJob if self.network is None else RawJob
+        return Learner(
+            Needs(columns, form, self._class_weight),
+            partial(train_network, settings=settings, design_for=design),
+            folds=Holdout(self.validation_fraction) if self.early_stopping else None,
+            update=partial(train_on_batch, settings=settings),
+            shares_folds=self.early_stopping,
+            is_textbook=self.solver != "adam",
         )
 
-    @property
-    def _is_linear(self) -> bool:
-        return self.network is not None
+    def _supervised_learner(self) -> Learner:
+        is_default = self.network is None
+        columns = self._column_needs(
+            has_user_parts=True,
+            is_linear=not is_default,
+            categories="means" if is_default else "all",
+        )
+        design = partial(supervised_design, parts=settings_of(self, Parts))
+        return self._graph_learner(columns, design)
 
     def _known_schemas(self) -> list[Schema]:
-        network = getattr(self, "network", None)
-        return network.to_graph().schemas if network else []
+        return self.network.to_graph().schemas if self.network else []
 
-    @property
-    def _is_textbook(self) -> bool:
-        return self.solver != "adam"
-
-    @property
-    def _shares_folds(self) -> bool:
-        return self.early_stopping
-
-    def _solve(self, job: Job) -> Result:
-        result = train_network(job, self._settings, self._design(job))
-        if not (job.is_batch and self.__sklearn_is_fitted__()):
-            return result
-        curve = (
-            self.loss_curve_ + result.history["loss_curve_"]
-        )  # of a stream that starts anew
-        return replace(
-            result,
-            history=result.history | {"loss_curve_": curve, "n_iter_": len(curve)},
-        )
-
-    def _update(self, job: Job, graph: Graph, history: State) -> Result:
-        state = vars(self) | history
-        # The pieces of a batch are one epoch.
-        past = Trained(
-            self.loss_curve_,
-            self.validation_curve_,
-            state["_n_rows"],
-            state["_solver_memory"],
-        )
-        return train_on_batch(job, self._settings, graph, past)
-
-    @property
-    def _settings(self) -> Settings:
-        return settings_of(self, Settings, n_steps=self._n_steps)
+    def _publish(self, job: Job, result: Result) -> None:
+        """A batch adds one epoch to the curves."""
+        history = dict(result.history)
+        if job.is_batch and self.__sklearn_is_fitted__():
+            history["loss_curve_"] = self.loss_curve_ + history["loss_curve_"]
+            history["validation_curve_"] = self.validation_curve_
+        history["n_iter_"] = max(len(history["loss_curve_"]), 1)
+        super()._publish(job, replace(result, history=history))
 
 
 OWN_NETWORK: Constraints = {

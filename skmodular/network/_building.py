@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.base import clone
 
-from .._base import Job
+from .._base import Job, RawJob
 from .._data import Rows, Scaling, first_rows
 from .._engine import TARGET, Cost, Descent, Graph, Module, plain_step
 from ..modules import Builder, Exp, Network, Rescale
@@ -95,7 +95,7 @@ def _built(
         job.rng,
         source,
         n_outputs=design.n_outputs,
-        encoder=job.encoder if job.raw_inputs else None,
+        encoder=job.encoder if isinstance(job, RawJob) else None,
         y_scaling=y_scaling,
         standardize=standardize,
         is_batch=job.is_batch,

@@ -1,14 +1,23 @@
 """Calibrating scores that were not trained as probabilities."""
 
 from dataclasses import replace
-from operator import itemgetter
 
 import numpy as np
 
-from .._base import CALIBRATION, Job, Result, on_validation, power_and_offsets
-from .._data import Split
+from .._base import (
+    ASSESSED_ROWS,
+    CALIBRATION,
+    MEMORY,
+    Job,
+    Result,
+    calibrated,
+    power_and_offsets,
+    predictions,
+)
+from .._data import Rows, stratified_head
 from .._engine import Graph
 from .._numerics import fit_calibration
+from .._utils import Array
 from ..modules import GLVQError, LVQ1Error
 
 # A smaller batch of a stream leaves the calibration as it was.
@@ -19,39 +28,77 @@ _UNSEEN = -1e30
 _FIRST_SPREAD = 3.0
 
 
+def calibrated_node(graph: Graph) -> str | None:
+    """The node that the graph's own layer of calibration reads, if it has one."""
+    if CALIBRATION not in graph.roles:
+        return None
+    (scores,) = graph[graph.roles[CALIBRATION]].inputs
+    # Soft LVQ has probabilities of its own, whose logarithms are the scores.
+    return graph[scores].inputs[0] if "shares" in graph.roles else scores
+
+
+def assess_classifier(
+    job: Job, result: Result, has_class_weight: bool, validates: bool
+) -> Result:
+    if CALIBRATION in result.graph.roles:
+        return replace(result, graph=calibrate_scores(job, result, has_class_weight))
+    # A frozen model answers as it did alone.
+    if validates and result.graph.trained_owners():
+        return calibrated(job, result)
+    return result
+
+
 def calibrate_scores(job: Job, result: Result, has_class_weight: bool) -> Graph:
     """Fit the softmax's sharpness and, where it helps, an offset for each class."""
-    graph, validated = result.graph, result.validated
-    rows, step = job.rows, graph[graph.roles[CALIBRATION]]
-    coef, offsets = itemgetter("coef", "intercept")(graph.weights[step.name])
-    n_rows, sign = result.history["_n_rows"], np.sign(coef[0, 0])
-    was_seen = (offsets > _UNSEEN) & (job.is_batch and n_rows > len(rows))
-    offsets, seen = np.where(was_seen, offsets, 0), was_seen | (rows.class_mass > 0)
+    graph = result.graph
+    layer = graph.roles[CALIBRATION]
+    coef = graph.weights[layer]["coef"]
+    offsets = graph.weights[layer]["intercept"]
+    n_learned = result.history[MEMORY].n_rows
+    is_later_batch = job.is_batch and n_learned > len(job.rows)
+    was_seen = (offsets > _UNSEEN) & is_later_batch
+    is_seen = was_seen | (job.rows.class_mass > 0)
+    offsets = np.where(was_seen, offsets, 0)
     if "shares" in graph.roles:
         if not job.is_batch:
-            power, offsets = power_and_offsets(
-                job, graph, validated, graph[step.inputs[0]].inputs[0]
-            )
+            power, offsets = power_and_offsets(job, result)
             coef = power * np.eye(len(offsets))
-    elif len(rows) >= min(_MIN_ROWS_TO_CALIBRATE, n_rows) or not job.is_batch:
-        splits = job.splits or [Split(rows, rows, job.encoder)]
-        rows = on_validation(splits, validated or [graph], step.inputs[0])
-        scores = sign * rows.X[:, seen]
-        unit = np.ptp(scores, axis=1).mean() / _FIRST_SPREAD or 1.0
-        with_offsets = has_class_weight or (False if _is_textbook_lvq(graph) else None)
-        (factor,), offsets[seen] = fit_calibration(
-            scores[..., None] / unit,
-            replace(rows, y=rows.y[:, seen]),
-            np.zeros(seen.sum()),
-            np.ones(1),
-            0.0,
-            not job.is_batch and with_offsets,
-        )
-        coef = sign * factor / unit * np.eye(len(offsets))
-    offsets[~seen] = _UNSEEN
-    return graph.extended(**{step.name: {"coef": coef, "intercept": offsets}})
+    elif len(job.rows) >= min(_MIN_ROWS_TO_CALIBRATE, n_learned) or not job.is_batch:
+        rows = result.out_of_fold or _training_scores(job, result)
+        sign = np.sign(coef[0, 0])
+        rows = replace(rows, X=sign * rows.X[:, is_seen], y=rows.y[:, is_seen])
+        with_offsets = _wants_offsets(job, graph, has_class_weight)
+        factor, offsets[is_seen] = _factor_and_offsets(rows, with_offsets)
+        coef = sign * factor * np.eye(len(offsets))
+    offsets[~is_seen] = _UNSEEN
+    return graph.extended(**{layer: {"coef": coef, "intercept": offsets}})
 
 
-def _is_textbook_lvq(graph: Graph) -> bool:
-    """Whether the nearest prototype must decide, whatever the classes' frequencies."""
-    return any(isinstance(step.module, LVQ1Error | GLVQError) for step in graph.costs)
+def _training_scores(job: Job, result: Result) -> Rows:
+    assert result.scores
+    rows = stratified_head(job.rows, ASSESSED_ROWS)
+    return predictions([result.graph], [rows], result.scores)
+
+
+def _factor_and_offsets(rows: Rows, with_offsets: bool | None) -> tuple[float, Array]:
+    scale = np.ptp(rows.X, axis=1).mean() / _FIRST_SPREAD or 1.0
+    (factor,), offsets = fit_calibration(
+        rows.X[..., None] / scale,
+        rows,
+        base=np.zeros(rows.y.shape[1]),
+        start=np.ones(1),
+        trust=0.0,
+        with_offsets=with_offsets,
+    )
+    return factor / scale, offsets
+
+
+def _wants_offsets(job: Job, graph: Graph, has_class_weight: bool) -> bool | None:
+    """None leaves it to the rows."""
+    if job.is_batch:
+        return False
+    if has_class_weight:
+        return True
+    # In textbook LVQ the nearest prototype decides, whatever the classes' frequencies.
+    costs = (step.module for step in graph.costs)
+    return False if any(isinstance(c, LVQ1Error | GLVQError) for c in costs) else None

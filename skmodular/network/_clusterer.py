@@ -1,6 +1,7 @@
 """A network of the user's own as a clusterer."""
 
 from copy import copy
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,11 +10,12 @@ from sklearn.utils.metaestimators import available_if
 
 from .._base import (
     Job,
+    Learner,
     Progress,
     Quantizer,
+    RawJob,
     can_stream,
     fit_method,
-    learn_batch,
     partial_fit_method,
     row_by_row,
 )
@@ -30,11 +32,10 @@ from .._data import (
 )
 from .._engine import Cost, Graph
 from .._numerics import add_moments, spheres_from
-from .._utils import UNITS, Array, Constraints, Seed, Table
-from ..modules import Distance, Network, QuantizationError
+from .._utils import UNITS, Array, Constraints, Seed, Table, settings_of
+from ..modules import Network
 from ._base import OWN_NETWORK, GraphEstimator
-from ._building import Design
-from ._outputs import check_clusters
+from ._designs import Parts, clustering_design
 
 # A callback scores clusters that are described by this many rows.
 _SNAPSHOT_ROWS = 5000
@@ -188,7 +189,7 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
         with Progress(self, X, y, sample_weight) as progress:
             schema = self._training_schema(X, reset=True)
             given = self._read_rows(schema, X, None, sample_weight, reset=True)
-            self._fit(schema, given, progress)
+            self._fit(self._learner(), self._given(schema, given), progress)
             self._start_summary(given)
             if not (is_used := self.cluster_shares_ > 0).all():
                 self._start_summary(given, self._columns[is_used])
@@ -216,7 +217,7 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             rows = self._read_rows(schema, X, None, sample_weight, is_first)
-            learn_batch(self, schema, rows, progress)
+            self._learn_batch(schema, rows, progress)
             (self._start_summary if is_first else self._add_to_summary)(rows)
         return self
 
@@ -239,21 +240,22 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
     def output_columns_(self) -> Array:
         return self._columns
 
-    def _design(self, job: Job) -> Design:
-        return Design(
-            self.network or Network([("distances", Distance())]),
-            self.cost,
-            lambda output: QuantizationError(),
-            check_clusters,
-            self.n_clusters,
-            self.transform_node,
+    def _learner(self) -> Learner:
+        columns = self._column_needs(
+            has_user_parts=True,
+            is_linear=self.network is not None,
+            gaps="fill",
+            categories="distance",
         )
+        parts = settings_of(self, Parts)
+        design = partial(clustering_design, parts=parts, n_clusters=self.n_clusters)
+        return self._graph_learner(columns, design)
 
     def _snapshot(self, job: Job, graph: Graph) -> dict[str, Any]:
         model, rows = copy(self), first_rows(job.rows, _SNAPSHOT_ROWS)
         model.__dict__.update(self._attributes(job, graph))
         model._start_summary(
-            rows if job.raw_inputs else rows.with_inputs(job.encoder.decode)
+            rows if isinstance(job, RawJob) else rows.with_inputs(job.encoder.decode)
         )
         return model.__dict__
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .._base import Classifier, Job, Result, classifier_partial_fit, starting_centers
-from .._data import Rows
-from .._engine import INPUT, Cost, Graph, Module, Step, Weights
+from .._base import Classifier, Learner, classifier_partial_fit
+from .._engine import INPUT
 from .._utils import (
     CLASS_WEIGHT,
     COUNT,
@@ -16,38 +16,12 @@ from .._utils import (
     Array,
     Constraints,
     Seed,
-    counts_in,
     one_of,
-    require_at_most,
+    settings_of,
 )
-from ..modules import (
-    Columns,
-    CrossEntropy,
-    Distance,
-    GLVQError,
-    Linear,
-    LocalDistance,
-    LVQ1Error,
-    Network,
-    ReLU,
-    SoftLVQError,
-    Softmax,
-    Standardize,
-    Tanh,
-)
+from ..modules import Distance, LocalDistance
 from ._base import GraphEstimator
-from ._building import Design
-from ._calibration import calibrate_scores
-from ._outputs import add_probabilities
-
-_EMBEDDING = "embedding"
-# Behind hidden layers, the weight of the LVQ1 cost per unit, beside the cross-entropy.
-_LVQ1_WEIGHT = 1.0
-_COSTS: dict[str, type[Cost]] = {
-    "lvq1": LVQ1Error,
-    "glvq": GLVQError,
-    "soft": SoftLVQError,
-}
+from ._lvq_design import COSTS, DISTANCES, LVQSettings, assess_lvq, lvq_design
 
 
 class LVQClassifier(Classifier, GraphEstimator):
@@ -157,7 +131,7 @@ class LVQClassifier(Classifier, GraphEstimator):
         **GraphEstimator._parameter_constraints,
         **CLASS_WEIGHT,
         "prototypes_per_class": [REPEATS, "array-like", None],
-        "cost": [one_of(*_COSTS)],
+        "cost": [one_of(*COSTS)],
         "metric": [one_of("euclidean", "relevance", "matrix", "local")],
         "init": ["array-like", None],
         "hidden_layer_sizes": [COUNT, tuple, list],
@@ -223,7 +197,7 @@ class LVQClassifier(Classifier, GraphEstimator):
 
     @property
     def prototypes_(self) -> Array:
-        prototypes = self._graph.weights["distances"]["prototypes"]
+        prototypes = self._graph.weights[DISTANCES]["prototypes"]
         return (
             prototypes.copy()
             if self._has_hidden_layers
@@ -232,18 +206,18 @@ class LVQClassifier(Classifier, GraphEstimator):
 
     @property
     def prototype_labels_(self) -> Array:
-        module: Any = self._graph["distances"].module
+        module: Any = self._graph[DISTANCES].module
         return self.classes_.repeat(module.n_units)
 
     @property
     def local_metrics_(self) -> Array:
-        if "metrics" not in (weights := self._graph.weights["distances"]):
+        if "metrics" not in (weights := self._graph.weights[DISTANCES]):
             raise AttributeError("Only metric='local' has local_metrics_.")
         return LocalDistance.metrics_of(weights)
 
     @property
     def relevances_(self) -> Array:
-        weights = self._graph.weights["distances"]
+        weights = self._graph.weights[DISTANCES]
         width, metric = weights["prototypes"].shape[1], Distance.metric_of(weights)
         squares = np.ones(width) if metric is None else metric**2
         if "metrics" in weights:
@@ -254,115 +228,17 @@ class LVQClassifier(Classifier, GraphEstimator):
         return np.bincount(self.encoder_.sources, shares, self.n_features_in_)
 
     @property
-    def _is_linear(self) -> bool:
-        return self.cost != "soft"  # the textbook rules
-
-    @property
     def _has_hidden_layers(self) -> bool:
         graph = self._graph
-        return graph[graph["distances"].inputs[0]].inputs != (INPUT,)
+        return graph[graph[DISTANCES].inputs[0]].inputs != (INPUT,)
 
-    @property
-    def _is_textbook(self) -> bool:
-        return self.solver != "adam" or self.cost != "soft"
-
-    def _design(self, job: Job) -> Design:
-        rows = job.rows
-        sizes, n_classes = (
-            counts_in(self.hidden_layer_sizes, "hidden_layer_sizes"),
-            rows.y.shape[1],
+    def _learner(self) -> Learner:
+        has_textbook_cost = self.cost != "soft"
+        columns = self._column_needs(has_user_parts=True, is_linear=has_textbook_cost)
+        design = partial(lvq_design, settings=settings_of(self, LVQSettings))
+        learner = self._graph_learner(columns, design)
+        return replace(
+            learner,
+            assess=partial(assess_lvq, has_class_weight=self.class_weight is not None),
+            is_textbook=learner.is_textbook or has_textbook_cost,
         )
-        cost = _COSTS[self.cost]()
-        if sizes and self.cost == "soft":
-            # A learned sharpness would let the layers shrink, and escape their decay.
-            cost = SoftLVQError(sharpness=0.3)
-        # Unbounded units could lower the LVQ1 cost without limit.
-        is_lvq1 = self.cost == "lvq1"
-        activation = Tanh if is_lvq1 else ReLU
-        nodes: list[Any] = []
-        for i, size in enumerate(sizes, start=1):
-            nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", activation())]
-        counts = self._prototype_counts(rows)
-        is_even, own = (
-            len(set(counts)) == 1,
-            counts[0] if len(set(counts)) == 1 else list(counts),
-        )
-        module = (
-            LocalDistance(own)
-            if self.metric == "local"
-            else Distance(own, per_class=True, metric=self.metric)
-        )
-        if sizes and is_lvq1:
-            hidden, cost = nodes[-1][0], LVQ1Error(_LVQ1_WEIGHT / sizes[-1])
-            nodes += [
-                ("scores", Linear(n_classes)),
-                ("shares of scores", Softmax()),
-                ("separation", CrossEntropy()),
-                ("distances", module, hidden),
-            ]
-        else:
-            nodes.append(("distances", module))
-        if not is_even:  # the costs read as many distances for each class
-            runs = np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
-            columns = np.concatenate([np.resize(run, max(counts)) for run in runs])
-            nodes.append(("repeated distances", Columns(columns.tolist())))
-        network = Network(
-            nodes, weights=self._starting_weights(job, sum(counts), bool(sizes))
-        )
-        return Design(network, cost, lambda _: cost, add_probabilities, n_classes)
-
-    def _prototype_counts(self, rows: Rows) -> tuple[int, ...]:
-        n_classes, given = rows.y.shape[1], self.prototypes_per_class
-        if given is None and self.init is not None:
-            given = max(len(self.init) // n_classes, 1)
-        elif given is None:
-            most = 2 if self.metric == "local" else 8
-            given = int(np.clip(np.sqrt(rows.n_observations / n_classes) / 4, 1, most))
-        counts = counts_in(given, "prototypes_per_class") * (
-            n_classes if np.isscalar(given) else 1
-        )
-        if len(counts) != n_classes:
-            raise ValueError(
-                f"prototypes_per_class has {len(counts)} numbers, "
-                f"but y has {n_classes} classes."
-            )
-        require_at_most(max(counts), 1000, "prototypes_per_class")
-        return counts
-
-    def _starting_weights(
-        self, job: Job, n_prototypes: int, has_layers: bool
-    ) -> dict[str, Weights] | None:
-        if (start := starting_centers(self.init, job.encoder, n_prototypes)) is None:
-            return None
-        if has_layers:
-            raise ValueError(
-                "Behind hidden layers, prototypes are not in your columns. "
-                "Leave init at None."
-            )
-        width = start.shape[1]
-        metrics: dict[str, dict[str, Array]] = {
-            "relevance": {"metric": np.ones(width)},
-            "matrix": {"metric": np.eye(width)},
-        }
-        own = {"prototypes": start} | metrics.get(self.metric, {})
-        return {
-            "distances": LocalDistance.around(start) if self.metric == "local" else own
-        }
-
-    def _calibrate(self, job: Job, result: Result) -> Graph:
-        graph = calibrate_scores(job, result, self.class_weight is not None)
-        return _with_embedding(graph.with_roles(features=graph["distances"].inputs[0]))
-
-
-def _with_embedding(graph: Graph) -> Graph:
-    """Give the metric, as it now stands, a node for `transform` to read."""
-    if (metric := Distance.metric_of(graph.weights["distances"])) is None:
-        return graph
-    module: Module = Linear(len(metric), intercept=False)
-    weights = {"coef": metric}
-    if metric.ndim == 1:
-        scale = 1 / np.maximum(np.abs(metric), 1e-150)
-        module, weights = Standardize(), {"mean": np.zeros_like(scale), "scale": scale}
-    step = Step(_EMBEDDING, module, graph["distances"].inputs, _EMBEDDING, True)
-    graph = replace(graph, steps=[s for s in graph.steps if s.name != _EMBEDDING])
-    return graph.extended(step, **{_EMBEDDING: weights}).with_roles(features=_EMBEDDING)

@@ -1,31 +1,21 @@
 """Estimators that train a network of the user's own."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from .._base import (
-    CALIBRATION,
     Classifier,
-    Job,
+    Learner,
     Regressor,
-    Result,
     classifier_partial_fit,
     regressor_partial_fit,
 )
-from .._engine import Cost, Graph
+from .._engine import Cost
 from .._utils import CLASS_WEIGHT, Constraints, Seed
-from ..modules import (
-    CrossEntropy,
-    Distance,
-    LocalDistance,
-    Network,
-    SoftLVQError,
-    SquaredError,
-)
+from ..modules import Network
 from ._base import OWN_NETWORK, GraphEstimator
-from ._building import Design
-from ._calibration import calibrate_scores
-from ._default import default_network, tuned_descent
-from ._outputs import add_prediction, add_probabilities
+from ._calibration import assess_classifier
 
 
 class ModularNetworkRegressor(Regressor, GraphEstimator):
@@ -148,16 +138,8 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
         self.standardize = standardize
         self.random_state = random_state
 
-    def _design(self, job: Job) -> Design:
-        return Design(
-            self.network or default_network(job),
-            self.cost,
-            lambda output: SquaredError(),
-            add_prediction,
-            job.rows.y.shape[1],
-            self.transform_node,
-            tuned_descent if job.splits and not self.network else None,
-        )
+    def _learner(self) -> Learner:
+        return replace(self._supervised_learner(), estimates_mean=self.cost is None)
 
 
 class ModularNetworkClassifier(Classifier, GraphEstimator):
@@ -289,24 +271,10 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
         self.standardize = standardize
         self.random_state = random_state
 
-    def _design(self, job: Job) -> Design:
-        return Design(
-            self.network or default_network(job),
-            self.cost,
-            lambda output: (
-                SoftLVQError()
-                if isinstance(output, Distance | LocalDistance)
-                else CrossEntropy()
-            ),
-            add_probabilities,
-            job.rows.y.shape[1],
-            self.transform_node,
-            tuned_descent if job.splits and not self.network else None,
+    def _learner(self) -> Learner:
+        assess = partial(
+            assess_classifier,
+            has_class_weight=self.class_weight is not None,
+            validates=self.early_stopping,
         )
-
-    def _calibrate(self, job: Job, result: Result) -> Graph:
-        if CALIBRATION in result.graph.roles:
-            return calibrate_scores(job, result, self.class_weight is not None)
-        if not result.graph.trained_owners():  # a frozen model answers as it did alone
-            return result.graph
-        return super()._calibrate(job, result)
+        return replace(self._supervised_learner(), assess=assess)

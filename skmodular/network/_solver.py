@@ -1,16 +1,17 @@
 """Training any network of modules, for any task."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base import Job, Result, train, with_mean_kept
+from .._base import MEMORY, Job, Result, SolverMemory, train, with_mean_kept
 from .._data import Rows
 from .._engine import Descent, EarlyStopping, Graph, Training, epochs_for, warn_if_short
-from .._utils import Array
+from .._utils import State
 from ..modules import Linear, Rescale, SquaredError
 from ._building import Design, build
+from ._calibration import calibrated_node
 from ._outputs import with_sharpness
 
 _FULL_BATCH_ITERATIONS = 500
@@ -33,46 +34,36 @@ class Settings:
     standardize: bool
 
 
-class Trained(NamedTuple):
-    """What a stream has learned so far, beside its weights."""
-
-    loss_curve: list[float]
-    validation_curve: list[float]
-    n_rows: int
-    optimizer_memory: tuple[Array, float] | None
-
-
-def train_network(job: Job, settings: Settings, design: Design) -> Result:
+def train_network(
+    job: Job, settings: Settings, design_for: Callable[[Job], Design]
+) -> Result:
+    design = design_for(job)
     if job.is_batch:
-        return train_on_batch(
-            job,
-            settings,
-            build([job], settings.standardize, design)[0],
-            Trained([], [], 0, None),
-        )
+        (graph,) = build([job], settings.standardize, design)
+        return train_on_batch(job, graph, memory=None, settings=settings)
     settings = replace(settings, n_steps=round(job.effort * settings.n_steps))
-    own = [job.on(split) for split in job.splits] or [job]
-    graphs = build(own, settings.standardize, design)
-    starts, rows = iter(graphs), job.rows
+    rows = job.rows
+    jobs = [job.on(split) for split in job.splits] or [job]
+    graphs = build(jobs, settings.standardize, design)
     descent = _descent(settings, graphs[0], rows, rows.n_observations)
-    stopping = EarlyStopping(
-        settings.n_iter_no_change, None if job.refits or len(graphs) == 1 else 30
-    )
     if design.tune:
         descent = design.tune(descent, rows)
-    training = train(
-        job,
-        lambda _: next(starts),
-        descent,
-        stopping,
-        dtype=_precision(graphs[0], settings),
-    )
+    stopping = EarlyStopping(settings.n_iter_no_change)
+    if job.refits or len(graphs) == 1:  # `validation_curve_` has every epoch
+        stopping = replace(stopping, n_checks=None)
+    starts = iter(graphs)
+    dtype = _precision(graphs[0], settings)
+    training = train(job, lambda _: next(starts), descent, stopping, dtype=dtype)
     warn_if_short(training.is_falling, settings.max_iter)
-    graph, *validated = map(with_sharpness, [training.graph, *training.validated])
+    graph = with_sharpness(training.graph)
     if job.splits and _estimates_mean(graph):
         graph = with_mean_kept(graph, graph.output, "mean", rows)
-    history = _history(training, Trained([], [], 0, None), rows.n_observations)
-    return Result(graph, history, validated)
+    return Result(
+        graph,
+        _history(training, rows.n_observations),
+        validated=list(map(with_sharpness, training.validated)),
+        scores=calibrated_node(graph),
+    )
 
 
 def _estimates_mean(graph: Graph) -> bool:
@@ -86,26 +77,31 @@ def _estimates_mean(graph: Graph) -> bool:
     return is_free and type(graph.costs[0].module) is SquaredError
 
 
-def train_on_batch(job: Job, settings: Settings, graph: Graph, past: Trained) -> Result:
+def train_on_batch(
+    job: Job, graph: Graph, memory: SolverMemory | None, settings: Settings
+) -> Result:
     """One epoch at a constant rate."""
-    rows, training = job.rows, job.training(graph, dtype=_precision(graph, settings))
-    if past.optimizer_memory:
-        training.optimizer.remember(*past.optimizer_memory)
-    descent = _descent(settings, graph, rows, past.n_rows + len(rows))
-    rows_per_step = min(_ROWS_PER_STEP, settings.batch_size)
-    descent = replace(descent, n_epochs=1, anneal=False, rows_per_step=rows_per_step)
-    graph = with_sharpness(training.run(rows, descent, 1.0))
-    return Result(graph, _history(training, past, len(rows)))
+    n_rows = len(job.rows)
+    training = job.training(graph, dtype=_precision(graph, settings))
+    if memory:
+        training.optimizer.remember(memory.moments, memory.n_steps)
+        n_rows += memory.n_rows
+    descent = replace(
+        _descent(settings, graph, job.rows, n_rows),
+        n_epochs=1,
+        anneal=False,
+        rows_per_step=min(_ROWS_PER_STEP, settings.batch_size),
+    )
+    graph = with_sharpness(training.run(job.rows, descent, weight_unit=1.0))
+    return Result(graph, _history(training, n_rows), scores=calibrated_node(graph))
 
 
-def _history(training: Training, past: Trained, n_rows: int) -> dict[str, Any]:
-    loss_curve = past.loss_curve + training.costs
+def _history(training: Training, n_rows: int) -> State:
+    optimizer = training.optimizer
     return {
-        "loss_curve_": loss_curve,
-        "validation_curve_": past.validation_curve + training.validation_costs,
-        "n_iter_": max(len(loss_curve), 1),
-        "_n_rows": past.n_rows + n_rows,
-        "_solver_memory": (training.optimizer.moments, training.optimizer.n_steps),
+        "loss_curve_": training.costs,
+        "validation_curve_": training.validation_costs,
+        MEMORY: SolverMemory(n_rows, optimizer.moments, optimizer.n_steps),
     }
 
 

@@ -3,7 +3,17 @@
 They are public so that a stored model can name them. Their fields are not an interface.
 """
 
+from .._base import KeptRows, RunningAverage, SolverMemory, Stream, TargetBounds
 from .._utils import register_public
+from ..experts import Covariances, Inference
 
-__all__: list[str] = []
+__all__ = [
+    "Covariances",
+    "Inference",
+    "KeptRows",
+    "RunningAverage",
+    "SolverMemory",
+    "Stream",
+    "TargetBounds",
+]
 register_public(globals())

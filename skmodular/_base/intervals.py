@@ -1,0 +1,91 @@
+"""Prediction intervals, from the errors of out-of-fold predictions."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from .._data import Rows, Scaling, sample_size
+from .._engine import INPUT, Graph, plain_step
+from .._utils import Array
+from ..modules import Concatenate, Encode, Standardize
+from .job import Job, Result
+from .noise import NOISE_SCALE, with_noise_scale
+
+_NOISE_INPUTS = "noise inputs"
+_SCALED_PREDICTION = "scaled prediction"
+_MAX_NOISE_ROWS = 20_000
+# The normal scores of the levels at which the errors' quantiles are kept.
+_SCORES = np.linspace(-6, 6, 241)
+# The same errors chose when to stop, the members' weights and the noise scale. That
+# flatters them as this many parameters would (Akaike's final prediction error).
+_N_CHOICES = 5
+
+
+def with_intervals(job: Job, result: Result) -> Result:
+    """Add the scale of each row's error, and the quantiles of errors on that scale.
+
+    The job's rows must be raw.
+    """
+    assert result.out_of_fold
+    y_scaling = Scaling.of(result.out_of_fold.y, result.out_of_fold.weight).open_ended()
+    inputs, rows = _sample(job, result.out_of_fold)
+    errors = (rows.y - rows.X) / y_scaling.scale
+    # Use the effective sample size of the weights (Kish).
+    weight = rows.weight * min(rows.weight.sum() / np.sum(rows.weight**2), 1)
+    graph = result.graph.extended(
+        plain_step(_NOISE_INPUTS, Encode(job.encoder), INPUT),
+        plain_step(_SCALED_PREDICTION, Standardize(), result.graph.output),
+        **{_SCALED_PREDICTION: y_scaling._asdict()},
+    )
+    graph, scales = with_noise_scale(
+        graph,
+        _NOISE_INPUTS,
+        _SCALED_PREDICTION,
+        Rows(inputs, errors, weight),
+        y_scaling.apply(rows.X),
+    )
+    table = _error_quantiles(errors / scales, weight) * y_scaling.scale[:, None]
+    history = result.history | {"_error_quantiles": table}
+    return replace(result, graph=graph, history=history)
+
+
+def with_scale_in_output(graph: Graph) -> Graph:
+    """The graph, with the scales of its errors after its predictions."""
+    both = graph.free_name("prediction and scale")
+    step = plain_step(both, Concatenate(), graph.output, NOISE_SCALE)
+    return replace(graph.extended(step), output=both)
+
+
+def quantiles_from(outputs: Array, table: Array, levels: Array) -> Array:
+    """Shape (n_rows, n_outputs, n_levels), given those of `with_scale_in_output`."""
+    mean, scale = np.split(outputs[..., None], 2, axis=1)
+    errors = np.array([np.interp(ndtri(levels), _SCORES, row) for row in table])
+    return mean + scale * errors
+
+
+def _sample(job: Job, out_of_fold: Rows) -> tuple[Array, Rows]:
+    """Some rows of each split: their encoded inputs, and their predictions."""
+    parts = [split.validation for split in job.splits] or [job.rows]
+    size = max(1, sample_size(4 * job.encoder.width, _MAX_NOISE_ROWS) // len(parts))
+    is_sampled = np.concatenate([np.arange(len(part)) < size for part in parts])
+    inputs = np.concatenate([job.encoder.encode(part.X[:size]) for part in parts])
+    return inputs, out_of_fold[is_sampled]
+
+
+def _error_quantiles(errors: Array, weight: Array) -> Array:
+    """A table of shape (n_outputs, n_levels).
+
+    The k-th of n errors stands at the level k / (n + 1), which is conformal
+    prediction's allowance for few rows. Beyond them, the tails go on as a normal
+    distribution's.
+    """
+    table = []
+    for column in errors.T:
+        order = np.argsort(column)
+        ranks = np.cumsum(weight[order]) - weight[order] / 2 + 0.5
+        scores = ndtri(ranks / (weight.sum() + 1))
+        beyond = _SCORES - np.clip(_SCORES, scores[0], scores[-1])
+        spread = np.sqrt(np.average(column**2, weights=weight))
+        table.append(np.interp(_SCORES, scores, column[order]) + spread * beyond)
+    return np.array(table) * (1 + _N_CHOICES / weight.sum())

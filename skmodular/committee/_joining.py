@@ -1,0 +1,57 @@
+"""The members' graphs of all folds, side by side in one."""
+
+from dataclasses import replace
+
+import joblib
+
+from .._engine import INPUT, Graph, Step, Weights, plain_step
+from .._utils import Array
+from ..modules import Encode, WeightedSum
+from ._members import Member
+
+
+def node_of(member: Member) -> str:
+    """The node of a member's prediction. Quoted, its name can be that of no other."""
+    return f"member {member.name!r}"
+
+
+def fold_outputs(member: Member) -> list[str]:
+    return [
+        _prefix(member, i) + fold.graph.output for i, fold in enumerate(member.folds)
+    ]
+
+
+def side_by_side(members: list[Member]) -> Graph:
+    """Every fold's steps. Those with equal encoders share one."""
+    steps: list[Step] = []
+    weights: dict[str, Weights] = {}
+    node_of_encoder: dict[str, str] = {}
+    for member in members:
+        for i, fold in enumerate(member.folds):
+            prefix = _prefix(member, i)
+            names = {INPUT: INPUT}
+            for step in fold.graph.steps:
+                name = names[step.name] = prefix + step.name
+                if isinstance(step.module, Encode) and step.inputs == (INPUT,):
+                    key = joblib.hash(step.module.encoder)
+                    names[step.name] = node_of_encoder.setdefault(key, name)
+                if names[step.name] == name:
+                    inputs = tuple(names[source] for source in step.inputs)
+                    owner = prefix + step.owner
+                    steps.append(step._replace(name=name, inputs=inputs, owner=owner))
+            for owner, arrays in fold.graph.weights.items():
+                weights[names[owner]] = arrays
+    return Graph(steps, INPUT, weights)
+
+
+def with_sum(
+    graph: Graph, name: str, sources: list[str], factors: Array, offsets: Array
+) -> Graph:
+    """The graph, with a weighted sum of some nodes as its output."""
+    step = plain_step(name, WeightedSum(), *sources)
+    weights = {"factors": factors, "offsets": offsets}
+    return replace(graph.extended(step, **{name: weights}), output=name)
+
+
+def _prefix(member: Member, fold: int) -> str:
+    return f"{node_of(member)} {fold}/"

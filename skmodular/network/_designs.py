@@ -1,0 +1,57 @@
+"""What the modular regressor, classifier and clusterer train."""
+
+from dataclasses import dataclass
+
+from .._base import Job
+from .._engine import Cost, Module
+from ..modules import (
+    CrossEntropy,
+    Distance,
+    LocalDistance,
+    Network,
+    QuantizationError,
+    SoftLVQError,
+    SquaredError,
+)
+from ._building import Design
+from ._default import default_network, tuned_descent
+from ._outputs import add_prediction, add_probabilities, check_clusters
+
+
+@dataclass(frozen=True)
+class Parts:
+    """The user's own, where any were given."""
+
+    network: Network | None
+    cost: Cost | None
+    transform_node: str | None
+
+
+def supervised_design(job: Job, parts: Parts) -> Design:
+    has_classes = job.rows.has_classes
+    is_tuned = job.splits and not parts.network
+    return Design(
+        parts.network or default_network(job),
+        parts.cost,
+        _cost_of_classes if has_classes else lambda _: SquaredError(),
+        add_probabilities if has_classes else add_prediction,
+        job.rows.y.shape[1],
+        parts.transform_node,
+        tuned_descent if is_tuned else None,
+    )
+
+
+def _cost_of_classes(output: Module) -> Cost:
+    is_distance = isinstance(output, Distance | LocalDistance)
+    return SoftLVQError() if is_distance else CrossEntropy()
+
+
+def clustering_design(job: Job, parts: Parts, n_clusters: int) -> Design:
+    return Design(
+        parts.network or Network([("distances", Distance())]),
+        parts.cost,
+        lambda _: QuantizationError(),
+        check_clusters,
+        n_clusters,
+        parts.transform_node,
+    )

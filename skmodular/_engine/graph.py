@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -10,10 +10,12 @@ from .._data import Readable, Schema, map_blocks
 from .._utils import Array, check_params
 from .module import Cost, Module, Weights
 
-INPUT, TARGET = "X", "y"
+INPUT = "X"
+TARGET = "y"
 # The roles that a graph may declare: the node that `transform` gives, and the linear
 # layer that turns it into the output.
-FEATURES, READOUT = "features", "readout"
+FEATURES = "features"
+READOUT = "readout"
 
 
 class Step(NamedTuple):
@@ -46,18 +48,28 @@ class Step(NamedTuple):
         except ValueError as error:
             raise type(error)(f"In node {self}: {error}") from None
         try:
-            self.module.check(owned := weights(), *inputs)
-            output = self.module.forward(owned, *inputs)
+            initial_weights = weights()
+            self.module.check(initial_weights, *inputs)
+            output = self.module.forward(initial_weights, *inputs)
         except (ValueError, IndexError, KeyError) as error:
-            pairs = zip(self.inputs, inputs, strict=True)
-            widths = ", ".join(f"{name!r} of width {x.shape[1]}" for name, x in pairs)
-            reason = (
-                f"it has no weight {error}" if isinstance(error, KeyError) else error
-            )
-            raise ValueError(f"Node {self} cannot read {widths}: {reason}.") from error
-        shape, is_cost = np.shape(output), isinstance(self.module, Cost)
-        if len(shape) != 2 or shape[0] != len(inputs[0]) or (is_cost and shape[1] != 1):
-            wanted = f"({len(inputs[0])}, {1 if is_cost else 'n_columns'})"
+            raise ValueError(self._cannot_read(inputs, error)) from error
+        self._check_output(output, n_rows=len(inputs[0]))
+        return output, initial_weights
+
+    def _cannot_read(self, inputs: list[Array], error: Exception) -> str:
+        """The message for a module that raised `error` on its inputs."""
+        widths = ", ".join(
+            f"{name!r} of width {values.shape[1]}"
+            for name, values in zip(self.inputs, inputs, strict=True)
+        )
+        reason = f"it has no weight {error}" if isinstance(error, KeyError) else error
+        return f"Node {self} cannot read {widths}: {reason}."
+
+    def _check_output(self, output: Array, n_rows: int) -> None:
+        shape = np.shape(output)
+        is_cost = isinstance(self.module, Cost)
+        if len(shape) != 2 or shape[0] != n_rows or (is_cost and shape[1] != 1):
+            wanted = f"({n_rows}, {1 if is_cost else 'n_columns'})"
             raise ValueError(
                 f"Node {self} must give an array of shape {wanted}, not {shape}."
             )
@@ -65,7 +77,6 @@ class Step(NamedTuple):
             raise ValueError(
                 f"Node {self} gives NaN or infinity with its starting weights."
             )
-        return output, owned
 
 
 def plain_step(name: str, module: Module, *inputs: str) -> Step:
@@ -120,14 +131,18 @@ class Graph:
 
     def trainable_owners(self, steps: list[Step]) -> list[str]:
         """The owners of the weights in `steps` that training is free to change."""
-        frozen = {s.owner for s in self.steps if s.frozen or not s.module._is_trainable}
+        frozen = {
+            step.owner
+            for step in self.steps
+            if step.frozen or not step.module._is_trainable
+        }
         owners = dict.fromkeys(step.owner for step in steps)
         return [
             owner for owner in owners if self.weights.get(owner) and owner not in frozen
         ]
 
     def trained_owners(self) -> list[str]:
-        """Those of them that a cost depends on."""
+        """The trainable owners that a cost depends on."""
         return self.trainable_owners(self.upstream(step.name for step in self.costs))
 
     def extended(self, *steps: Step, **weights: Weights) -> Self:
@@ -143,7 +158,8 @@ class Graph:
 
     def upstream(self, names: Iterable[str]) -> list[Step]:
         """The steps that must run to give the values of `names`."""
-        needed, steps = set(names), []
+        needed = set(names)
+        steps = []
         for step in reversed(self.steps):
             if step.name in needed:
                 needed.update(step.inputs)
@@ -154,17 +170,18 @@ class Graph:
         """Each step, and the schema of its first input if that is part of the table."""
         schemas = {INPUT: schema}
         for step in self.steps:
-            yield step, (table := schemas.get(step.inputs[0]))
+            table = schemas.get(step.inputs[0])
+            yield step, table
             if table and step.module._keeps_scale:
-                columns: Any = step.bound_to(table).module._columns_out(table.n_columns)
+                columns = step.bound_to(table).module._columns_out(table.n_columns)
+                assert columns is not None  # such a module only passes columns on
                 schemas[step.name] = table.select(columns)
 
     @property
     def schemas(self) -> list[Schema]:
-        """Those of the tables that its fitted modules have read."""
-        return [
-            schema for step in self.steps if (schema := step.module._fitted_schema())
-        ]
+        """The schemas of the tables that its fitted modules were fitted on."""
+        schemas = (step.module._fitted_schema() for step in self.steps)
+        return [schema for schema in schemas if schema]
 
     def run(self, step: Step, values: dict[str, Array]) -> Array:
         inputs = [values[name] for name in step.inputs]
@@ -185,39 +202,53 @@ class Graph:
 
     def jacobian(self, name: str, X: Array, source: str = INPUT) -> Array:
         """A node's derivatives by `source`, of shape (n_rows, n_outputs, n_inputs)."""
-        steps, values = self.upstream([name]), {INPUT: X}
+        steps = self.upstream([name])
+        values = {INPUT: X}
         for step in steps:
             values[step.name] = self.run(step, values)
-        varying = {source}
-        for step in steps:
-            varying |= {step.name} if varying.intersection(step.inputs) else set()
+        between = _downstream(source, steps)
 
-        def derivatives(unit: Array) -> Array:
-            grads = {name: np.tile(unit, (len(X), 1))}
-            for step in reversed(steps):
-                if (
-                    step.name not in grads
-                    or step.name == source
-                    or step.name not in varying
-                ):
-                    continue
-                own = (values[node] for node in (step.name, *step.inputs))
-                back = step.module.backward(
-                    self.weights.get(step.owner, {}), grads[step.name], *own
-                )
-                for node, grad in zip(
-                    step.inputs,
-                    back if isinstance(back, tuple) else [back],
-                    strict=True,
-                ):
-                    if grad is not None:
-                        grads[node] = grads[node] + grad if node in grads else grad
+        def derivatives(direction: Array) -> Array:
+            grads = {name: np.tile(direction, (len(X), 1))}
+            for step in reversed(between):
+                if step.name in grads:
+                    self._pass_back(step, values, grads)
             return grads.get(source, np.zeros_like(values[source]))
 
-        return np.stack([*map(derivatives, np.eye(values[name].shape[1]))], axis=1)
+        directions = np.eye(values[name].shape[1])
+        return np.stack([derivatives(direction) for direction in directions], axis=1)
+
+    def _pass_back(
+        self, step: Step, values: dict[str, Array], grads: dict[str, Array]
+    ) -> None:
+        """Add to `grads` the gradients at the step's inputs."""
+        weights = self.weights.get(step.owner, {})
+        inputs = [values[name] for name in step.inputs]
+        output = values[step.name]
+        back = step.module.backward(weights, grads[step.name], output, *inputs)
+        input_grads = back if isinstance(back, tuple) else (back,)
+        for name, grad in zip(step.inputs, input_grads, strict=True):
+            if grad is not None:
+                grads[name] = grads[name] + grad if name in grads else grad
 
     @property
     def width(self) -> int:
         """About how many columns the widest node has."""
-        arrays = (array for owned in self.weights.values() for array in owned.values())
-        return max((length for array in arrays for length in array.shape), default=1)
+        lengths = (
+            length
+            for weights in self.weights.values()
+            for array in weights.values()
+            for length in array.shape
+        )
+        return max(lengths, default=1)
+
+
+def _downstream(source: str, steps: list[Step]) -> list[Step]:
+    """The steps whose values depend on those of the node `source`."""
+    reached = {source}
+    dependent = []
+    for step in steps:
+        if reached.intersection(step.inputs):
+            reached.add(step.name)
+            dependent.append(step)
+    return dependent

@@ -83,7 +83,7 @@ class Module(BaseEstimator):
     _keeps_scale = False
     _is_trainable = True
     _is_identity = False
-    # Whether the equations take a first axis of networks, in weights and values alike.
+    # Whether the equations accept a leading axis of networks, in weights and values.
     _stacks = False
     # The least and the greatest output, for an activation that has them.
     _bounds: tuple[float, float] | None = None
@@ -122,7 +122,7 @@ class Module(BaseEstimator):
         return self
 
     def _fitted_schema(self) -> Schema | None:
-        """That of the table that the module has been fitted on, if any."""
+        """The schema of the table that the module was fitted on, if any."""
         return None
 
     def _columns_out(self, width: int) -> list[int] | None:
@@ -175,8 +175,10 @@ class Cost(Module):
     weight: float = 1.0
     columns: Any = None
     _reads_target = True
-    # Whether outliers must not set the target's scale, and whether the input is a rate.
-    _is_robust = _needs_positive = False
+    # Whether the target must be scaled in a way that ignores outliers.
+    _is_robust = False
+    # Whether the input is a rate, which must be positive.
+    _needs_positive = False
     _parameter_constraints: Constraints = {
         "weight": [NON_NEGATIVE],
         "columns": ["array-like", None],
@@ -198,7 +200,10 @@ class Cost(Module):
 def require_shape(weights: Weights, name: str, *shape: int | None) -> None:
     """Refuse carried weights that do not fit. None stands for any length."""
     found = weights[name].shape
-    wanted = tuple(f if s is None else s for f, s in zip(found, shape, strict=True))
+    wanted = tuple(
+        actual if required is None else required
+        for actual, required in zip(found, shape, strict=True)
+    )
     if found != wanted:
         raise ValueError(
             f"it carries a {name!r} of shape {found}, where its settings and input "

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,17 +10,18 @@ from .._data import Readable, Rows, derived
 from .._utils import Array
 from .graph import INPUT, TARGET, Graph, Step
 from .module import Cost, Module, Weights
-from .stacking import ROW_WEIGHT, Batch, Stacked, blocks_of, stacked
+from .stacking import ROW_WEIGHT, Batch, Stacked, blocks_of, stacked, unstacked
 
 
 class _Operation(NamedTuple):
     """A step with all that a pass needs, looked up beforehand."""
 
     name: str
-    module: Any
+    module: Module | Stacked
     inputs: tuple[str, ...]
     weights: Weights
     gradients: Weights
+    # The position and the name of each input that needs a gradient.
     passes_back: list[tuple[int, str]]
 
 
@@ -41,12 +42,13 @@ class Objective:
     """
 
     def __init__(self, graphs: list[Graph], dtype: type) -> None:
-        self._graphs, self._dtype, self.width = graphs, dtype, graphs[0].width
-        graph = self._graph = graphs[0]
+        graph = graphs[0]
+        self.width = graph.width
         if len(graphs) > 1:
-            graph = self._graph = replace(
-                graph, weights=stacked([g.weights for g in graphs])
-            )
+            graph = replace(graph, weights=stacked([each.weights for each in graphs]))
+        self._graphs = graphs
+        self._graph = graph
+        self._dtype = dtype
         self._trained = graph.trained_owners()
         self.point = self.per_weight(lambda owner, name: graph.weights[owner][name])
         self.slope = np.zeros_like(self.point)
@@ -55,19 +57,23 @@ class Objective:
         self._cost_weights = {
             step.name: float(step.module.weight) for step in graph.costs
         }
-        self.scale_costs((), 1.0)
+        self._scaled_costs = list(self._cost_weights.items())
 
     def scale_costs(self, names: Container[str], factor: float) -> None:
         """Train with the named costs at `factor` times their own weight."""
-        self._costs = [
+        self._scaled_costs = [
             (name, weight * factor if name in names else weight)
             for name, weight in self._cost_weights.items()
         ]
 
-    def per_weight(self, value: Callable[[str, str], Any]) -> Array:
+    def per_weight(self, value: Callable[[str, str], float | Array]) -> Array:
         """A vector like `point`, filled with ``value(owner, name)`` for each array."""
-        sizes = (x.size for o in self._trained for x in self._graph.weights[o].values())
-        vector: Array = np.empty(sum(sizes), self._dtype)
+        size = sum(
+            array.size
+            for owner in self._trained
+            for array in self._graph.weights[owner].values()
+        )
+        vector: Array = np.empty(size, self._dtype)
         for owner, views in self.views(vector).items():
             for name, view in views.items():
                 view[...] = value(owner, name)
@@ -78,17 +84,16 @@ class Objective:
         views = self.views(point.astype(np.float64))
         if len(self._graphs) == 1:
             return [self._graph.extended(**views)]
-        return [
-            graph.extended(
-                **{o: {k: w[i] for k, w in own.items()} for o, own in views.items()}
-            )
-            for i, graph in enumerate(self._graphs)
-        ]
+        graphs = []
+        for i, graph in enumerate(self._graphs):
+            weights = {owner: unstacked(stack, i) for owner, stack in views.items()}
+            graphs.append(graph.extended(**weights))
+        return graphs
 
     def at(self, point: Array) -> "Objective":
         """A separate objective at other weights, which a thread can have to itself."""
         objective = Objective(self.graphs_at(point), self._dtype)
-        objective._costs = self._costs
+        objective._scaled_costs = self._scaled_costs
         return objective
 
     def prepare(
@@ -96,23 +101,23 @@ class Objective:
     ) -> list[Batch]:
         """What the passes read from each graph's rows, as arrays or views."""
         computed = {operation.name for operation in self._operations}
-        read = {name for op in self._operations for name in op.inputs} - computed
-        unit = weight_unit or np.mean([rows.weight.mean() for rows in parts])
+        read = {name for operation in self._operations for name in operation.inputs}
+        fixed = read - computed
+        mean_weight = weight_unit or np.mean([rows.weight.mean() for rows in parts])
         return [
-            {ROW_WEIGHT: (rows.weight[:, None] / unit).astype(self._dtype)}
-            | {name: self._fixed_values(graph, name, rows) for name in read}
+            {ROW_WEIGHT: (rows.weight[:, None] / mean_weight).astype(self._dtype)}
+            | {name: self._fixed_values(graph, name, rows) for name in fixed}
             for graph, rows in zip(self._graphs, parts, strict=True)
         ]
 
     def _fixed_values(self, graph: Graph, name: str, rows: Rows) -> Readable:
-        is_read = {s for step in graph.upstream([name]) for s in step.inputs}
-        is_read.add(name)
+        """The values of a node that no trainable weight affects."""
+        needed = {source for step in graph.upstream([name]) for source in step.inputs}
+        needed.add(name)
         # A view is costly to read, so a table that the node does not need is left out.
         nothing = np.empty((len(rows), 0))
-        X, y = (
-            t if n in is_read else nothing
-            for n, t in ((INPUT, rows.X), (TARGET, rows.y))
-        )
+        X = rows.X if INPUT in needed else nothing
+        y = rows.y if TARGET in needed else nothing
 
         def values(X: Array, y: Array) -> Array:
             return np.ascontiguousarray(graph.evaluate(name, X, y), self._dtype)
@@ -122,61 +127,66 @@ class Objective:
     def mean_costs(self, blocks: Iterable[Batch], point: Array) -> dict[str, float]:
         """The weighted mean of each cost over the rows, at other weights.
 
-        Of a cost that calibration can lower, it is the least that calibration reaches.
+        A cost that calibration can lower counts at its best calibration.
         """
-        current, mass = self.point.copy(), 0.0
-        totals: dict[str, Any] = dict.fromkeys(self._cost_weights, 0.0)
+        current = self.point.copy()
         self.point[:] = point
+        total_weight = 0.0
+        totals: dict[str, float | Array] = dict.fromkeys(self._cost_weights, 0.0)
         for block in blocks:
-            values, mass = self._forward(block), mass + float(block[ROW_WEIGHT].sum())
+            values = self._forward(block)
+            total_weight += float(block[ROW_WEIGHT].sum())
             for step in self._graph.costs:
-                costs = step.module._calibrated(
-                    values[step.name], *map(values.get, step.inputs)
-                )
+                inputs = [values[name] for name in step.inputs]
+                costs = step.module._calibrated(values[step.name], *inputs)
                 totals[step.name] += (block[ROW_WEIGHT].T @ costs).astype(np.float64)
         self.point[:] = current
         return {
-            name: w * float(totals[name].min()) / mass
-            for name, w in self._cost_weights.items()
+            name: weight * float(np.min(totals[name])) / total_weight
+            for name, weight in self._cost_weights.items()
         }
 
     def backpropagate_all(self, data: list[Batch], factor: float) -> float:
-        return sum(
-            self.backpropagate(block, factor) for block in blocks_of(data, self.width)
-        )
+        """As `backpropagate`, for all the rows."""
+        blocks = blocks_of(data, self.width)
+        return sum(self.backpropagate(block, factor) for block in blocks)
 
     def backpropagate(self, batch: Batch, factor: float) -> float:
         """Add `factor` times the batch's gradient to `slope`; return its total cost."""
         values = self._forward(batch)
-        grads = {name: batch[ROW_WEIGHT] * (factor * w) for name, w in self._costs}
-        for operation in reversed(self._operations):
-            name, module, inputs, weights, gradients, passes_back = operation
-            arguments: Any = (
-                weights,
-                grads[name],
-                values[name],
-                *map(values.get, inputs),
-            )
-            if gradients:
-                for key, gradient in module.gradient(*arguments).items():
-                    gradients[key] += gradient
-            if passes_back:
-                back = module.backward(*arguments)
-                for position, source in passes_back:
-                    grad = back[position] if isinstance(back, tuple) else back
-                    if grad is None:
-                        grad = np.zeros_like(values[source])
-                    # Where a node fans out, its consumers' gradients add up.
-                    grads[source] = grads[source] + grad if source in grads else grad
+        row_weight = batch[ROW_WEIGHT]
+        grads = {
+            name: row_weight * (factor * weight) for name, weight in self._scaled_costs
+        }
+        self._backward(values, grads)
         return sum(
-            w * float(np.vdot(values[n], batch[ROW_WEIGHT])) for n, w in self._costs
+            weight * float(np.vdot(values[name], row_weight))
+            for name, weight in self._scaled_costs
         )
 
     def _forward(self, batch: Batch) -> Batch:
         values = batch.copy()
         for name, module, inputs, weights, _, _ in self._operations:
-            values[name] = module.forward(weights, *map(values.get, inputs))
+            values[name] = module.forward(weights, *map(values.__getitem__, inputs))
         return values
+
+    def _backward(self, values: Batch, grads: dict[str, Array]) -> None:
+        """Pass the `grads` at the costs back through the steps, and add to `slope`."""
+        for operation in reversed(self._operations):
+            name, module, inputs, weights, gradients, passes_back = operation
+            arguments = (grads[name], values[name], *map(values.__getitem__, inputs))
+            if gradients:
+                for key, gradient in module.gradient(weights, *arguments).items():
+                    gradients[key] += gradient
+            if not passes_back:
+                continue
+            back = module.backward(weights, *arguments)
+            for position, source in passes_back:
+                grad = back[position] if isinstance(back, tuple) else back
+                if grad is None:
+                    grad = np.zeros_like(values[source])
+                # Where a node fans out, its consumers' gradients add up.
+                grads[source] = grads[source] + grad if source in grads else grad
 
     def views(self, vector: Array) -> dict[str, Weights]:
         """The parts of a vector like `point`, by owner and name."""
@@ -184,36 +194,53 @@ class Objective:
         start = 0
         for owner in self._trained:
             for name, array in self._graph.weights[owner].items():
-                views[owner][name] = vector[start : start + array.size].reshape(
-                    array.shape
-                )
-                start += array.size
+                stop = start + array.size
+                views[owner][name] = vector[start:stop].reshape(array.shape)
+                start = stop
         return views
 
     def _plan(self, steps: list[Step]) -> list[_Operation]:
+        """An operation for each cost, and for each step that training affects."""
         gradients = self.views(self.slope)
-        operations, varying = [], set()
+        operations = []
+        varying = set()
         for step in steps:
-            passes_back = [(i, s) for i, s in enumerate(step.inputs) if s in varying]
-            if passes_back and type(step.module).backward is Module.backward:
-                raise ValueError(
-                    f"Training needs a gradient through node {step}, which has no "
-                    f"backward equation. Feed it from the input or from frozen nodes, "
-                    f"not from {passes_back[0][1]!r}."
-                )
+            passes_back = [
+                (position, source)
+                for position, source in enumerate(step.inputs)
+                if source in varying
+            ]
+            if passes_back:
+                _, first_source = passes_back[0]
+                _require_backward(step, first_source)
             if passes_back or step.owner in self._trained:
                 varying.add(step.name)
             elif not isinstance(step.module, Cost):
                 continue
-            weights = self.weights.get(step.owner) or {
-                name: array.astype(self._dtype)
-                for name, array in self._graph.weights.get(step.owner, {}).items()
-            }
-            owned = gradients.get(step.owner, {})
-            module: Any = step.module
-            if weights and len(self._graphs) > 1:
-                module = Stacked(module, len(self._graphs))
-            operations.append(
-                _Operation(step.name, module, step.inputs, weights, owned, passes_back)
+            weights = self.weights.get(step.owner) or self._fixed_weights(step.owner)
+            is_stacked = bool(weights) and len(self._graphs) > 1
+            module = step.module
+            operation = _Operation(
+                name=step.name,
+                module=Stacked(module, len(self._graphs)) if is_stacked else module,
+                inputs=step.inputs,
+                weights=weights,
+                gradients=gradients.get(step.owner, {}),
+                passes_back=passes_back,
             )
+            operations.append(operation)
         return operations
+
+    def _fixed_weights(self, owner: str) -> Weights:
+        weights = self._graph.weights.get(owner, {})
+        return {name: array.astype(self._dtype) for name, array in weights.items()}
+
+
+def _require_backward(step: Step, source: str) -> None:
+    """Refuse a step that cannot pass a gradient back to its trained input `source`."""
+    if type(step.module).backward is Module.backward:
+        raise ValueError(
+            f"Training needs a gradient through node {step}, which has no backward "
+            "equation. Feed it from the input or from frozen nodes, not from "
+            f"{source!r}."
+        )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -17,14 +18,37 @@ from .stacking import Batch, blocks_of
 # Opens a stage of so many steps; the last argument gives the graph as it stands.
 Stage = Callable[[str, int, Callable[[], Graph]], AbstractContextManager[Iterator[int]]]
 
-# With early stopping: the share of the epochs that settles, and its share of the rate.
-_SETTLING_SHARE, _SETTLING_RATE = 0.3, 0.7
-# The share of the rows that stops training, where the user has no say.
+# The share of the rows in the validation set, where no parameter sets it.
 VALIDATION_FRACTION = 0.15
-_DIVERGENCE_FACTOR = 1e6
 
-# The share of the cost that the last tenth of the epochs must gain to count as falling.
+# After early stopping, `Training.settle` gets these shares of the epochs and the rate.
+_SETTLING_SHARE = 0.3
+_SETTLING_RATE = 0.7
+
+# By default, the patience is the number of epochs over this divisor.
+_PATIENCE_DIVISOR = 3
+_MIN_PATIENCE = 3
+# The weights that are validated are averaged over about this share of the epochs.
+_AVERAGED_SHARE = 0.1
+# At first, the interval between validations grows by one every so many epochs.
+_EPOCHS_PER_INTERVAL = 8
+
+# Training has diverged once the cost has grown by this factor.
+_DIVERGENCE_FACTOR = 1e6
+# Keeps the logarithm of a cost of zero finite.
+_TINY = 1e-30
+
+# A cost is still falling if the last tenth of its curve lowered it by this share.
 _STILL_FALLING = 0.02
+_TAIL_DIVISOR = 10
+_MIN_TAIL = 3
+_NEGLIGIBLE_COST = 1e-3
+
+# The default number of steps grows as this power of the number of rows.
+_STEPS_EXPONENT = 0.55
+_REFERENCE_ROWS = 1000
+_MIN_EPOCHS = 4
+_MAX_MEAN_REPEATS = 4
 
 
 @dataclass(frozen=True)
@@ -37,6 +61,15 @@ class EarlyStopping:
 
     patience: int | None = None
     n_checks: int | None = 30
+
+    def patience_for(self, n_epochs: int) -> int:
+        return self.patience or max(_MIN_PATIENCE, n_epochs // _PATIENCE_DIVISOR)
+
+    def validates_at(self, epoch: int, n_epochs: int) -> bool:
+        """Checks are more frequent at first, where small tables are at their best."""
+        full_interval = max(1, n_epochs // (self.n_checks or n_epochs))
+        interval = min(full_interval, 1 + epoch // _EPOCHS_PER_INTERVAL)
+        return epoch % interval == 0 or epoch >= n_epochs
 
 
 class Training:
@@ -58,13 +91,17 @@ class Training:
         self, graphs: list[Graph], rng: Rng, stage: Stage, dtype: type
     ) -> None:
         self._objective = Objective(graphs, dtype)
-        self._rng, self._stage, self._dtype = rng, stage, dtype
+        self._rng = rng
+        self._stage = stage
+        self._dtype = dtype
+        self._best_epoch = 0
         self.optimizer = Optimizer(self._objective, rng)
         self.costs: list[float] = []
         self.validation_costs: list[float] = []
         self.validated: list[Graph] = []
-        self.noise, self.score = 1.0, 0.0
-        self.stopped_early, self._best_epoch = False, 0
+        self.noise = 1.0
+        self.score = 0.0
+        self.stopped_early = False
 
     @property
     def graph(self) -> Graph:
@@ -76,15 +113,17 @@ class Training:
         curve = self.validation_costs or self.costs
         if self.stopped_early or not curve:
             return False
-        earlier = min(curve[: -max(3, len(curve) // 10)], default=np.inf)
-        return min(curve) < earlier - _STILL_FALLING * max(abs(min(curve)), 1e-3)
+        n_recent = max(_MIN_TAIL, len(curve) // _TAIL_DIVISOR)
+        earlier_best = min(curve[:-n_recent], default=np.inf)
+        best = min(curve)
+        return best < earlier_best - _STILL_FALLING * max(abs(best), _NEGLIGIBLE_COST)
 
     def run(
         self, rows: Rows, descent: Descent, weight_unit: float | None = None
     ) -> Graph:
         """Train on `rows` to the end, and return the trained graph.
 
-        Weights count in units of their mean, unless a stream has its own `weight_unit`.
+        Sample weights are divided by their mean, or by a stream's `weight_unit`.
         """
         if descent.n_epochs and len(self._objective.point):
             n_before = len(self.costs)
@@ -102,10 +141,9 @@ class Training:
         stopping: EarlyStopping,
         settles: bool,
     ) -> None:
-        """Leave the weights where they validate best.
+        """Train with early stopping, and leave the weights where they validate best.
 
-        If training `settles` afterwards, the rate is constant and epochs are kept for
-        that.
+        If `settle` is to follow, the rate is constant and some epochs are left for it.
         """
         objective = self._objective
         if settles:
@@ -115,25 +153,26 @@ class Training:
             self.validated = objective.graphs_at(objective.point)
             return
         validation = objective.prepare([split.validation for split in splits])
-        patience = stopping.patience or max(3, descent.n_epochs // 3)
-        interval = max(1, descent.n_epochs // (stopping.n_checks or descent.n_epochs))
-        average, best = objective.point.copy(), objective.point.copy()
+        patience = stopping.patience_for(descent.n_epochs)
+        average = objective.point.copy()
+        best = objective.point.copy()
         self.noise, self.score = self._validate(validation, best, descent)
 
         def should_stop(cost: float) -> bool:
             self.costs.append(cost)
             epoch = len(self.costs)
-            # The mean of the last tenth of the epochs is free of the batches' noise.
-            share = 1 / (1 + 0.1 * epoch) if descent.is_stochastic else 1
+            # A running average of the weights removes the noise of the mini-batches.
+            share = 1 / (1 + _AVERAGED_SHARE * epoch) if descent.is_stochastic else 1
             average[:] += share * (objective.point - average)
-            # Checks are more frequent at first, where small tables are at their best.
-            if epoch % min(interval, 1 + epoch // 8) and epoch < descent.n_epochs:
+            if not stopping.validates_at(epoch, descent.n_epochs):
                 return False
             noise, score = self._validate(validation, average, descent)
             self.validation_costs.append(noise)
             if score > self.score:
-                self.noise, self.score = noise, score
-                self._best_epoch, best[:] = epoch, average
+                self.noise = noise
+                self.score = score
+                self._best_epoch = epoch
+                best[:] = average
             self.optimizer.adapt(noise)
             self.stopped_early = epoch - self._best_epoch >= patience
             return self.stopped_early
@@ -149,10 +188,10 @@ class Training:
         The run is shorter than the useful part of the search, and its rate falls.
         """
         self._keep_first_graph()
-        n_epochs = np.ceil(self._best_epoch * _SETTLING_SHARE / (1 - _SETTLING_SHARE))
+        n_epochs = ceil(self._best_epoch * _SETTLING_SHARE / (1 - _SETTLING_SHARE))
         descent = replace(
             descent,
-            n_epochs=min(int(n_epochs), descent.n_epochs - len(self.costs)),
+            n_epochs=min(n_epochs, descent.n_epochs - len(self.costs)),
             learning_rate=descent.learning_rate * _SETTLING_RATE,
         )
         self.optimizer.follow(descent)
@@ -160,22 +199,26 @@ class Training:
         self.run(rows, descent)
 
     def finish(self, rows: Rows, full: AllRows | None, descent: Descent) -> Graph:
-        """Go on from the weights that suit the sample `rows` to those that suit all."""
+        """If `rows` are only a sample of the `full` table, fine-tune on all of it."""
         objective = self._objective
         if full and len(objective.point):
             self.optimizer.follow(descent)
-            penalty, is_free = self.optimizer.penalty, self.optimizer.rate_factors > 0
+            penalty = self.optimizer.penalty
+            is_free = self.optimizer.rate_factors > 0
             with self._stage("all rows", N_PASSES, lambda: self.graph) as passes:
                 finish_on_all_rows(objective, rows, full, penalty, is_free, passes)
         return self.graph
 
     def _keep_first_graph(self) -> None:
-        """With Adam's memory of the gradients' size, and none of their direction."""
-        squares, n_steps = self.optimizer.moments[1], self.optimizer.n_steps
-        by_name = self._objective.views(squares)
+        """Drop the other graphs. Keep Adam's second moment, and reset its first."""
+        _, squares = self.optimizer.moments
+        n_steps = self.optimizer.n_steps
+        stacks = self._objective.views(squares)
         self._objective = Objective(self.validated[:1], self._dtype)
         if len(self.validated) > 1:
-            squares = self._objective.per_weight(lambda o, name: by_name[o][name][0])
+            squares = self._objective.per_weight(
+                lambda owner, name: stacks[owner][name][0]
+            )
         self.optimizer = Optimizer(self._objective, self._rng)
         self.optimizer.remember(np.array([0 * squares, squares]), n_steps)
 
@@ -183,13 +226,14 @@ class Training:
         self, data: list[Batch], point: Array, descent: Descent
     ) -> tuple[float, float]:
         """The validation cost, and the score that early stopping maximises."""
-        costs = self._objective.mean_costs(
-            blocks_of(data, self._objective.width), point
-        )
+        blocks = blocks_of(data, self._objective.width)
+        costs = self._objective.mean_costs(blocks, point)
         auxiliary = sum(costs.pop(name) for name in descent.auxiliary)
         cost = sum(costs.values())
-        # Training scales the auxiliary costs by the others, which is to descend this.
-        return cost, -(np.log(cost + 1e-30) + auxiliary if descent.auxiliary else cost)
+        if not descent.auxiliary:
+            return cost, -cost
+        # Training scales the auxiliary costs by the others, and so minimises this sum.
+        return cost, -(np.log(cost + _TINY) + auxiliary)
 
     def _descend(
         self,
@@ -241,7 +285,8 @@ def warn_if_short(is_falling: bool, max_iter: int | None) -> None:
 
 def epochs_for(n_steps: float, rows: Rows, batch_size: int = BATCH_SIZE) -> int:
     """The epochs that make about `n_steps` steps on 1,000 rows; more rows get more."""
-    n_batches = -(-len(rows) // batch_size)
+    n_batches = ceil(len(rows) / batch_size)
     # A few rows that are repeated very often give no more to learn.
-    n_rows = min(rows.n_observations, max(MAX_REPEATED, 4 * len(rows)))
-    return max(4, round(n_steps * (n_rows / 1000) ** 0.55 / n_batches))
+    n_rows = min(rows.n_observations, max(MAX_REPEATED, _MAX_MEAN_REPEATS * len(rows)))
+    total_steps = n_steps * (n_rows / _REFERENCE_ROWS) ** _STEPS_EXPONENT
+    return max(_MIN_EPOCHS, round(total_steps / n_batches))

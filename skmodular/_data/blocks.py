@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from .._utils import Array, in_threads
+from .._utils import Array, Table, in_threads
 
 # A block's temporaries then stay in the processor's cache.
 _CELLS_PER_BLOCK = 2**16
 _MIN_ROWS_PER_BLOCK = 128
-_BLOCKS_PER_TASK, _FEW_TASKS = 32, 16
+# Threads get about `_FEW_TASKS` tasks, or more if these would have too many blocks.
+_FEW_TASKS = 16
+_BLOCKS_PER_TASK = 32
 
 Sums = tuple[Any, ...]
 
@@ -27,7 +29,7 @@ def row_blocks(n_rows: int, width: int) -> list[slice]:
     return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
-def map_blocks(function: Callable[..., Array], *tables: Any, width: int = 1) -> Array:
+def map_blocks(function: Callable[..., Array], *tables: Table, width: int = 1) -> Array:
     """Stack the results of `function` on each block of the tables."""
     first, *others = _blocks_of(tables[0], width)
     part = function(*(table[first] for table in tables))
@@ -45,13 +47,17 @@ def map_blocks(function: Callable[..., Array], *tables: Any, width: int = 1) -> 
     return result
 
 
-def sum_blocks(statistics: Callable[..., Sums], *tables: Any, width: int = 1) -> Sums:
+def sum_blocks(statistics: Callable[..., Sums], *tables: Table, width: int = 1) -> Sums:
     """Add up the `statistics` of each block of the tables."""
 
-    def total(blocks: list[slice]) -> Sums:
-        return add_up(statistics(*(t[block] for t in tables)) for block in blocks)
+    def of_block(block: slice) -> Sums:
+        return statistics(*(table[block] for table in tables))
 
-    return add_up(in_threads(total, _tasks(_blocks_of(tables[0], width))))
+    def of_task(blocks: list[slice]) -> Sums:
+        return add_up(map(of_block, blocks))
+
+    tasks = _tasks(_blocks_of(tables[0], width))
+    return add_up(in_threads(of_task, tasks))
 
 
 def add_up(parts: Iterable[Sums]) -> Sums:
@@ -61,12 +67,12 @@ def add_up(parts: Iterable[Sums]) -> Sums:
 
 def zero_padded(array: Array, capacity: int) -> Array:
     """A copy of `array`, with rows of zeros up to `capacity`."""
-    roomy = np.zeros((capacity, *array.shape[1:]), array.dtype)
-    roomy[: len(array)] = array
-    return roomy
+    padded = np.zeros((capacity, *array.shape[1:]), array.dtype)
+    padded[: len(array)] = array
+    return padded
 
 
-def _blocks_of(table: Any, width: int) -> list[slice]:
+def _blocks_of(table: Table, width: int) -> list[slice]:
     return row_blocks(table.shape[0], max((width, *table.shape[1:])))
 
 

@@ -9,25 +9,29 @@ from .schema import UNSEEN
 
 # Arrays with an entry for each level end with one for a gap, and one for unseen levels.
 GAP = -2
-# Up to this many levels, each has an indicator however few its rows, and means add
-# nothing.
+# Up to this many levels, each has an indicator, and target means would add nothing.
 FEW_LEVELS = 10
 # Beyond that, a level needs this many rows for an indicator.
 _MIN_ROWS = 5
 
-# Only the commonest levels get one; more of them if no means speak for the rest.
-_MAX_INDICATORS, _MAX_WITHOUT_MEANS = 30, 100
+# Only the commonest levels get an indicator; more do if there are no target means.
+_MAX_INDICATORS = 30
+_MAX_WITHOUT_MEANS = 100
 
 # A stream keeps this many indicators free for levels that are yet to come.
 _SPARE = 10
+
+# Weights are compared to this precision, so that rounding errors do not break ties.
+_DECIMALS = 9
+_ROUNDING = 1e-9
 
 
 class Category(TypedDict):
     """How one column is encoded. It is stored as a plain dictionary.
 
-    Each level has one of the `slots`, which is a row of `table`: the values of the
-    indicators. `codes` has the cell that each slot but the last stands for, which is
-    for unseen levels. `means` has shape (n_levels + 2, n_means).
+    `slots` gives each level a row of `table`, which holds the values of the indicators.
+    The last row is for unseen levels, and `codes` has the cell that each other row
+    stands for. `means` has shape (n_levels + 2, n_means).
     """
 
     slots: Array
@@ -41,29 +45,58 @@ def positions(cells: Array) -> Array:
     return np.where(np.isnan(cells), GAP, cells).astype(np.intp)
 
 
+def n_indicators(category: Category) -> int:
+    return category["table"].shape[1]
+
+
+def n_means(category: Category) -> int:
+    return category["means"].shape[1]
+
+
+def has_reference_level(category: Category) -> bool:
+    """Whether the first level has no indicator."""
+    return n_indicators(category) < len(category["codes"])
+
+
 def fit_category(mass: Array, coding: str, is_batch: bool) -> Category:
     """From the weight of each level. For `coding`, see `ColumnNeeds.categories`."""
-    present = np.flatnonzero(mass)
-    most, free = _MAX_INDICATORS, FEW_LEVELS
-    if coding in ("reference", "all"):
-        most, free = _MAX_WITHOUT_MEANS, _MAX_INDICATORS
-    if len(present) > (free if mass.max() > 1 else FEW_LEVELS):
-        commonest = np.argsort(-np.round(mass, 9), kind="stable")[:most]
-        present = np.sort(commonest[mass[commonest] > _MIN_ROWS - 1e-9])
-    has_rare = len(present) < np.count_nonzero(mass)
+    kept = _levels_with_indicators(mass, coding)
+    has_rare = len(kept) < np.count_nonzero(mass)
     # In a distance, a new level must differ from all others as they do from each other.
-    has_other = has_rare or coding == "distance" or is_batch or not len(present)
-    codes = np.where(present == len(mass) + GAP, GAP, present)
-    codes = np.r_[codes, [UNSEEN] * (_SPARE * is_batch + has_other)].astype(np.intp)
+    has_other = has_rare or coding == "distance" or is_batch or not len(kept)
+    n_unassigned = _SPARE * is_batch + has_other
+    codes = np.where(kept == len(mass) + GAP, GAP, kept)
+    codes = np.r_[codes, [UNSEEN] * n_unassigned].astype(np.intp)
     slots = np.full(len(mass), len(codes) - has_other)
-    slots[present] = np.arange(len(present))
+    slots[kept] = np.arange(len(kept))
     shares = np.bincount(slots, mass, len(codes))[: len(codes)] / mass.sum()
     table = np.vstack([np.eye(len(codes)), shares])
     if coding == "reference" or (len(codes) == 2 and coding != "distance"):
         table = table[:, 1:]
-    return Category(
-        slots=slots, table=table.copy(), codes=codes, means=np.empty((len(mass), 0))
-    )
+    no_means = np.empty((len(mass), 0))
+    return Category(slots=slots, table=table.copy(), codes=codes, means=no_means)
+
+
+def _levels_with_indicators(mass: Array, coding: str) -> Array:
+    """All the levels that occur if they are few, and otherwise the commonest."""
+    lacks_means = coding in ("reference", "all")
+    has_repeats = mass.max() > 1
+    n_few = _MAX_INDICATORS if lacks_means and has_repeats else FEW_LEVELS
+    present = np.flatnonzero(mass)
+    if len(present) <= n_few:
+        return present
+    limit = _MAX_WITHOUT_MEANS if lacks_means else _MAX_INDICATORS
+    commonest = np.argsort(-np.round(mass, _DECIMALS), kind="stable")[:limit]
+    return np.sort(commonest[mass[commonest] > _MIN_ROWS - _ROUNDING])
+
+
+def strongest_levels(category: Category, indicators: Array) -> Array:
+    """The cell that each row's largest indicator stands for, or NaN if none is on."""
+    if has_reference_level(category):
+        indicators = np.c_[1 - indicators.sum(axis=1), indicators]
+    codes = category["codes"][indicators.round(_DECIMALS).argmax(axis=1)]
+    is_gap = (codes == GAP) | (indicators.max(axis=1) < _ROUNDING)
+    return np.where(is_gap, np.nan, codes)
 
 
 def indicator_shares(category: Category) -> Array:
@@ -73,22 +106,28 @@ def indicator_shares(category: Category) -> Array:
 
 def with_new_levels(category: Category, cells: Array) -> Category:
     """Give a stream's spare indicators to the levels of a batch that have none."""
-    slots, codes = category["slots"].copy(), category["codes"].copy()
+    slots = category["slots"].copy()
+    codes = category["codes"].copy()
     found = positions(cells)
-    new = dict.fromkeys(found[(slots[found] == slots[UNSEEN]) & (found != UNSEEN)])
-    for slot, code in zip(spare_slots(category), new, strict=False):
-        slots[code], codes[slot] = slot, code
+    is_new = (slots[found] == slots[UNSEEN]) & (found != UNSEEN)
+    new_codes = dict.fromkeys(found[is_new])
+    for slot, code in zip(spare_slots(category), new_codes, strict=False):
+        slots[code] = slot
+        codes[slot] = code
     return category | {"slots": slots, "codes": codes}
 
 
 def spare_slots(category: Category) -> Array:
+    """The slots that no level has yet, except the one that rare levels share."""
     return np.flatnonzero(category["codes"] == UNSEEN)[:-1]
 
 
 def recoded(category: Category, old_codes: Array) -> Category:
     """The same encoding for other levels, given what each was called before."""
     order = np.r_[old_codes, GAP, UNSEEN].astype(np.intp)
-    new_codes = {old: new for new, old in reversed(list(enumerate(old_codes.tolist())))}
+    new_codes: dict[int, int] = {}
+    for new, old in enumerate(old_codes.tolist()):
+        new_codes.setdefault(old, new)
     codes = [
         code if code < 0 else new_codes.get(code, UNSEEN) for code in category["codes"]
     ]

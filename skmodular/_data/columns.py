@@ -13,14 +13,14 @@ from sklearn.utils import check_array
 
 from .._utils import Array, Table
 
-NUMBER_COLUMN, DATE, DURATION, CATEGORY, ORDERED, EMPTY = (
-    "number",
-    "date",
-    "duration",
-    "category",
-    "ordered",
-    "empty",
-)
+# The kinds of column.
+NUMBER_COLUMN = "number"
+DATE = "date"
+DURATION = "duration"
+CATEGORY = "category"
+ORDERED = "ordered"
+EMPTY = "empty"
+
 # Text with more distinct numbers than this is a column of numbers, however it was read.
 _MAX_NUMBERS_AS_LEVELS = 20
 # Also with decimal commas, thousands separators, a currency or a percent sign.
@@ -59,29 +59,30 @@ def is_frame(X: Table) -> bool:
     return nw.dependencies.is_into_dataframe(X)
 
 
-def as_numbers(X: Table) -> Any:
+def as_numbers(X: Table) -> Table | None:
     """`X` if its dtypes show that it holds only numbers, and otherwise None."""
     if is_frame(X):
-        kinds = {getattr(dtype, "kind", "O") for dtype in getattr(X, "dtypes", [None])}
+        dtypes = getattr(X, "dtypes", [None])
+        kinds = {getattr(dtype, "kind", "O") for dtype in dtypes}
         return X if kinds <= set("biufc") else None
     if issparse(X):
         return X
     array = np.asanyarray(X)
     if array.dtype.kind not in "biufc":
         return None
-    return (
-        np.ma.filled(array.astype(float), np.nan) if np.ma.is_masked(array) else array
-    )
+    if np.ma.is_masked(array):
+        return np.ma.filled(array.astype(float), np.nan)
+    return array
 
 
 def columns_of(X: Table) -> list[Column]:
     if is_frame(X):
         frame = nw.from_native(X, eager_only=True)
-        _require_cells(np.broadcast_to(0, frame.shape))
+        _require_cells(frame.shape)
         return [Column(repr(series.name), series) for series in frame.iter_columns()]
     # A list of numbers and text would otherwise become all text.
     array = np.asanyarray(X, dtype=None if hasattr(X, "dtype") else object)
-    _require_cells(np.broadcast_to(0, array.shape))
+    _require_cells(array.shape)
     if np.ma.is_masked(array):
         array = np.where(np.ma.getmask(array), None, array.astype(object))  # type: ignore[call-overload]
     return [Column(str(j), values) for j, values in enumerate(np.asarray(array).T)]
@@ -89,22 +90,37 @@ def columns_of(X: Table) -> list[Column]:
 
 def content_of(column: Column) -> Content:
     """Look through a column that is not declared to hold numbers."""
-    series, kind = column.series, None
+    series = column.series
+    kind = _declared_kind(series)
+    if kind in (NUMBER_COLUMN, DATE, DURATION):
+        return Content(kind, [])
     if isinstance(series, np.ndarray):
-        kind = _KINDS_OF_NUMPY.get(series.dtype.kind)
-    elif (dtype := series.dtype).is_numeric() or dtype == nw.Boolean:
-        kind = NUMBER_COLUMN
-    elif dtype in (nw.Datetime, nw.Date, nw.Duration):
-        kind = DURATION if dtype == nw.Duration else DATE
-    elif dtype in (nw.Categorical, nw.Enum) and nw.is_ordered_categorical(series):
-        return Content(
-            ORDERED, _levels_in(series.cat.get_categories().to_list(), column)
-        )
-    elif dtype in (nw.Categorical, nw.Enum):
-        return Content(CATEGORY, _levels_in(series.unique().to_list(), column))
-    elif dtype == nw.String:
-        column = column._replace(series=series.unique())
-    return Content(kind, [] if kind else _levels_in(column.values.tolist(), column))
+        cells = series.tolist()
+    elif kind == ORDERED:
+        cells = series.cat.get_categories().to_list()
+    elif kind == CATEGORY:
+        cells = series.unique().to_list()
+    elif series.dtype == nw.String:
+        cells = Column(column.name, series.unique()).values.tolist()
+    else:
+        cells = column.values.tolist()
+    return Content(kind, _levels_in(cells, column))
+
+
+def _declared_kind(series: nw.Series[Any] | Array) -> str | None:
+    """The kind that the dtype declares. Text and objects declare none."""
+    if isinstance(series, np.ndarray):
+        return _KINDS_OF_NUMPY.get(series.dtype.kind)
+    dtype = series.dtype
+    if dtype.is_numeric() or dtype == nw.Boolean:
+        return NUMBER_COLUMN
+    if dtype in (nw.Datetime, nw.Date):
+        return DATE
+    if dtype == nw.Duration:
+        return DURATION
+    if dtype in (nw.Categorical, nw.Enum):
+        return ORDERED if nw.is_ordered_categorical(series) else CATEGORY
+    return None
 
 
 def levels_of(column: Column) -> list[Any]:
@@ -113,17 +129,23 @@ def levels_of(column: Column) -> list[Any]:
 
 
 def storable_levels(levels: list[Any]) -> list[Any]:
-    return [v if isinstance(v, str | int | float) else str(v) for v in levels]
+    return [
+        level if isinstance(level, str | int | float) else str(level)
+        for level in levels
+    ]
 
 
 def kind_of(levels: list[Any], name: str) -> str:
     """The kind of a column of text or objects, from its distinct values."""
-    for kind, types in (DATE, date), (DURATION, timedelta):
-        if levels and all(isinstance(level, types) for level in levels):
-            return kind
-    strays = (level for level in levels if _parsed(level) is None)
-    if (stray := next(strays, None)) is None:
-        return NUMBER_COLUMN if levels else CATEGORY
+    if not levels:
+        return CATEGORY
+    if all(isinstance(level, date) for level in levels):
+        return DATE
+    if all(isinstance(level, timedelta) for level in levels):
+        return DURATION
+    stray = next((level for level in levels if _parsed(level) is None), None)
+    if stray is None:
+        return NUMBER_COLUMN
     n_numbers = sum(bool(_LIKE_A_NUMBER.fullmatch(str(level))) for level in levels)
     if n_numbers > max(_MAX_NUMBERS_AS_LEVELS, len(levels) / 2):
         raise ValueError(
@@ -163,18 +185,17 @@ def map_levels(convert: Callable[[Any], float], column: Column) -> Array:
     if values.dtype.kind in "mM":  # tolist would give nanoseconds as integers
         values = values.astype(f"{values.dtype.kind}8[us]")
     cells = values.tolist()
-    levels = _distinct(cells, column)
-    numbers = {
-        cell: np.nan if (level := _level(cell)) is None else convert(level)
-        for cell in levels
-    }
+    numbers = {}
+    for cell in _distinct(cells, column):
+        level = _level(cell)
+        numbers[cell] = np.nan if level is None else convert(level)
     return np.fromiter(map(numbers.__getitem__, cells), float, len(cells))
 
 
-def _require_cells(shaped: Array) -> None:
-    """scikit-learn's errors for a table of the wrong shape."""
-    if shaped.ndim != 2 or not shaped.size:
-        check_array(shaped, input_name="X")
+def _require_cells(shape: tuple[int, ...]) -> None:
+    """Raise scikit-learn's errors for a table of the wrong shape."""
+    if len(shape) != 2 or 0 in shape:
+        check_array(np.broadcast_to(0, shape), input_name="X")
 
 
 def _distinct(cells: list[Any], column: Column) -> Iterable[Any]:
@@ -198,7 +219,8 @@ def _level(cell: Any) -> Any:
         return str(cell).strip() or None
     if isinstance(cell, np.datetime64 | np.timedelta64):
         return cell.astype(f"{cell.dtype.kind}8[us]").item()
-    cell = cell.item() if isinstance(cell, np.generic) else cell
+    if isinstance(cell, np.generic):
+        cell = cell.item()
     if cell is None or type(cell).__name__ == "NAType" or cell != cell:
         return None
     if isinstance(cell, complex):
@@ -212,13 +234,15 @@ def _level(cell: Any) -> Any:
 
 
 def _parsed(level: Any) -> float | None:
+    """The level as a number, or None. Python would read a code like "1_2" as 12."""
     try:
         return None if "_" in str(level) else float(level)
     except (TypeError, ValueError):
         return None
 
 
-def _seconds(level: Any, kind: str) -> float | None:
+def _seconds(level: object, kind: str) -> float | None:
+    """A duration, or a date's time since 1970. None if the level is not of `kind`."""
     if kind == DURATION:
         return level.total_seconds() if isinstance(level, timedelta) else None
     if not isinstance(level, str | date):

@@ -25,7 +25,7 @@ def has_rows(table: Table) -> bool:
     return not (table is None or np.isscalar(table))
 
 
-def refuse_dask(estimator: Any, table: Table) -> None:
+def refuse_dask(estimator: object, table: Table) -> None:
     if is_dask(table):
         raise TypeError(
             f"This method of {type(estimator).__name__} needs all rows at once, and "
@@ -65,36 +65,33 @@ def aligned_parts(X: Table, *others: Table) -> tuple[list[tuple[Any, ...]], int]
     import dask
 
     _refuse_separate_shuffles(X, *others)
-    tables = [row_parts(X), *(row_parts(_as_array(t)) for t in others if has_rows(t))]
-    (lengths,) = dask.compute(
-        [
-            [
-                dask.delayed(np.size)(part, 0) if np.isnan(length) else length
-                for part, length in zip(*table, strict=True)
-            ]
-            for table in tables
-        ]
-    )
-    totals = list(map(sum, lengths))
+    tables = [X, *(_as_array(table) for table in others if has_rows(table))]
+    chunked = [row_parts(table) for table in tables]
+    (lengths,) = dask.compute([_lazy_lengths(*chunks) for chunks in chunked])
+    totals = [sum(table_lengths) for table_lengths in lengths]
     if len(set(totals)) > 1 or 0 in totals:
         raise ValueError(
             "X, y and sample_weight must have the same number of rows, and at least "
             f"one. Got {totals}."
         )
+    X_lengths = lengths[0]
     recut = (
-        _recut(parts, own, lengths[0])
-        for (parts, _), own in zip(tables[1:], lengths[1:], strict=True)
+        _recut(parts, table_lengths, X_lengths)
+        for (parts, _), table_lengths in zip(chunked, lengths, strict=True)
     )
-    columns = [next(recut) if has_rows(t) else repeat(t) for t in others]
-    parts = zip(tables[0][0], *columns, strict=False)
-    return list(compress(parts, lengths[0])), totals[0]
+    X_parts = next(recut)
+    columns = [next(recut) if has_rows(table) else repeat(table) for table in others]
+    aligned = zip(X_parts, *columns, strict=False)
+    nonempty = list(compress(aligned, X_lengths))
+    return nonempty, sum(X_lengths)
 
 
 def in_turn(X: Table, *others: Table) -> Iterator[tuple[Table, ...]]:
     """Bring each chunk of the tables to the client, one after another."""
     import dask
 
-    return starmap(dask.compute, aligned_parts(X, *others)[0])
+    parts, _ = aligned_parts(X, *others)
+    return starmap(dask.compute, parts)
 
 
 def computed(*tables: Table) -> tuple[Table, ...]:
@@ -104,10 +101,10 @@ def computed(*tables: Table) -> tuple[Table, ...]:
     import dask
 
     _refuse_separate_shuffles(*tables)
-    parts = dask.compute(*(row_parts(t)[0] if is_dask(t) else None for t in tables))
+    lazy = [_delayed_chunks(table) if is_dask(table) else None for table in tables]
     return tuple(
-        np.concatenate(own) if own else table
-        for own, table in zip(parts, tables, strict=True)
+        np.concatenate(chunks) if chunks else table
+        for chunks, table in zip(dask.compute(*lazy), tables, strict=True)
     )
 
 
@@ -115,7 +112,22 @@ def map_parts(function: Callable[[Table], Any], table: Table) -> tuple[Any, ...]
     """The function's result on each chunk of rows."""
     import dask
 
-    return dask.compute(*map(dask.delayed(function), row_parts(table)[0]))
+    return dask.compute(*map(dask.delayed(function), _delayed_chunks(table)))
+
+
+def _delayed_chunks(table: Table) -> list[Any]:
+    parts, _ = row_parts(table)
+    return parts
+
+
+def _lazy_lengths(parts: list[Any], lengths: list[float]) -> list[Any]:
+    """The lengths of the chunks, with a task in place of each unknown one."""
+    import dask
+
+    return [
+        dask.delayed(np.size)(part, axis=0) if np.isnan(length) else length
+        for part, length in zip(parts, lengths, strict=True)
+    ]
 
 
 def _is_frame(table: Table) -> bool:
@@ -125,7 +137,9 @@ def _is_frame(table: Table) -> bool:
 def _as_array(table: Table) -> Any:
     import dask.array as da
 
-    return table if is_dask(table) else da.from_array(np.asarray(table), -1, name=False)
+    if is_dask(table):
+        return table
+    return da.from_array(np.asarray(table), chunks=-1, name=False)
 
 
 def _recut(parts: list[Any], lengths: list[int], wanted: list[int]) -> list[Any]:
@@ -134,14 +148,14 @@ def _recut(parts: list[Any], lengths: list[int], wanted: list[int]) -> list[Any]
 
     if lengths == wanted:
         return parts
-    starts, chunks = np.cumsum([0, *lengths]), []
+    edges = np.cumsum([0, *lengths])
+    chunks = []
     for start, stop in pairwise(np.cumsum([0, *wanted])):
-        pieces = [
-            dask.delayed(np.asarray)(parts[i])[
-                max(start - starts[i], 0) : stop - starts[i]
-            ]
-            for i in np.flatnonzero((starts[:-1] < stop) & (starts[1:] > start))
-        ]
+        overlapping = np.flatnonzero((edges[:-1] < stop) & (edges[1:] > start))
+        pieces = []
+        for i in overlapping:
+            rows = slice(max(start - edges[i], 0), stop - edges[i])
+            pieces.append(dask.delayed(np.asarray)(parts[i])[rows])
         chunks.append(dask.delayed(np.concatenate)(pieces))
     return chunks
 
@@ -151,8 +165,12 @@ def _refuse_separate_shuffles(*tables: Table) -> None:
     from dask.utils import key_split
 
     def shuffles(table: Table) -> frozenset[Any]:
-        keys = (key for part in row_parts(table)[0][:1] for key in part.dask)
-        return frozenset(k for k in keys if key_split(k).startswith(_SHUFFLE_TASKS))
+        return frozenset(
+            key
+            for first_chunk in _delayed_chunks(table)[:1]
+            for key in first_chunk.dask
+            if key_split(key).startswith(_SHUFFLE_TASKS)
+        )
 
     lazy = list(filter(is_dask, tables))
     if len(lazy) > 1 and len(set(map(shuffles, lazy))) > 1:

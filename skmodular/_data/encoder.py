@@ -9,13 +9,24 @@ from scipy.special import ndtri
 
 from .._utils import Array, Table
 from .blocks import map_blocks
-from .categories import GAP, Category, positions, recoded
+from .categories import (
+    Category,
+    has_reference_level,
+    n_indicators,
+    n_means,
+    positions,
+    recoded,
+    strongest_levels,
+)
 from .columns import EMPTY, NUMBER_COLUMN, ORDERED
 from .curves import N_KNOTS, apply_curves
 from .record import Record
 from .scaling import Scaling
 from .schema import OTHER, Schema
 from .views import as_floats
+
+# An encoder that has seen no rows takes each column as normal, in this many bins.
+_N_NORMAL_BINS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,14 +99,11 @@ class Encoder(Record):
         names = [labels[j] for j in self.numeric_columns]
         names += [f"{labels[j]} is missing" for j in self.gap_columns]
         for j, category in self.categories.items():
-            levels = self._slot_names(j)[
-                len(category["codes"]) - category["table"].shape[1] :
-            ]
+            levels = self._slot_names(j)
+            if has_reference_level(category):
+                levels = levels[1:]
             names += [f"{labels[j]}={level}" for level in levels]
-            names += [
-                f"{labels[j]} target mean {k}"
-                for k in range(category["means"].shape[1])
-            ]
+            names += [f"{labels[j]} target mean {k}" for k in range(n_means(category))]
         return np.array(names, dtype=object)
 
     @property
@@ -104,7 +112,7 @@ class Encoder(Record):
         return {
             self.schema.labels[j]: self._slot_names(j)[0]
             for j, category in self.categories.items()
-            if category["table"].shape[1] < len(category["codes"])
+            if has_reference_level(category)
         }
 
     @property
@@ -115,18 +123,19 @@ class Encoder(Record):
     @cached_property
     def numeric_columns(self) -> Array:
         """The user's columns that are numbers, dates, durations or ordered levels."""
-        return np.setdiff1d(
-            np.arange(self.schema.n_columns), list(self.categories)
-        ).astype(np.intp)
+        columns = np.arange(self.schema.n_columns)
+        return np.setdiff1d(columns, list(self.categories)).astype(np.intp)
 
     @cached_property
     def sources(self) -> Array:
         """The user's column behind each encoded one."""
         widths = [
-            c["table"].shape[1] + c["means"].shape[1] for c in self.categories.values()
+            n_indicators(category) + n_means(category)
+            for category in self.categories.values()
         ]
-        blocks = np.repeat(list(self.categories), widths)
-        return np.r_[self.numeric_columns, self.gap_columns, blocks].astype(np.intp)
+        categorical = np.repeat(list(self.categories), widths)
+        sources = np.r_[self.numeric_columns, self.gap_columns, categorical]
+        return sources.astype(np.intp)
 
     @property
     def scaling(self) -> Scaling:
@@ -137,9 +146,8 @@ class Encoder(Record):
     def unit(self) -> float:
         """The typical scale of the columns that came as numbers."""
         scales = self.scale[self._has_user_scale]
-        return (
-            float(np.hypot.reduce(scales, initial=0) / np.sqrt(len(scales) or 1)) or 1.0
-        )
+        typical = np.hypot.reduce(scales, initial=0) / np.sqrt(len(scales) or 1)
+        return float(typical) or 1.0
 
     @cached_property
     def geometry(self) -> Array:
@@ -149,37 +157,34 @@ class Encoder(Record):
     def expand(self, cells: Array) -> Array:
         """Take cells to expanded columns, still in the user's scale."""
         numbers = cells[:, self.numeric_columns] if self.categories else cells
-        if self.fill is not None and (is_gap := np.isnan(numbers)).any():
-            numbers = np.where(is_gap, self.fill, numbers)
+        if self.fill is not None:
+            is_gap = np.isnan(numbers)
+            if is_gap.any():
+                numbers = np.where(is_gap, self.fill, numbers)
         if self.width == numbers.shape[1]:
             return numbers
         parts = [numbers, np.isnan(cells[:, self.gap_columns])]
         codes = positions(cells[:, list(self.categories)]).T
-        for category, own in zip(self.categories.values(), codes, strict=True):
-            parts.append(category["table"].take(category["slots"][own], axis=0))
+        for category, levels in zip(self.categories.values(), codes, strict=True):
+            parts.append(category["table"].take(category["slots"][levels], axis=0))
             if category["means"].size:
-                parts.append(category["means"].take(own, axis=0))
+                parts.append(category["means"].take(levels, axis=0))
         return np.concatenate(parts, axis=1)
 
     def encode(self, cells: Array) -> Array:
         """Take cells to what the model sees."""
         bounds = self.bounds if self.clips else self.bounds[:, :0]
         encoded = self.scaling.apply(self.expand(cells), bounds)
-        if len(self.knots):
-            apply_curves(
-                encoded, *map(np.array, (self.curve_of, self.knots, self.values))
-            )
+        self._interpolate(encoded, self.knots, self.values)
         if self.fill is None and np.isnan(cells[:, 0]).any():
-            encoded[np.isnan(cells).all(axis=1)] = 0  # or it would be near no unit
+            # A row that is all gaps has no distance to anything, so it goes to zero.
+            encoded[np.isnan(cells).all(axis=1)] = 0
         return encoded
 
     def unscale(self, encoded: Array) -> Array:
         """Take encoded rows back to expanded columns."""
         scaled = np.array(encoded, np.float64, order="C")
-        if len(self.knots):
-            apply_curves(
-                scaled, *map(np.array, (self.curve_of, self.values, self.knots))
-            )
+        self._interpolate(scaled, self.values, self.knots)
         return self.scaling.undo(scaled)
 
     def collapse(self, expanded: Array) -> Array:
@@ -189,14 +194,10 @@ class Encoder(Record):
         places = self.numeric_columns if self.categories else slice(None)
         cells[:, places] = expanded[:, : len(self.numeric_columns)]
         for j, category in self.categories.items():
-            shares = expanded[:, self.sources == j][:, : category["table"].shape[1]]
-            if shares.shape[1] < len(category["codes"]):
-                shares = np.c_[1 - shares.sum(axis=1), shares]
-            codes = category["codes"][shares.round(9).argmax(axis=1)]
-            cells[:, j] = np.where(
-                (codes == GAP) | (shares.max(axis=1) < 1e-9), np.nan, codes
-            )
-        for j in self.schema.levels.keys() - self.categories.keys():
+            indicators = expanded[:, self.sources == j][:, : n_indicators(category)]
+            cells[:, j] = strongest_levels(category, indicators)
+        ordered_columns = self.schema.levels.keys() - self.categories.keys()
+        for j in ordered_columns:
             cells[:, j] = np.clip(cells[:, j], 0, len(self.schema.levels[j]) - 1)
         return cells
 
@@ -223,7 +224,8 @@ class Encoder(Record):
     def is_within_bounds(self, cells: Array) -> Array:
         """Whether no number of each row lies beyond the ``bounds``."""
         numbers = cells[:, self.numeric_columns]
-        return ~((numbers < self.bounds[0]) | (numbers > self.bounds[1])).any(axis=1)
+        lower, upper = self.bounds
+        return ~((numbers < lower) | (numbers > upper)).any(axis=1)
 
     def encoded_columns(self, columns: list[int]) -> list[int]:
         """The encoded columns behind some of the user's, in the order of those."""
@@ -239,8 +241,9 @@ class Encoder(Record):
         categories = {
             i: self.categories[j] for i, j in enumerate(columns) if j in self.categories
         }
-        index = numbers + [k for i in numeric for k in groups[i][1:]]
-        index += [k for i in categories for k in groups[i]]
+        gap_indicators = [k for i in numeric for k in groups[i][1:]]
+        categorical = [k for i in categories for k in groups[i]]
+        index = numbers + gap_indicators + categorical
         return replace(
             self,
             schema=self.schema.select(columns),
@@ -256,27 +259,22 @@ class Encoder(Record):
 
     def reading(self, schema: Schema) -> "Encoder":
         """Return the same encoding, for cells that another schema has read."""
-        own, categories = self.schema, {}
-        if schema.n_columns != own.n_columns:
+        fitted = self.schema
+        if schema.n_columns != fitted.n_columns:
             return self
-        for j, kinds in enumerate(zip(own.kinds, schema.kinds, strict=True)):
-            is_reordered = kinds[0] == ORDERED and own.levels[j] != schema.levels.get(j)
-            if is_reordered or (
-                kinds[0] != kinds[1] and set(kinds) != {NUMBER_COLUMN, EMPTY}
-            ):
-                raise ValueError(
-                    f"Column {schema.labels[j]!r} is of the kind {kinds[1]!r}, where a "
-                    f"fitted module expects {kinds[0]!r} with the same levels. Give it "
-                    "the dtype that the module was fitted on."
-                )
+        _require_same_kinds(fitted, schema)
+        categories = {}
         for j, category in self.categories.items():
-            codes = np.array([own.code_of(j, level) for level in schema.levels[j]])
+            codes = np.array([fitted.code_of(j, level) for level in schema.levels[j]])
             categories[j] = recoded(category, codes)
-        return replace(
-            self,
-            schema=replace(schema, takes_gaps=own.takes_gaps),
-            categories=categories,
-        )
+        schema = replace(schema, takes_gaps=fitted.takes_gaps)
+        return replace(self, schema=schema, categories=categories)
+
+    def _interpolate(self, X: Array, knots: Array, values: Array) -> None:
+        """Take each column that has a curve from its `knots` to `values`, in place."""
+        if len(knots):
+            # Copied, because numba would compile again for read-only arrays.
+            apply_curves(X, np.array(self.curve_of), np.array(knots), np.array(values))
 
     @property
     def _has_user_scale(self) -> Array:
@@ -290,18 +288,32 @@ class Encoder(Record):
 
 def affine_encoder(schema: Schema, scaling: Scaling) -> Encoder:
     """An encoder of numeric columns that only scales them."""
-    width, no_curves = schema.n_columns, np.empty((0, N_KNOTS))
-    bounds = np.outer([-np.inf, np.inf], np.ones(width))
+    width = schema.n_columns
+    no_curves = np.empty((0, N_KNOTS))
+    bin_middles = (np.arange(_N_NORMAL_BINS)[:, None] + 0.5) / _N_NORMAL_BINS
     return Encoder(
-        schema,
-        *scaling,
-        bounds,
-        False,
-        None,
-        [],
-        {},
-        np.full(width, -1),
-        no_curves,
-        no_curves,
-        scaling.undo(ndtri((np.arange(32)[:, None] + 0.5) / 32)),
+        schema=schema,
+        mean=scaling.mean,
+        scale=scaling.scale,
+        bounds=np.outer([-np.inf, np.inf], np.ones(width)),
+        clips=False,
+        fill=None,
+        gap_columns=[],
+        categories={},
+        curve_of=np.full(width, -1),
+        knots=no_curves,
+        values=no_curves,
+        marginals=scaling.undo(ndtri(bin_middles)),
     )
+
+
+def _require_same_kinds(fitted: Schema, given: Schema) -> None:
+    for j, (expected, found) in enumerate(zip(fitted.kinds, given.kinds, strict=True)):
+        is_reordered = expected == ORDERED and fitted.levels[j] != given.levels.get(j)
+        is_same_kind = expected == found or {expected, found} == {NUMBER_COLUMN, EMPTY}
+        if is_reordered or not is_same_kind:
+            raise ValueError(
+                f"Column {given.labels[j]!r} is of the kind {found!r}, where a fitted "
+                f"module expects {expected!r} with the same levels. Give it the dtype "
+                "that the module was fitted on."
+            )

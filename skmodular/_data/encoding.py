@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils import Array
-from .categories import fit_category, indicator_shares
+from .categories import Category, fit_category, indicator_shares
 from .chunks import AllRows
 from .columns import CATEGORY, EMPTY, NUMBER_COLUMN
-from .curves import fit_curves, needs_curve, quantiles_of, robust_scales
+from .curves import fit_curves, medians_of, needs_curve, robust_scales
 from .encoder import Encoder
 from .rows import Rows
 from .sampling import sample_size
@@ -17,7 +17,12 @@ from .schema import Schema
 from .summary import Summary, summarize
 
 # Medians and curves come from an evenly spaced sample of at most this many rows.
-_SAMPLE_ROWS, _MAX_BINS = 10_000, 256
+_SAMPLE_ROWS = 10_000
+# A row of the sample counts as this many copies against the limit on memory.
+_SAMPLE_COPIES = 16
+# The number of bins that describe a column's distribution.
+_MIN_BINS = 8
+_MAX_BINS = 256
 # A column that is nearly all one value keeps this share of the other values' spread.
 _LEAST_SCALE = 0.25
 # Fewer rows than this do not show whether a column has a long tail.
@@ -33,7 +38,7 @@ class ColumnNeeds(NamedTuple):
         to the unit cube, and "size" divides by them without a shift. Dates and ordered
         levels have no scale of the user's, so the first four all standardise them.
     is_linear
-        Whether numbers may only be scaled. Otherwise curves draw in their tails.
+        Whether numbers may only be scaled. Otherwise curves compress their tails.
     gaps
         "indicate" fills them in and adds an indicator, "fill" only fills them in, and
         "keep" leaves them to masked distances.
@@ -60,21 +65,28 @@ def fit_encoder(
     """Fit all that needs no target. If `rows` are a sample, `full` has them all."""
     categorical = [j for j, kind in enumerate(schema.kinds) if kind == CATEGORY]
     numeric = np.setdiff1d(np.arange(schema.n_columns), categorical).astype(np.intp)
-    summary = summarize(schema, full or rows, numeric, categorical)
-    step = 1 + len(rows) // sample_size(16 * schema.n_columns, _SAMPLE_ROWS)
-    cells = np.sort(rows.X[::step].T).T
-    ordered = cells.T[numeric].T
-    medians = quantiles_of(ordered, np.array([0.5]))[0]
-    spreads = robust_scales(ordered, medians)
     is_number = np.isin(schema.kinds, [NUMBER_COLUMN, EMPTY])[numeric]
-    scaling = _numeric_scaling(summary, spreads, encoding, is_number, is_batch)
+    summary = summarize(schema, full or rows, numeric, categorical)
+
+    cells = _sorted_sample(rows, schema.n_columns)
+    ordered = cells.T[numeric].T
+    medians = medians_of(ordered)
+    spreads = robust_scales(ordered, medians)
+    fill = np.where(np.isnan(medians), summary.scaling.mean, medians)
+
+    gappy = np.flatnonzero((summary.gap_share > 0) & (encoding.gaps == "indicate"))
+    categories = _fit_categories(summary, encoding, is_batch)
+    indicator_groups = [summary.gap_share[gappy], *map(indicator_shares, categories)]
+    scalings = [_numeric_scaling(summary, spreads, encoding, is_number, is_batch)]
+    scalings += [_indicator_scaling(shares, encoding) for shares in indicator_groups]
+    mean = np.concatenate([scaling.mean for scaling in scalings])
+    scale = np.concatenate([scaling.scale for scaling in scalings])
 
     is_robust = not encoding.is_linear and encoding.scaling in ("standard", "range")
-    has_tails = is_robust and len(rows) >= _MIN_ROWS_FOR_CURVES
-    is_curved = has_tails & (summary.scaling.scale > 0) & ~summary.is_binary
-    curved = np.flatnonzero(
-        is_curved & needs_curve(ordered, summary.bounds, medians, spreads)
-    )
+    has_curves = is_robust and len(rows) >= _MIN_ROWS_FOR_CURVES
+    is_continuous = (summary.scaling.scale > 0) & ~summary.is_binary
+    has_long_tail = needs_curve(ordered, summary.bounds, medians, spreads)
+    curved = np.flatnonzero(has_curves & is_continuous & has_long_tail)
     before_curves, knots, values = fit_curves(
         ordered[:, curved],
         spreads[curved],
@@ -82,26 +94,19 @@ def fit_encoder(
         summary.limits[:, curved],
         to_unit_range=encoding.scaling == "range",
     )
-
-    gappy = np.flatnonzero((summary.gap_share > 0) & (encoding.gaps == "indicate"))
-    coding = (
-        "all" if is_batch and encoding.categories == "means" else encoding.categories
-    )
-    categories = [fit_category(mass, coding, is_batch) for mass in summary.level_mass]
-    shares = [summary.gap_share[gappy], *map(indicator_shares, categories)]
-    parts = [scaling, *(_indicator_scaling(own, encoding) for own in shares)]
-    mean, scale = map(np.concatenate, zip(*parts, strict=True))
+    mean[curved] = before_curves.mean
+    scale[curved] = before_curves.scale
     curve_of = np.full(len(mean), -1)
-    (mean[curved], scale[curved]), curve_of[curved] = before_curves, range(len(curved))
-    fill = np.where(np.isnan(medians), summary.scaling.mean, medians)
+    curve_of[curved] = np.arange(len(curved))
+
+    # A small first batch says too little about the range of the rest of its stream.
+    knows_range = has_curves or not is_batch
     return Encoder(
         schema,
         mean,
         scale,
         bounds=summary.limits,
-        clips=is_robust
-        and encoding.scaling == "standard"
-        and (has_tails or not is_batch),
+        clips=is_robust and encoding.scaling == "standard" and knows_range,
         fill=None if encoding.gaps == "keep" else fill,
         gap_columns=numeric[gappy].tolist(),
         categories=dict(zip(categorical, categories, strict=True)),
@@ -112,14 +117,30 @@ def fit_encoder(
     )
 
 
+def _sorted_sample(rows: Rows, n_columns: int) -> Array:
+    """Evenly spaced rows, with each column sorted separately and its gaps last."""
+    step = 1 + len(rows) // sample_size(_SAMPLE_COPIES * n_columns, _SAMPLE_ROWS)
+    return np.sort(rows.X[::step].T).T
+
+
+def _fit_categories(
+    summary: Summary, encoding: ColumnNeeds, is_batch: bool
+) -> list[Category]:
+    coding = encoding.categories
+    if is_batch and coding == "means":  # a stream has no target means
+        coding = "all"
+    return [fit_category(mass, coding, is_batch) for mass in summary.level_mass]
+
+
 def _bin_means(ordered: Array, categorical: list[int]) -> Array:
-    """Of sorted columns. A category has the middle level of each bin."""
-    n_bins = int(np.clip(len(ordered) // 2, min(len(ordered), 8), _MAX_BINS))
-    edges = np.arange(n_bins + 1) * len(ordered) // n_bins
-    means = np.add.reduceat(
-        ordered / np.diff(edges).repeat(np.diff(edges))[:, None], edges[:-1]
-    )
-    means[:, categorical] = ordered[(edges[:-1] + edges[1:]) // 2][:, categorical]
+    """The means of equal bins of sorted columns; for a category, the middle level."""
+    n_rows = len(ordered)
+    n_bins = int(np.clip(n_rows // 2, min(n_rows, _MIN_BINS), _MAX_BINS))
+    edges = np.arange(n_bins + 1) * n_rows // n_bins
+    sizes = np.diff(edges)
+    means = np.add.reduceat(ordered / sizes.repeat(sizes)[:, None], edges[:-1])
+    middles = (edges[:-1] + edges[1:]) // 2
+    means[:, categorical] = ordered[middles][:, categorical]
     return means
 
 
@@ -138,34 +159,41 @@ def _numeric_scaling(
             return Scaling(lower, upper - lower)
         return Scaling(0 * lower, np.maximum(np.abs(lower), np.abs(upper)))
     if encoding.scaling == "isotropic":
-        unit = Scaling(mean[is_number], scale[is_number]).isotropic().scale[:1].sum()
-        return Scaling(
-            mean, np.where(is_number, unit, summary.scaling.open_ended().scale)
-        )
-    # Standardised, a rare 1 among zeros would be an outlier. In a distance, two equally
-    # common values have a variance of one.
-    step = np.ptp(summary.bounds, axis=0) / (
-        2 if encoding.categories == "distance" else 1
-    )
+        numbers = Scaling(mean[is_number], scale[is_number]).isotropic()
+        shared_scale = numbers.scale[0] if is_number.any() else 0.0
+        separate_scales = summary.scaling.open_ended().scale
+        return Scaling(mean, np.where(is_number, shared_scale, separate_scales))
+    standard = _standard_scaling(summary, spreads, encoding)
+    if is_batch:
+        standard = standard.open_ended()
+    keeps_scale = is_number & (encoding.scaling != "standard")
+    # Centring changes no distance or slope, and avoids rounding in single precision.
+    mean = np.where(keeps_scale & (encoding.scaling == "none"), 0, mean)
+    return Scaling(mean, np.where(keeps_scale, 1, standard.scale))
+
+
+def _standard_scaling(
+    summary: Summary, spreads: Array, encoding: ColumnNeeds
+) -> Scaling:
+    """Standardisation, except where it would turn a rare value into an outlier."""
+    mean, scale = summary.scaling
     scale = np.maximum(scale, _LEAST_SCALE * spreads * (scale > 0))
-    standard = Scaling(mean, np.where(summary.is_binary, step, scale))
-    standard = standard.open_ended() if is_batch else standard
-    is_kept = is_number & (encoding.scaling != "standard")
-    # Centring changes no distance or slope, and spares single precision.
-    mean = np.where(is_kept & (encoding.scaling == "none"), 0, mean)
-    return Scaling(mean, np.where(is_kept, 1, standard.scale))
+    binary_scale = np.ptp(summary.bounds, axis=0)
+    if encoding.categories == "distance":
+        # Two equally common values then have a variance of one.
+        binary_scale = binary_scale / 2
+    return Scaling(mean, np.where(summary.is_binary, binary_scale, scale))
 
 
 def _indicator_scaling(shares: Array, encoding: ColumnNeeds) -> Scaling:
     """For the indicators of one column, which are 1 in these shares of the rows."""
+    zeros = np.zeros(len(shares))
     ones = np.ones(len(shares))
     if encoding.scaling == "range":  # two levels differ in two indicators
-        return Scaling(0 * ones, 2 * ones)
-    if encoding.scaling == "size" or (
-        encoding.scaling == "none" and encoding.categories != "distance"
-    ):
-        return Scaling(0 * ones, ones)
+        return Scaling(zeros, 2 * ones)
+    if encoding.scaling == "size":
+        return Scaling(zeros, ones)
     if encoding.categories == "distance":
         # A total variance of one, but no less than two equal levels would have.
         return Scaling(shares, ones * np.sqrt(max(1 - shares @ shares, 0.5)))
-    return Scaling(shares, ones)
+    return Scaling(zeros if encoding.scaling == "none" else shares, ones)

@@ -1,6 +1,7 @@
 """Writing values into the gaps of a user's table."""
 
 from dataclasses import replace
+from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -11,36 +12,34 @@ from .schema import Schema
 
 
 def with_gaps_filled(X: Table, schema: Schema, cells: Array, fills: Array) -> Table:
-    """A copy of `X`, whose `cells` these are. No value that is there changes."""
+    """A copy of `X` with `fills` in the gaps of its `cells`. No other value changes."""
     is_gap = np.isnan(cells)
-    if not is_frame(X):
-        filled = replace(schema, names=None).to_table(np.where(is_gap, fills, cells))
-        return (
-            np.where(is_gap, filled, np.asarray(X, object))
-            if filled.dtype == object
-            else filled
-        )
-    frame, ours = (
-        nw.from_native(X, eager_only=True),
-        nw.from_native(schema.to_frame(fills)),
-    )
-    columns = []
-    for j in np.flatnonzero(is_gap.any(axis=0)):
-        own, new = frame[:, int(j)], ours[:, int(j)]
-        if zone := getattr(own.dtype, "time_zone", None):
-            new = new.dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
-        values = [
-            b if gap else a
-            for a, b, gap in zip(
-                own.to_list(), new.to_list(), is_gap[:, j], strict=True
-            )
-        ]
-        dtype = own.dtype if own.dtype in (nw.Categorical, nw.Enum) else None
-        columns.append(
-            nw.new_series(own.name, values, dtype, backend=frame.implementation)
-        )
-    return (
-        frame.with_columns(*columns).to_native()
-        if columns
-        else frame.clone().to_native()
-    )
+    if is_frame(X):
+        return _filled_frame(X, schema.to_frame(fills), is_gap)
+    filled = replace(schema, names=None).to_table(np.where(is_gap, fills, cells))
+    if filled.dtype == object:
+        return np.where(is_gap, filled, np.asarray(X, object))
+    return filled
+
+
+def _filled_frame(X: Table, fills: Table, is_gap: Array) -> Table:
+    frame = nw.from_native(X, eager_only=True)
+    fill_frame = nw.from_native(fills, eager_only=True)
+    columns = [
+        _filled_column(frame[:, j], fill_frame[:, j], is_gap[:, j])
+        for j in np.flatnonzero(is_gap.any(axis=0)).tolist()
+    ]
+    filled = frame.with_columns(*columns) if columns else frame.clone()
+    return filled.to_native()
+
+
+def _filled_column(
+    column: nw.Series[Any], fills: nw.Series[Any], is_gap: Array
+) -> nw.Series[Any]:
+    time_zone = getattr(column.dtype, "time_zone", None)
+    if time_zone:
+        fills = fills.dt.replace_time_zone("UTC").dt.convert_time_zone(time_zone)
+    rows = zip(column.to_list(), fills.to_list(), is_gap, strict=True)
+    values = [fill if is_missing else value for value, fill, is_missing in rows]
+    dtype = column.dtype if column.dtype in (nw.Categorical, nw.Enum) else None
+    return nw.new_series(column.name, values, dtype, backend=column.implementation)

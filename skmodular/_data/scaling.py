@@ -18,7 +18,6 @@ FARTHEST = 1e30
 # A column that varies by less than this share of its size holds only rounding.
 _ROUNDING = 8 * np.finfo(np.float64).eps
 
-
 _NO_BOUNDS = np.empty((2, 0))
 
 
@@ -37,11 +36,13 @@ class Scaling(NamedTuple):
         """Measure the columns of `X`, leaving out missing cells."""
         lowest, highest = np.nan_to_num(column_bounds(X))
         # Dividing by a power of two is exact, and keeps the squares in range.
-        size = np.ldexp(0.5, np.frexp(np.maximum(-lowest, highest))[1])
+        _, exponents = np.frexp(np.maximum(-lowest, highest))
+        size = np.ldexp(0.5, exponents)
 
         def mean_power(origin: Array, power: int) -> Array:
             def sums(X: Array, weight: Array) -> tuple[Array, Array]:
-                values, is_missing = (X / size - origin) ** power, np.isnan(X)
+                values = (X / size - origin) ** power
+                is_missing = np.isnan(X)
                 if not is_missing.any():
                     return weight @ values, np.full(len(size), weight.sum())
                 return weight @ np.where(is_missing, 0, values), weight @ ~is_missing
@@ -49,16 +50,19 @@ class Scaling(NamedTuple):
             total, mass = sum_blocks(sums, X, weight / weight.max())
             return total / np.where(mass, mass, 1)
 
-        mean = lowest / size + mean_power(lowest / size, 1)
-        variance = mean_power(mean, 2)
+        mean = lowest / size + mean_power(lowest / size, power=1)
+        variance = mean_power(mean, power=2)
         varies = highest / size - lowest / size > _ROUNDING
         return cls(mean * size, np.sqrt(variance) * size * varies)
 
     @classmethod
     def pooled(cls, parts: list[Self], masses: list[Array]) -> Self:
         """The scaling of a table, from its parts' and their weight in each column."""
-        (means, scales), mass = np.swapaxes(parts, 0, 1), np.sum(masses, axis=0)
+        means = np.array([part.mean for part in parts])
+        scales = np.array([part.scale for part in parts])
+        mass = np.sum(masses, axis=0)
         shares = masses / np.where(mass, mass, 1)
+        # Offsets from the heaviest part's mean keep a constant column's mean exact.
         origin = means[shares.argmax(axis=0), np.arange(len(mass))]
         mean = origin + (shares * (means - origin)).sum(axis=0)
         scale = np.hypot.reduce(np.sqrt(shares) * np.hypot(scales, means - mean))
@@ -86,9 +90,8 @@ class Scaling(NamedTuple):
     def apply(self, X: Array, bounds: Array = _NO_BOUNDS) -> Array:
         """Clip the first columns of `X` to `bounds`, and standardise."""
         scaled = np.array(X, np.float64, order="C")
-        n_far = _standardize(
-            scaled, self.mean.copy(), self.divisor, np.array(bounds, order="C")
-        )
+        bounds = np.array(bounds, order="C")
+        n_far = _standardize(scaled, self.mean.copy(), self.divisor, bounds)
         if n_far and not bounds.size:
             column = np.argmax((np.abs(scaled) > FARTHEST).any(axis=0))
             raise ValueError(
@@ -120,15 +123,18 @@ def _standardize(X: Array, mean: Array, divisor: Array, bounds: Array) -> int:
 
 def column_bounds(X: Readable) -> Array:
     """The least and the greatest value of each column, missing cells aside."""
-    lowest, highest = sum_blocks(
-        lambda X: ([np.fmin.reduce(X)], [np.fmax.reduce(X)]), X
-    )
+
+    def extremes(X: Array) -> Sums:
+        return [np.fmin.reduce(X)], [np.fmax.reduce(X)]
+
+    lowest, highest = sum_blocks(extremes, X)
     return np.array([np.fmin.reduce(lowest), np.fmax.reduce(highest)])
 
 
 def column_mass(X: Readable, weight: Array) -> Array:
     """The weight of the cells of each column that are not missing."""
-    return sum_blocks(lambda X, weight: (weight @ ~np.isnan(X),), X, weight)[0]
+    (mass,) = sum_blocks(lambda X, weight: (weight @ ~np.isnan(X),), X, weight)
+    return mass
 
 
 def is_one_row(X: Readable) -> bool:

@@ -15,11 +15,12 @@ from .schema import Schema
 from .views import Readable, derived
 from .weights import drop_zero_weights
 
-FLOAT32_ROUNDING = 4 * np.finfo(np.float32).eps
+_FLOAT32_ROUNDING = 4 * np.finfo(np.float32).eps
+_FLOAT64_ROUNDING = 1e-12
 
 
 class Summary(NamedTuple):
-    """Of each numeric column over all rows, and the weight of each level."""
+    """Statistics of the numeric columns, and the weight of each categorical level."""
 
     bounds: Array
     gap_share: Array
@@ -29,7 +30,7 @@ class Summary(NamedTuple):
     @property
     def limits(self) -> Array:
         """The bounds, with room for new rows to extrapolate."""
-        rounding = FLOAT32_ROUNDING * np.abs(self.bounds).max(axis=0)
+        rounding = _FLOAT32_ROUNDING * np.abs(self.bounds).max(axis=0)
         margin = MARGIN * np.ptp(self.bounds, axis=0) + rounding
         return self.bounds + np.outer([-1, 1], margin)
 
@@ -37,47 +38,45 @@ class Summary(NamedTuple):
     def is_binary(self) -> Array:
         """Only with two values is the variance (mean - lowest) * (highest - mean)."""
         greatest = np.sqrt(np.abs(self.bounds - self.scaling.mean)).prod(axis=0)
-        return self.scaling.scale > (1 - 1e-12) * greatest
+        return self.scaling.scale > (1 - _FLOAT64_ROUNDING) * greatest
 
 
 def summarize(
     schema: Schema, rows: AllRows, numeric: Array, categorical: list[int]
 ) -> Summary:
+    # Gaps and unseen levels have an entry each.
+    sizes = [len(schema.levels[j]) + 2 for j in categorical]
+
     def numbers(part: Rows) -> Readable:
-        return (
-            derived(lambda X: X[:, numeric], part.X, width=len(numeric))
-            if categorical
-            else part.X
-        )
+        if not categorical:
+            return part.X
+        return derived(lambda X: X[:, numeric], part.X, width=len(numeric))
 
     def statistics(part: Rows) -> Sums:
         part = drop_zero_weights(part)
         if not part:
             return ()
-        X, codes = (
-            numbers(part),
-            map_blocks(lambda X: positions(X[:, categorical]), part.X),
-        )
-        sizes = (len(schema.levels[j]) + 2 for j in categorical)
-        mass = (
-            np.bincount(c % n, part.weight, n)
-            for c, n in zip(codes.T, sizes, strict=True)
-        )
+        X = numbers(part)
+        codes = map_blocks(lambda X: positions(X[:, categorical]), part.X)
+        level_mass = [
+            np.bincount(column % size, part.weight, size)
+            for column, size in zip(codes.T, sizes, strict=True)
+        ]
         (gaps,) = sum_blocks(lambda X, weight: (weight @ np.isnan(X),), X, part.weight)
-        return [column_bounds(X)], gaps, part.weight.sum(), *mass
+        return [column_bounds(X)], gaps, part.weight.sum(), *level_mass
 
-    bounds, gaps, total, *level_mass = rows.total(statistics)
-    bounds = np.nan_to_num(column_bounds(np.vstack(bounds)))
+    part_bounds, gaps, total, *level_mass = rows.total(statistics)
+    bounds = np.nan_to_num(column_bounds(np.vstack(part_bounds)))
     mean, scale = fit_scaling(rows, numbers)
-    # Two neighbouring float32 numbers are the same number, rounded twice.
+    scaling = Scaling(mean, scale * ~_is_constant_in_float32(bounds))
+    return Summary(bounds, gaps / total, scaling, level_mass)
+
+
+def _is_constant_in_float32(bounds: Array) -> Array:
+    """Whether each column came in single precision and varies only by its rounding."""
     with np.errstate(over="ignore"):
-        is_single = (bounds.astype(np.float32) == bounds).all(axis=0) & (
-            bounds % 1
-        ).any(axis=0)
-    is_rounding = np.ptp(bounds, axis=0) <= FLOAT32_ROUNDING * np.abs(bounds[0])
-    return Summary(
-        bounds,
-        gaps / total,
-        Scaling(mean, scale * ~(is_single & is_rounding)),
-        level_mass,
-    )
+        fits_float32 = (bounds.astype(np.float32) == bounds).all(axis=0)
+        has_fraction = (bounds % 1).any(axis=0)
+    lowest, highest = bounds
+    is_narrow = highest - lowest <= _FLOAT32_ROUNDING * np.abs(lowest)
+    return fits_float32 & has_fraction & is_narrow

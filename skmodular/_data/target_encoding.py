@@ -15,13 +15,23 @@ from .scaling import Scaling, fit_scaling
 from .schema import UNSEEN
 from .views import derived
 
-_N_FOLDS, _MAX_MEANS = 5, 10
+_N_FOLDS = 5
+_MAX_MEANS = 10
 # Means are in the target's standard deviations, and differ by about this much.
 _SCALE_OF_MEANS = 0.3
-# A column loses its curve if it then explains this much more of the target's variance,
-# and this many rows' worth more, which chance alone seldom gives.
-_CLEAR_GAIN, _CHANCE = 0.02, 4
+
+# A column loses its curve if that raises its R-squared with the target by more than
+# `_CLEAR_GAIN + _CHANCE / n_rows`. Chance alone seldom gives the second term.
+_CLEAR_GAIN = 0.02
+_CHANCE = 4
 _SAMPLE_ROWS = 10_000
+
+# Floors that keep the divisions in the analysis of variance finite.
+_MIN_DEGREES = 1e-9
+_MIN_VARIANCE = 1e-12
+_MIN_STRENGTH = 1e-3
+# With a smaller share of the degrees of freedom left, every level has only one row.
+_MIN_DEGREES_SHARE = 1e-6
 
 
 def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
@@ -44,47 +54,45 @@ def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
 
     gains = explained(numbers) - explained(encoder.encode(rows.X)[:, curved])
     is_better = gains > _CLEAR_GAIN + _CHANCE / len(rows)
-    mean, scale, curve_of = map(
-        np.array, (encoder.mean, encoder.scale, encoder.curve_of)
-    )
     straight = curved[is_better]
-    (mean[straight], scale[straight]), curve_of[straight] = (
-        np.array(line)[:, is_better],
-        -1,
-    )
+    mean = np.array(encoder.mean)
+    mean[straight] = line.mean[is_better]
+    scale = np.array(encoder.scale)
+    scale[straight] = line.scale[is_better]
+    curve_of = np.array(encoder.curve_of)
+    curve_of[straight] = -1
     return replace(encoder, mean=mean, scale=scale, curve_of=curve_of)
 
 
 def encode_rows(
     encoder: Encoder, rows: Rows, means: dict[int, Array] | None = None
 ) -> Rows:
-    """Given the `means` by fold, no row's encoding depends on its own target."""
+    """Encode the rows. Given `means` by fold, each row gets its out-of-fold means."""
     if not (means and rows):
         return replace(rows, X=derived(encoder.encode, rows.X, width=encoder.width))
-    cells = map_blocks(lambda X: X[:, list(means)], rows.X).T
-    own = np.hstack(
-        [
-            m[rows.groups % _N_FOLDS, positions(c)]
-            for m, c in zip(means.values(), cells, strict=True)
-        ]
-    )
-    places = [
-        k for j, m in means.items() for k in encoder.encoded_columns([j])[-m.shape[2] :]
-    ]
-    own /= encoder.scale[places]
+    columns = map_blocks(lambda X: X[:, list(means)], rows.X).T
+    folds = rows.groups % _N_FOLDS
+    parts = []
+    places = []
+    for (j, by_fold), cells in zip(means.items(), columns, strict=True):
+        parts.append(by_fold[folds, positions(cells)])
+        n_means = by_fold.shape[2]
+        places += encoder.encoded_columns([j])[-n_means:]
+    out_of_fold = np.hstack(parts)
+    out_of_fold /= encoder.scale[places]
 
-    def encode(cells: Array, own: Array) -> Array:
+    def encode(cells: Array, out_of_fold: Array) -> Array:
         encoded = encoder.encode(cells)
-        encoded[:, places] = own
+        encoded[:, places] = out_of_fold
         return encoded
 
-    return replace(rows, X=derived(encode, rows.X, own, width=encoder.width))
+    return replace(rows, X=derived(encode, rows.X, out_of_fold, width=encoder.width))
 
 
 def with_target_means(
     encoder: Encoder, rows: AllRows, is_new: bool
 ) -> tuple[Encoder, dict[int, Array]]:
-    """Give columns of many levels their means on the training rows; also by fold.
+    """The encoder with target means for columns of many levels, and the means by fold.
 
     Unless the encoder `is_new`, only the columns that have means get new ones.
     """
@@ -101,17 +109,22 @@ def with_target_means(
         for j, category in encoder.categories.items()
     }
     encoder = replace(encoder, categories=categories)
-    if not is_new:
-        return encoder, means
+    if is_new:
+        encoder = _with_scaling_of_means(encoder, means)
+    return encoder, means
+
+
+def _with_scaling_of_means(encoder: Encoder, means: dict[int, Array]) -> Encoder:
+    """Extend the arrays that have an entry for each encoded column to the new means."""
     ends = [np.flatnonzero(encoder.sources == j)[-1] + 1 for j in means]
-    counts = [m.shape[2] for m in means.values()]
-    at = np.repeat(ends - np.cumsum(counts), counts)
+    counts = [by_fold.shape[2] for by_fold in means.values()]
+    places = np.repeat(ends - np.cumsum(counts), counts)
     return replace(
         encoder,
-        mean=np.insert(encoder.mean, at, 0),
-        scale=np.insert(encoder.scale, at, _SCALE_OF_MEANS),
-        curve_of=np.insert(encoder.curve_of, at, -1),
-    ), means
+        mean=np.insert(encoder.mean, places, 0),
+        scale=np.insert(encoder.scale, places, _SCALE_OF_MEANS),
+        curve_of=np.insert(encoder.curve_of, places, -1),
+    )
 
 
 def _has_many_levels(category: Category) -> bool:
@@ -121,59 +134,82 @@ def _has_many_levels(category: Category) -> bool:
 def _fit_means(rows: AllRows, n_levels: dict[int, int]) -> dict[int, Array]:
     """For each column, shrunken means of shape (n_folds + 1, n_levels + 2, n_means).
 
-    They come first from the rows less each fold, and last from all of them.
+    Entry k leaves out fold k, and the last entry uses all the rows.
     """
     y_scaling = fit_scaling(rows, lambda rows: rows.y)
     used = _used_targets(rows, y_scaling)
 
     def statistics(part: Rows) -> Sums:
-        y, weight = (
-            map_blocks(lambda y: y_scaling.apply(y)[:, used], part.y),
-            part.weight,
-        )
+        y = map_blocks(lambda y: y_scaling.apply(y)[:, used], part.y)
         cells = map_blocks(lambda X: X[:, list(n_levels)], part.X)
+        weight = part.weight
         terms = [weight, weight**2, *(weight * y.T), weight * np.vecdot(y, y)]
-        sums = []
-        for size, column in zip(n_levels.values(), cells.T, strict=True):
-            bins = part.groups % _N_FOLDS * (size + 2) + positions(column) % (size + 2)
-            totals = [np.bincount(bins, term, _N_FOLDS * (size + 2)) for term in terms]
-            sums.append(np.stack(totals, axis=-1).reshape(_N_FOLDS, size + 2, -1))
-        return tuple(sums)
+        folds = part.groups % _N_FOLDS
+        return tuple(
+            _sums_by_fold_and_level(terms, folds, column, size)
+            for size, column in zip(n_levels.values(), cells.T, strict=True)
+        )
 
-    return dict(
-        zip(n_levels, map(_shrunken_means, rows.total(statistics)), strict=True)
-    )
+    totals = zip(n_levels, rows.total(statistics), strict=True)
+    return {j: _shrunken_means(by_fold) for j, by_fold in totals}
+
+
+def _sums_by_fold_and_level(
+    terms: list[Array], folds: Array, cells: Array, n_levels: int
+) -> Array:
+    """Shape (n_folds, n_levels + 2, n_terms). Gaps and unseen levels come last."""
+    size = n_levels + 2
+    bins = folds * size + positions(cells) % size
+    totals = [np.bincount(bins, term, _N_FOLDS * size) for term in terms]
+    return np.stack(totals, axis=-1).reshape(_N_FOLDS, size, -1)
 
 
 def _used_targets(rows: AllRows, y_scaling: Scaling) -> Array:
-    """Every target, or the commonest classes; one of two classes says it all."""
+    """The first targets, or the commonest classes. Of two classes, one is enough."""
     mass = rows.class_mass
     if len(mass) == 1:
         return np.arange(len(y_scaling.mean))[:_MAX_MEANS]
-    return np.sort(
-        np.argsort(-mass, kind="stable")[: 1 if len(mass) == 2 else _MAX_MEANS]
-    )
+    n_used = 1 if len(mass) == 2 else _MAX_MEANS
+    return np.sort(np.argsort(-mass, kind="stable")[:n_used])
 
 
 def _shrunken_means(by_fold: Array) -> Array:
-    """Empirical Bayes, with the variances of a one-way analysis of variance."""
+    """Each level's offset from the overall mean, shrunken by empirical Bayes.
+
+    The last axis of `by_fold` has the sums of the weights, of their squares, of each
+    target, and of the targets' squares.
+    """
     total = by_fold.sum(axis=0)
-    (mass, repeats), sums, squares = total.T[:2], total[:, 2:-1], total[:, -1]
-    prior, seen = sums.sum(axis=0) / mass.sum(), mass > 0
-    explained = (sums[seen] ** 2).sum(axis=1) / mass[seen]
-    # The weight that goes into each level's own mean, which is one row's if all are
-    # equal.
-    spent = (repeats[seen] / mass[seen]).sum()
-    within = (squares.sum() - explained.sum()) / max(mass.sum() - spent, 1e-9)
+    prior, strength = _prior_and_strength(total)
+    out_of_fold = np.concatenate([total - by_fold, total[None]])
+    mass = out_of_fold[..., :1]
+    sums = out_of_fold[..., 2:-1]
+    return (sums - mass * prior) / (mass + strength)
+
+
+def _prior_and_strength(by_level: Array) -> tuple[Array, float]:
+    """The overall mean and its weight, from a one-way analysis of variance."""
+    mass = by_level[:, 0]
+    squared_weights = by_level[:, 1]
+    sums = by_level[:, 2:-1]
+    squares = by_level[:, -1]
+    total_mass = mass.sum()
+    prior = sums.sum(axis=0) / total_mass
+
+    is_seen = mass > 0
+    explained = ((sums[is_seen] ** 2).sum(axis=1) / mass[is_seen]).sum()
+    # Degrees of freedom, in weight. With weights of one, each mean takes one.
+    level_degrees = (squared_weights[is_seen] / mass[is_seen]).sum()
+    prior_degrees = squared_weights.sum() / total_mass
+    residual_degrees = total_mass - level_degrees
+    if residual_degrees < _MIN_DEGREES_SHARE * total_mass:
+        return prior, np.inf
+
+    within = (squares.sum() - explained) / max(residual_degrees, _MIN_DEGREES)
     between = (
-        explained.sum()
-        - mass.sum() * prior @ prior
-        - within * (spent - repeats.sum() / mass.sum())
+        explained
+        - total_mass * prior @ prior
+        - within * (level_degrees - prior_degrees)
     )
-    between /= max(mass.sum() - mass @ mass / mass.sum(), 1e-9)
-    strength = repeats.sum() / mass.sum() * within / max(between, 1e-12) + 1e-3
-    if mass.sum() - spent < 1e-6 * mass.sum():  # every level has one row
-        strength = np.inf
-    others = np.concatenate([total - by_fold, total[None]])
-    mass = others[..., :1]
-    return (others[..., 2:-1] - mass * prior) / (mass + strength)
+    between /= max(total_mass - mass @ mass / total_mass, _MIN_DEGREES)
+    return prior, prior_degrees * within / max(between, _MIN_VARIANCE) + _MIN_STRENGTH

@@ -1,7 +1,6 @@
 """Reading targets: numbers for a regressor, and labels for a classifier."""
 
 from hashlib import blake2b
-from typing import Any
 
 import numpy as np
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
@@ -12,8 +11,11 @@ from .columns import Column, map_levels
 from .dask import is_dask, map_parts
 from .views import Readable, derived
 
+# A group's hash passes through a float, which holds this many bytes exactly.
+_HASH_BYTES = 6
 
-def require_target(estimator: Any, y: Table) -> None:
+
+def require_target(estimator: object, y: Table) -> None:
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is "
@@ -60,7 +62,8 @@ def class_positions(y: Table, classes: Array) -> Array:
     """Each label's position in `classes`."""
     labels, inverse = np.unique(read_labels(y), return_inverse=True)
     known = classes.tolist()
-    if unknown := [label for label in labels.tolist() if label not in known]:
+    unknown = [label for label in labels.tolist() if label not in known]
+    if unknown:
         raise ValueError(
             f"y holds the labels {unknown}, but the model's classes are {known}. Fit a "
             "new model on all classes."
@@ -70,11 +73,11 @@ def class_positions(y: Table, classes: Array) -> Array:
 
 def one_hot(y: Table, classes: Array) -> Readable:
     """Shape (n_rows, n_classes), with a 1 in each row."""
-    return derived(
-        lambda positions: (positions[:, None] == np.arange(len(classes))).astype(float),
-        class_positions(y, classes),
-        width=len(classes),
-    )
+
+    def indicators(positions: Array) -> Array:
+        return (positions[:, None] == np.arange(len(classes))).astype(float)
+
+    return derived(indicators, class_positions(y, classes), width=len(classes))
 
 
 def read_groups(groups: Table, n_rows: int) -> Array | None:
@@ -87,8 +90,9 @@ def read_groups(groups: Table, n_rows: int) -> Array | None:
             "label for each row."
         )
 
-    def number(label: Any) -> int:
-        return int.from_bytes(blake2b(str(label).encode(), digest_size=6).digest())
+    def number(label: object) -> int:
+        digest = blake2b(str(label).encode(), digest_size=_HASH_BYTES).digest()
+        return int.from_bytes(digest)
 
     numbers = map_levels(number, Column("groups", np.asarray(groups)))
     if np.isnan(numbers).any():

@@ -7,11 +7,12 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy.sparse import issparse
 
-from .._utils import Array
+from .._utils import Array, Table
 from .blocks import map_blocks
 
 # A table of up to this many cells, 32 MB, is computed once and kept.
 _MAX_KEPT_CELLS = 2**22
+# No dense copy may be larger than this, 2 GB.
 _MAX_DENSE_CELLS = 2**28
 
 
@@ -31,7 +32,7 @@ class View:
         rows = rows if self.index is None else self.index[rows]
         return self.function(*(source[rows] for source in self.sources))
 
-    def __array__(self, *_: Any, **__: Any) -> NoReturn:
+    def __array__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("A View is read by slicing its rows.")
 
 
@@ -51,13 +52,14 @@ def picked(table: Readable, index: slice | Array) -> Readable:
     """Some rows of a table, by slice, positions or mask."""
     if isinstance(index, slice) and not isinstance(table, View):
         return table[index]
-    positions, others = np.arange(len(table))[index], table.shape[1:]
-    if len(positions) * np.prod(others) <= _MAX_KEPT_CELLS:
+    positions = np.arange(len(table))[index]
+    row_shape = table.shape[1:]
+    if len(positions) * np.prod(row_shape) <= _MAX_KEPT_CELLS:
         return table[positions]
-    return View(np.asarray, (table,), (len(positions), *others), positions)
+    return View(np.asarray, (table,), (len(positions), *row_shape), positions)
 
 
-def as_floats(X: Any) -> Readable:
+def as_floats(X: Table) -> Readable:
     """A checked table, dense or sparse and of any dtype, as float64."""
     if isinstance(X, View) or (isinstance(X, np.ndarray) and X.dtype == np.float64):
         return X
@@ -91,7 +93,7 @@ def whole(table: Readable, reader: str) -> Array:
     return map_blocks(np.asarray, table)
 
 
-def _floats(block: Any) -> Array:
+def _floats(block: Table) -> Array:
     if issparse(block):
         return block.astype(np.float64, copy=False).toarray()
     return block.astype(np.float64, order="C")

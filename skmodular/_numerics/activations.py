@@ -8,7 +8,16 @@ from .._utils import Array, kernel
 
 ACTIVATIONS = ("tanh", "sigmoid", "gaussian")
 
-_SIGMOID, _GAUSSIAN = 1, 2
+_SIGMOID = ACTIVATIONS.index("sigmoid")
+_GAUSSIAN = ACTIVATIONS.index("gaussian")
+
+# exp(x) is computed as the Taylor series at x / 64, squared six times. That is exact to
+# rounding, and it vectorises.
+_SERIES_ORDER = 8
+_N_SQUARINGS = 6
+_REDUCTION = 1 / 2**_N_SQUARINGS
+# Beyond this, exp(-x) is lost in rounding next to 1.
+_MAX_EXPONENT = 36
 
 
 def activation_codes(activations: Sequence[str]) -> Array:
@@ -33,7 +42,8 @@ def activate_cascade(
         for row in range(len(unit)):
             unit[row] += offsets[i]
         for j in range(i):
-            earlier, weight = units[j], lateral[i, j]
+            earlier = units[j]
+            weight = lateral[i, j]
             for row in range(len(unit)):
                 unit[row] += weight * earlier[row]
         _activate_unit(unit, codes[i], slopes)
@@ -42,20 +52,25 @@ def activate_cascade(
 @kernel
 def _activate_unit(net: Array, code: int, slopes: Array) -> None:
     number = net.dtype.type
-    one, half = number(1), number(0.5)
+    one = number(1)
+    half = number(0.5)
     is_gaussian = code == _GAUSSIAN
     # The sigmoid is a tanh at half the scale, lifted by a half.
     gain = half if code == _SIGMOID else one
     for row in range(len(net)):
-        z = net[row]
-        exponent = half * z * z if is_gaussian else number(2) * gain * abs(z)
-        # exp() as the 64th power of its series: exact to rounding, and it vectorises.
-        u, grown = min(exponent, number(36)) * number(1 / 64), one
-        for order in range(8, 0, -1):
-            grown = one + grown * u * number(1 / order)
-        for _ in range(6):
-            grown *= grown
-        ratio = one / (grown if is_gaussian else grown + one)
-        tanh = np.copysign(one - number(2) * ratio, z)
+        value = net[row]
+        exponent = (
+            half * value * value if is_gaussian else number(2) * gain * abs(value)
+        )
+        reduced = min(exponent, number(_MAX_EXPONENT)) * number(_REDUCTION)
+        exp = one
+        for order in range(_SERIES_ORDER, 0, -1):
+            exp = one + exp * reduced * number(1 / order)
+        for _ in range(_N_SQUARINGS):
+            exp *= exp
+        ratio = one / (exp if is_gaussian else exp + one)
+        tanh = np.copysign(one - number(2) * ratio, value)
         net[row] = ratio if is_gaussian else gain * tanh + (one - gain)
-        slopes[row] = -z * ratio if is_gaussian else gain * gain * (one - tanh * tanh)
+        slopes[row] = (
+            -value * ratio if is_gaussian else gain * gain * (one - tanh * tanh)
+        )

@@ -1,5 +1,7 @@
 """Weighted softmax regression, by Newton's method with conjugate gradients."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.sparse import diags_array
 from scipy.sparse.linalg import LinearOperator, cg
@@ -11,6 +13,14 @@ from .softmax import softmax, softmax_backward
 _MAX_HALVINGS = 20
 # Beyond this many columns, the Gram matrix costs more than the steps that it saves.
 _MAX_GRAM = 800
+# Its diagonal is a weaker preconditioner, which needs this many times the iterations.
+_DIAGONAL_ITERATIONS = 4
+# The Hessian's diagonal is raised by this many rounding errors, to stay definite.
+_DAMPING_ULPS = 100
+_MIN_CURVATURE = 1e-6
+# A Newton step need only be roughly right.
+_CG_RTOL = 0.03
+_CG_ATOL = 1e-12
 
 
 def fit_softmax(
@@ -31,8 +41,10 @@ def fit_softmax(
     and the steps end when one gains less than `tol` per unit of weight.
     """
     dtype = design.dtype
-    counts, coef = counts.astype(dtype, copy=False), coef.astype(dtype)
-    penalty, center = penalty.astype(dtype)[:, None], np.asarray(center, dtype)
+    counts = counts.astype(dtype, copy=False)
+    coef = coef.astype(dtype)
+    penalty = penalty.astype(dtype)[:, None]
+    center = np.asarray(center, dtype)
     weight = counts @ np.ones((counts.shape[1], 1), dtype)
 
     def evaluate(coef: Array) -> tuple[float, Array]:
@@ -42,9 +54,8 @@ def fit_softmax(
 
     cost, probabilities = evaluate(coef)
     for _ in range(n_steps):
-        gradient = design.T @ (weight * probabilities - counts) + penalty * (
-            coef - center
-        )
+        errors = weight * probabilities - counts
+        gradient = design.T @ errors + penalty * (coef - center)
         step = _newton_step(design, weight, probabilities, penalty, gradient, n_inner)
         if not np.vdot(step, gradient) > tol * weight.sum():
             break
@@ -55,16 +66,17 @@ def fit_softmax(
             step /= 2
         else:
             break
-        coef, cost, probabilities = coef - step, new_cost, new_probabilities
+        coef = coef - step
+        cost = new_cost
+        probabilities = new_probabilities
     return coef, probabilities
 
 
 def curvature(probabilities: Array) -> Array:
     """Each row's mean second derivative of the cross-entropy."""
     n_classes = probabilities.shape[1]
-    return np.maximum(1 - np.vecdot(probabilities, probabilities), 1e-6) / max(
-        n_classes - 1, 1
-    )
+    trace = 1 - np.vecdot(probabilities, probabilities)
+    return np.maximum(trace, _MIN_CURVATURE) / max(n_classes - 1, 1)
 
 
 def _newton_step(
@@ -75,15 +87,15 @@ def _newton_step(
     gradient: Array,
     n_inner: int,
 ) -> Array:
-    shape, dtype = gradient.shape, gradient.dtype
+    """Solve the Newton system by preconditioned conjugate gradients."""
+    shape = gradient.shape
+    dtype = gradient.dtype
     weighted = design * np.sqrt(weight * curvature(probabilities)[:, None])
     squares = np.einsum("nd,nd->d", weighted, weighted).astype(np.float64)
-    damping = penalty[:, 0] + 100 * np.finfo(dtype).eps * squares
+    damping = penalty[:, 0] + _DAMPING_ULPS * np.finfo(dtype).eps * squares
     if design.shape[1] > _MAX_GRAM:
-        inverse, n_inner = (
-            diags_array(1 / (squares + damping), dtype=dtype),
-            4 * n_inner,
-        )
+        inverse = diags_array(1 / (squares + damping), dtype=dtype)
+        n_inner *= _DIAGONAL_ITERATIONS
     else:
         # One Gram matrix for all classes preconditions; with two classes it is exact.
         gram = (weighted.T @ weighted).astype(np.float64)
@@ -97,15 +109,15 @@ def _newton_step(
         change *= weight
         return design.T @ change + damping.astype(dtype)[:, None] * direction
 
-    def operator(product: object) -> LinearOperator:
+    def operator(product: Callable[[Array], Array]) -> LinearOperator:
         return LinearOperator((gradient.size, gradient.size), product, dtype=dtype)
 
     step, _ = cg(
         operator(hessian_times),
         gradient.ravel(),
         M=operator(lambda vector: inverse @ vector.reshape(shape)),
-        rtol=0.03,
-        atol=1e-12,
+        rtol=_CG_RTOL,
+        atol=_CG_ATOL,
         maxiter=n_inner,
     )
     return step.reshape(shape)

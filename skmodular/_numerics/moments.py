@@ -6,6 +6,11 @@ from .._data import Readable, Scaling, row_blocks, zero_padded
 from .._utils import Array, exact_kernel
 from .spheres import Spheres
 
+# The second axis of the moments: sums of the weights, the values and their squares.
+_MASS = 0
+_SUMS = 1
+_SQUARES = 2
+
 
 def add_moments(
     moments: Array, n_clusters: int, X: Readable, weight: Array, labels: Array
@@ -20,8 +25,10 @@ def add_moments(
 def spheres_from(moments: Array, frame: Scaling, geometry: Array) -> Spheres:
     """The clusters, from the moments of expanded rows that were scaled by `frame`."""
     frame = Scaling(frame.mean * geometry, frame.scale * geometry)
-    mass = moments[:, 0, 0]
-    means, squares = moments[:, 1:].swapaxes(0, 1) / np.where(mass, mass, 1)[:, None]
+    mass = moments[:, _MASS, 0]
+    divisor = np.where(mass, mass, 1)[:, None]
+    means = moments[:, _SUMS] / divisor
+    squares = moments[:, _SQUARES] / divisor
     deviations = np.sqrt(np.maximum(squares - means**2, 0))
     radii = np.hypot.reduce(deviations * frame.scale, axis=1)
     return Spheres(frame.undo(means), mass / mass.sum(), radii)
@@ -34,6 +41,6 @@ def _accumulate(X: Array, weight: Array, labels: Array, moments: Array) -> None:
         if labels[i] >= 0:
             totals = moments[labels[i]]
             for j in range(X.shape[1]):
-                totals[0, j] += weight[i]
-                totals[1, j] += weight[i] * X[i, j]
-                totals[2, j] += weight[i] * X[i, j] * X[i, j]
+                totals[_MASS, j] += weight[i]
+                totals[_SUMS, j] += weight[i] * X[i, j]
+                totals[_SQUARES, j] += weight[i] * X[i, j] * X[i, j]

@@ -10,7 +10,7 @@ from .._utils import Array
 
 @lru_cache(maxsize=8)
 def polynomial_factors(width: int, degree: int) -> Array:
-    """For each term, a column of what it multiplies; `width` stands for 1."""
+    """The inputs that each term multiplies, down a column. `width` stands for 1."""
     terms = [
         term + (width,) * (degree - order)
         for order in range(degree + 1)

@@ -10,7 +10,12 @@ from .._data import Readable, map_blocks, row_blocks
 from .._utils import Array, kernel
 from .ridge import with_ones
 
+# A squared distance from a matrix product can be off by this many rounding errors.
+ROUNDING_ULPS = 64
 _EPSILON = np.finfo(np.float64).eps
+# Relative errors below which two sums of weights, or two centres, are the same.
+_MASS_ROUNDING = 1e-12
+_DISTANCE_ROUNDING = 1e-14
 
 
 def squared_distances(X: Array, centers: Array) -> Array:
@@ -36,11 +41,13 @@ def nearest(X: Readable, centers: Array, prices: Array | float = 0.0) -> Array:
     if centers.dtype == np.float64:
         # BLAS rounds differently from one batch size to the next. A handicap for later
         # centres keeps a tied row's winner from depending on the rows around it.
-        offsets += 64 * _EPSILON * np.abs(offsets).max() * np.arange(len(centers))
+        handicap = ROUNDING_ULPS * _EPSILON * np.abs(offsets).max()
+        offsets += handicap * np.arange(len(centers))
     projection = np.concatenate([-2 * centers, offsets[:, None]], axis=1).T
 
     def winners(X: Array) -> Array:
-        if not (is_missing := np.isnan(X)).any():
+        is_missing = np.isnan(X)
+        if not is_missing.any():
             return (with_ones(X) @ projection).argmin(axis=1)
         scores = with_ones(np.where(is_missing, 0, X)) @ projection
         return (scores - is_missing @ (centers**2).T).argmin(axis=1)
@@ -53,7 +60,8 @@ def distances_to_own(X: Readable, centers: Array, labels: Array) -> Array:
 
     def distances(X: Array, labels: Array) -> Array:
         offsets = X - centers[labels]
-        if (is_missing := np.isnan(offsets)).any():
+        is_missing = np.isnan(offsets)
+        if is_missing.any():
             n_present = np.maximum((~is_missing).sum(axis=1), 1)
             return np.nansum(offsets**2, axis=1) * is_missing.shape[1] / n_present
         return np.einsum("nd,nd->n", offsets, offsets)
@@ -64,26 +72,29 @@ def distances_to_own(X: Readable, centers: Array, labels: Array) -> Array:
 def fill_from_nearest(X: Array, centers: Array) -> Array:
     """`X`, with each missing cell taken from the row's nearest centre."""
     is_missing = np.isnan(X)
-    return (
-        np.where(is_missing, centers[nearest(X, centers)], X) if is_missing.any() else X
-    )
+    if not is_missing.any():
+        return X
+    return np.where(is_missing, centers[nearest(X, centers)], X)
 
 
 def masked_cell_sums(
     values: Readable, weight: Array, labels: Array, n_cells: int
 ) -> tuple[Array, Array]:
     """Each cell's weighted sum of each column, and the weight of its present values."""
-    sums, missing = np.zeros((2, n_cells, values.shape[1]))
+    sums = np.zeros((n_cells, values.shape[1]))
+    missing = np.zeros_like(sums)
     mass = np.bincount(labels, weight, n_cells)[:, None]
     for block in row_blocks(*values.shape):
-        cells = values[block]
-        if (is_missing := np.isnan(cells)).any():
-            cells = np.where(is_missing, 0, cells)
-            gaps = is_missing.astype(cells.dtype)
+        rows = values[block]
+        is_missing = np.isnan(rows)
+        if is_missing.any():
+            rows = np.where(is_missing, 0, rows)
+            gaps = is_missing.astype(rows.dtype)
             _add_to_cells(gaps, weight[block], labels[block], missing)
-        _add_to_cells(cells, weight[block], labels[block], sums)
+        _add_to_cells(rows, weight[block], labels[block], sums)
     # A column that a cell never saw must be left with no weight, not with rounding.
-    return sums, (mass - missing) * (missing < (1 - 1e-12) * mass)
+    is_seen = missing < (1 - _MASS_ROUNDING) * mass
+    return sums, (mass - missing) * is_seen
 
 
 def cell_sums(
@@ -108,8 +119,9 @@ def _add_lengths(products: Array, of_rows: Array, of_centers: Array) -> None:
 @kernel
 def _masked_distances(X: Array, columns: Array, distances: Array) -> None:
     for i in range(len(X)):
-        row, n_present = distances[i], 0
+        row = distances[i]
         row[:] = 0
+        n_present = 0
         for j in range(X.shape[1]):
             if not np.isnan(X[i, j]):
                 n_present += 1
@@ -130,6 +142,6 @@ def neighbor_widths(centers: Array) -> Array:
     """The distance from each centre to the nearest other one, or 1 if it has none."""
     distances = squared_distances(centers, centers)
     # The same place counts as no neighbour, so that repeated centres have a width.
-    distances[distances <= 1e-14 * (centers**2).sum(axis=1)] = np.inf
-    nearest = np.sqrt(distances.min(axis=1))
-    return np.where(np.isfinite(nearest), nearest, 1.0)
+    distances[distances <= _DISTANCE_ROUNDING * (centers**2).sum(axis=1)] = np.inf
+    widths = np.sqrt(distances.min(axis=1))
+    return np.where(np.isfinite(widths), widths, 1.0)

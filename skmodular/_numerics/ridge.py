@@ -10,6 +10,16 @@ from .._utils import Array
 
 # Keeps repeated columns solvable without a penalty, and moves nothing else.
 _JITTER = 1e-12
+# Keeps logarithms and quotients of sums of squares finite.
+_TINY = 1e-12
+
+# The penalties among which the evidence chooses.
+_N_PENALTIES = 40
+_MIN_PENALTY = 1e-4
+_MAX_PENALTY_PER_ROW = 10
+
+# Lets a column whose weights were driven to zero come back.
+_MIN_RELEVANCE = 0.01
 
 
 def with_ones(X: Array) -> Array:
@@ -47,9 +57,11 @@ def fit_ridge(
     features: Callable[[Array], Array], rows: AllRows, alpha: float, width: int
 ) -> tuple[Array, Array]:
     """Coefficients and intercept on `features(X)`, which has `width` columns."""
-    gram, moments = rows.sum(
-        lambda X, y, weight: normal_equations(with_ones(features(X)), y, weight), width
-    )
+
+    def statistics(X: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+        return normal_equations(with_ones(features(X)), y, weight)
+
+    gram, moments = rows.sum(statistics, width)
     solution = solve_ridge(gram, moments, slopes_only(alpha, width + 1))
     return solution[:-1], solution[-1]
 
@@ -58,10 +70,11 @@ def most_probable_penalty(rows: Rows) -> tuple[float, float]:
     """The ridge penalty and prior precision of highest evidence (MacKay, 1992)."""
     gram, moments = rows.sum(normal_equations)
     spectrum, directions = np.linalg.eigh(gram)
-    candidates = np.geomspace(1e-4, 10 * len(rows), 40)
+    max_penalty = _MAX_PENALTY_PER_ROW * len(rows)
+    candidates = np.geomspace(_MIN_PENALTY, max_penalty, _N_PENALTIES)
     spectra = np.maximum(spectrum, 0) + candidates[:, None]
     explained = (1 / spectra) @ ((directions.T @ moments) ** 2).sum(axis=1)
-    unexplained = np.maximum(rows.weight @ (rows.y**2).sum(axis=1) - explained, 1e-12)
+    unexplained = np.maximum(rows.weight @ (rows.y**2).sum(axis=1) - explained, _TINY)
     complexity = np.log(spectra / candidates[:, None]).sum(axis=1)
     best = np.argmin((len(rows) - 1) * np.log(unexplained) + complexity)
     return candidates[best], candidates[best] * rows.y.size / unexplained[best]
@@ -70,11 +83,10 @@ def most_probable_penalty(rows: Rows) -> tuple[float, float]:
 def relevance(use: Array) -> Array:
     """Each column's share of the squared weights; about 1 where all are used alike.
 
-    Dividing a ridge penalty by it drives out the columns that do not matter. The
-    floor lets a column that was given up come back.
+    Dividing a ridge penalty by it drives out the columns that do not matter.
     """
-    mean = use.sum(axis=-1, keepdims=True) / max(use.shape[-1], 1) + 1e-12
-    return (use + 1e-12) / mean + 0.01
+    mean = use.sum(axis=-1, keepdims=True) / max(use.shape[-1], 1) + _TINY
+    return (use + _TINY) / mean + _MIN_RELEVANCE
 
 
 def column_sums(x: Array) -> Array:

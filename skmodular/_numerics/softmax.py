@@ -9,7 +9,18 @@ from numba.extending import intrinsic
 
 from .._utils import Array, finite_kernel, kernel
 
-_SERIES = np.array([1 / factorial(order) for order in range(12)])
+# For each precision: the terms of the Taylor series of exp that reach it, the largest
+# size of an exponent, and a small number whose reciprocal is finite.
+_SINGLE_TERMS = 8
+_SINGLE_LIMIT = 40
+_SINGLE_TINY = 1e-30
+_DOUBLE_TERMS = 12
+_DOUBLE_LIMIT = 300
+_DOUBLE_TINY = 1e-300
+
+_SERIES = np.array([1 / factorial(order) for order in range(_DOUBLE_TERMS)])
+# The softmax works on this many cells at a time, which stay in the fastest cache.
+_CACHED_CELLS = 2048
 
 
 def softmax(scores: Array, scale: float = 1.0) -> Array:
@@ -18,7 +29,8 @@ def softmax(scores: Array, scale: float = 1.0) -> Array:
     Logarithms and quotients of the result are therefore finite, and products with
     it stay clear of the slow subnormal numbers.
     """
-    scores, number = np.ascontiguousarray(scores), scores.dtype.type
+    scores = np.ascontiguousarray(scores)
+    number = scores.dtype.type
     result = np.empty_like(scores)
     _softmax(scores, number(scale), number(_limit(scores)), result)
     return result
@@ -27,7 +39,8 @@ def softmax(scores: Array, scale: float = 1.0) -> Array:
 def shifted_exp(scores: Array, scale: float = 1.0) -> tuple[Array, Array]:
     """``exp(scale * scores - top)``, and `top`, the highest exponent in each row."""
     scores = np.ascontiguousarray(scores)
-    result, tops = np.empty_like(scores), np.empty(len(scores), scores.dtype)
+    result = np.empty_like(scores)
+    tops = np.empty(len(scores), scores.dtype)
     _shift_rows(scores, scores.dtype.type(scale), result, tops)
     return exp_in_place(result), tops
 
@@ -39,13 +52,16 @@ def exp_in_place(exponents: Array) -> Array:
 
 
 def _limit(exponents: Array) -> int:
-    return 40 if exponents.itemsize == 4 else 300
+    return _SINGLE_LIMIT if _is_single(exponents) else _DOUBLE_LIMIT
+
+
+def _is_single(values: Array) -> bool:
+    return values.itemsize == 4
 
 
 @kernel
 def _softmax(scores: Array, scale: float, limit: float, result: Array) -> None:
-    # A few rows at a time, so that they stay in the fastest cache.
-    size = 1 + 2048 // scores.shape[1]
+    size = 1 + _CACHED_CELLS // scores.shape[1]
     tops = np.empty(size, scores.dtype)
     for start in range(0, len(scores), size):
         rows = result[start : start + size]
@@ -69,19 +85,21 @@ def _shift_rows(scores: Array, scale: float, shifted: Array, tops: Array) -> Non
 
 @kernel
 def _exp(values: Array, limit: float) -> None:
-    """``2 ** k`` times a short series, which vectorises as NumPy's doubles do not."""
+    """exp in place, as a power of two times a series. NumPy's is slow on doubles."""
     number = values.dtype.type
-    n_terms = 12 if np.finfo(values.dtype).bits == 64 else 8
+    n_terms = _DOUBLE_TERMS if np.finfo(values.dtype).bits == 64 else _SINGLE_TERMS
     for i in range(len(values)):
-        x = -limit if values[i] < -limit else values[i]
-        x = limit if x > limit else x
-        k = np.floor(x * number(1 / np.log(2)) + number(0.5))
-        rest, even, odd = x - k * number(np.log(2)), number(0), number(0)
+        exponent = -limit if values[i] < -limit else values[i]
+        exponent = limit if exponent > limit else exponent
+        power = np.floor(exponent * number(1 / np.log(2)) + number(0.5))
+        rest = exponent - power * number(np.log(2))
         # Two short chains of multiplications run side by side.
+        even = number(0)
+        odd = number(0)
         for order in range(n_terms - 2, -1, -2):
             even = even * (rest * rest) + number(_SERIES[order])
             odd = odd * (rest * rest) + number(_SERIES[order + 1])
-        values[i] = (even + odd * rest) * _power_of_two(k)
+        values[i] = (even + odd * rest) * _power_of_two(power)
 
 
 @kernel
@@ -95,18 +113,19 @@ def _normalize_rows(values: Array) -> None:
 
 
 @intrinsic
-def _power_of_two(_: Any, k: Any) -> Any:
-    """Write the whole number `k` into the exponent of a float."""
-    info = np.finfo(k.name)
+def _power_of_two(_: Any, float_type: Any) -> Any:
+    """Two to the power of a whole number, written straight into a float's exponent."""
+    info = np.finfo(float_type.name)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (power,) = args
         # After this addition, the lowest bits hold the biased exponent.
-        offset = args[0].type(2.0**info.nmant + info.maxexp - 1)
-        word = context.get_value_type(types.Integer.from_bitwidth(k.bitwidth))
-        bits = builder.bitcast(builder.fadd(args[0], offset), word)
-        return builder.bitcast(builder.shl(bits, word(info.nmant)), args[0].type)
+        offset = power.type(2.0**info.nmant + info.maxexp - 1)
+        word = context.get_value_type(types.Integer.from_bitwidth(float_type.bitwidth))
+        bits = builder.bitcast(builder.fadd(power, offset), word)
+        return builder.bitcast(builder.shl(bits, word(info.nmant)), power.type)
 
-    return k(k), emit
+    return float_type(float_type), emit
 
 
 def softmax_backward(grad: Array, output: Array, scale: float = 1.0) -> Array:
@@ -132,4 +151,4 @@ def are_probabilities(x: Array) -> bool:
 
 def above_zero(x: Array) -> Array:
     """`x`, held where its logarithm and reciprocal are finite."""
-    return np.maximum(x, 1e-30 if x.itemsize == 4 else 1e-300)
+    return np.maximum(x, _SINGLE_TINY if _is_single(x) else _DOUBLE_TINY)

@@ -12,8 +12,9 @@ from .softmax import shifted_exp
 
 # A cluster of one row has no radius, and would have unbounded likelihood.
 _MIN_SHARE_OF_POOLED_RADIUS = 0.25
-
 _MIN_SHARE_OF_TOTAL_RADIUS = 1e-3
+# The weight of an empty cluster, so that it still has a mean.
+_TINY = 1e-300
 
 
 class Spheres(NamedTuple):
@@ -31,9 +32,8 @@ class Spheres(NamedTuple):
         mass = np.bincount(labels, weight, len(centers))
         squares = weight * distances_to_own(X, centers, labels)
         scatter = np.bincount(labels, squares, len(centers))
-        return cls(
-            centers, mass / mass.sum(), np.sqrt(scatter / np.where(mass, mass, 1))
-        )
+        radii = np.sqrt(scatter / np.where(mass, mass, 1))
+        return cls(centers, mass / mass.sum(), radii)
 
     @property
     def pooled_radius(self) -> float:
@@ -41,7 +41,7 @@ class Spheres(NamedTuple):
 
     @property
     def frame(self) -> Scaling:
-        """The origin and unit in which the clusters' distances are safe to square."""
+        """The origin and scale in which the clusters' distances are safe to square."""
         mean = self.shares @ self.centers
         offsets = np.sqrt(self.shares)[:, None] * (self.centers - mean)
         total_radius = np.hypot(norm(offsets.ravel()), self.pooled_radius)
@@ -51,22 +51,27 @@ class Spheres(NamedTuple):
         """The clusters that these make up, given a label from 0 for each."""
         if np.array_equal(labels, np.arange(len(labels))):
             return self
-        frame, weight = self.frame, self.shares + 1e-300
-        centers, unit = frame.apply(self.centers), frame.scale[0]
+        frame = self.frame
+        scale = frame.scale[0]
+        centers = frame.apply(self.centers)
+        weight = self.shares + _TINY
         sums, mass = cell_sums(centers, weight, labels, labels.max() + 1)
         means = sums / mass[:, None]
-        squares = (self.radii / unit) ** 2 + distances_to_own(centers, means, labels)
-        radii = unit * np.sqrt(np.bincount(labels, weight * squares) / mass)
+        squares = (self.radii / scale) ** 2 + distances_to_own(centers, means, labels)
+        radii = scale * np.sqrt(np.bincount(labels, weight * squares) / mass)
         return Spheres(frame.undo(means), np.bincount(labels, self.shares), radii)
 
     def floored_radii(self) -> Array:
-        floor = _MIN_SHARE_OF_TOTAL_RADIUS * self.frame.scale[0]
-        return np.maximum(
-            self.radii, max(floor, _MIN_SHARE_OF_POOLED_RADIUS * self.pooled_radius)
+        floor = max(
+            _MIN_SHARE_OF_TOTAL_RADIUS * self.frame.scale[0],
+            _MIN_SHARE_OF_POOLED_RADIUS * self.pooled_radius,
         )
+        return np.maximum(self.radii, floor)
 
     def log_density(self, X: Array) -> Array:
-        frame, width, is_used = self.frame, X.shape[1], self.shares > 0
+        frame = self.frame
+        width = X.shape[1]
+        is_used = self.shares > 0
         centers = frame.apply(self.centers[is_used])
         deviations = self.floored_radii()[is_used] / np.sqrt(width)
         offsets = np.log(self.shares[is_used])

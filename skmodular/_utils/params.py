@@ -5,8 +5,12 @@ from numbers import Integral, Real
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils._set_output import _get_output_config
+
+from .types import Array
 
 COUNT = Interval(Integral, 1, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
@@ -37,7 +41,7 @@ def one_of(*options: str) -> StrOptions:
     return StrOptions(set(options))
 
 
-def check_params(owner: Any) -> None:
+def check_params(owner: BaseEstimator) -> None:
     """Hold the parameters of `owner` to its `_parameter_constraints`."""
     owner._validate_params()
 
@@ -45,7 +49,7 @@ def check_params(owner: Any) -> None:
 def counts_in(value: Any, name: str) -> tuple[int, ...]:
     """A parameter that is one positive integer or several, as a tuple."""
     counts: Any = [value] if np.isscalar(value) else value
-    if not all(isinstance(n, Integral) and int(n) > 0 for n in counts):
+    if not all(isinstance(count, Integral) and int(count) > 0 for count in counts):
         raise ValueError(f"{name} must hold positive integers. Got {value!r}.")
     return tuple(map(int, counts))
 
@@ -58,23 +62,28 @@ def require_at_most(size: int, limit: int, what: str) -> None:
         )
 
 
-def output_container(estimator: Any) -> str:
+def output_container(estimator: BaseEstimator) -> str:
     """What `set_output`, or the global setting, asks `transform` to return."""
     return _get_output_config("transform", estimator)["dense"]
 
 
-def settings_of(estimator: Any, kind: type[Settings], **others: Any) -> Settings:
+def settings_of(estimator: object, kind: type[Settings], **others: object) -> Settings:
     """A solver's dataclass of settings, filled from the estimator's parameters."""
-    names = (f.name for f in fields(kind) if f.name not in others)  # type: ignore[arg-type]
-    values = {name: getattr(estimator, name) for name in names}
-    # A NumPy scalar would raise single precision to double, and so change the model.
-    plain = {k: v.item() for k, v in values.items() if isinstance(v, np.generic)}
-    return kind(**values | plain, **others)
+    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
+    values = {
+        name: _plain(getattr(estimator, name)) for name in names if name not in others
+    }
+    return kind(**values, **others)
 
 
-def check_quantiles(quantiles: Any) -> Any:
+def _plain(value: object) -> object:
+    """A NumPy scalar as a Python number, which keeps single precision single."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def check_quantiles(quantiles: ArrayLike) -> Array:
     """One level, or a list of them, as an array."""
     levels = np.asarray(quantiles, dtype=float)
     if levels.ndim > 1 or not ((levels > 0) & (levels < 1)).all():
-        raise ValueError(f"quantiles must lie strictly between 0 and 1: {quantiles}.")
+        raise ValueError(f"quantiles must lie strictly between 0 and 1: {quantiles!s}.")
     return levels

@@ -9,28 +9,34 @@ FORMAT = 3
 
 Kind = TypeVar("Kind", bound=type)
 State = dict[str, Any]
+# Brings an object's attributes from one format to the next, in place.
+Migration = Callable[[State], None]
 
 _public_classes: dict[str, type] = {}
-# What brings an object's attributes from a format to the next, in place.
-_migrations: dict[tuple[type, int], Callable[[State], None]] = {}
+_migrations: dict[tuple[type, int], Migration] = {}
 
 
 def storable(cls: Kind) -> Kind:
     """Give a class's pickles a format number, and its public name for its path."""
     base: Any = cls
-    get_state, set_state = base.__getstate__, base.__setstate__
+    get_state = base.__getstate__
+    set_state = base.__setstate__
 
-    def __setstate__(self: Any, state: State) -> None:
+    def __getstate__(self: object) -> State:
+        return {**get_state(self), "_format": FORMAT}
+
+    def __setstate__(self: object, state: State) -> None:
         set_state(self, _migrated(type(self), dict(state)))
 
-    def __reduce_ex__(self: Any, protocol: int) -> Any:
+    def __reduce_ex__(self: object, protocol: int) -> str | tuple[object, ...]:
         name = type(self).__name__
         if _public_classes.get(name) is not type(self):
             return object.__reduce_ex__(self, protocol)
         return new_instance, (name,), self.__getstate__()
 
-    base.__getstate__ = lambda self: {**get_state(self), "_format": FORMAT}
-    base.__setstate__, base.__reduce_ex__ = __setstate__, __reduce_ex__
+    base.__getstate__ = __getstate__
+    base.__setstate__ = __setstate__
+    base.__reduce_ex__ = __reduce_ex__
     return cls
 
 
@@ -47,7 +53,7 @@ def new_instance(name: str) -> Any:
 new_instance.__module__ = "skmodular"
 
 
-def migration(cls: type, old_format: int) -> Callable[[Any], None]:
+def migration(cls: type, old_format: int) -> Callable[[Migration], None]:
     """Register a step from `old_format` to the next, for `cls` and its subclasses."""
     return partial(_migrations.__setitem__, (cls, old_format))
 
@@ -66,6 +72,6 @@ def _migrated(cls: type, state: State) -> State:
             if parameter.default is not parameter.empty:
                 state.setdefault(name, parameter.default)
         for ancestor in cls.__mro__:
-            if step := _migrations.get((ancestor, old_format)):
-                step(state)
+            if (ancestor, old_format) in _migrations:
+                _migrations[ancestor, old_format](state)
     return state

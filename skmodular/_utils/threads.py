@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from threading import Lock
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 from joblib import effective_n_jobs, wrap_non_picklable_objects
 from joblib.parallel import get_active_backend
@@ -14,24 +14,34 @@ from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
+Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-# The `n_jobs` of the estimator whose method is running. None defers to joblib's
-# parallel_config.
+# The `n_jobs` of the running estimator. None defers to joblib's `parallel_config`.
 _n_jobs: ContextVar[int | None] = ContextVar("n_jobs", default=1)
 
 
+class _BlasLibraries(NamedTuple):
+    """The BLAS libraries, by what a limit on their threads applies to."""
+
+    per_thread: ThreadpoolController
+    per_process: ThreadpoolController
+
+
 @cache
-def _blas_libraries() -> tuple[ThreadpoolController, ThreadpoolController]:
-    """The BLAS libraries with a limit for each thread, and with one for the process."""
+def _blas_libraries() -> _BlasLibraries:
     blas = ThreadpoolController().select(user_api="blas")
-    paths: dict[bool, list[str]] = {True: [], False: []}
+    per_thread: list[str] = []
+    per_process: list[str] = []
     for info in blas.info():
-        is_openmp = info["internal_api"] == "openblas" and (
-            info["threading_layer"] == "openmp"
-        )
-        paths[is_openmp or info["internal_api"] == "mkl"].append(info["filepath"])
-    return blas.select(filepath=paths[True]), blas.select(filepath=paths[False])
+        api = info["internal_api"]
+        is_openmp = api == "openblas" and info["threading_layer"] == "openmp"
+        paths = per_thread if is_openmp or api == "mkl" else per_process
+        paths.append(info["filepath"])
+    return _BlasLibraries(
+        per_thread=blas.select(filepath=per_thread),
+        per_process=blas.select(filepath=per_process),
+    )
 
 
 class _ProcessLimit:
@@ -42,12 +52,13 @@ class _ProcessLimit:
     """
 
     def __init__(self) -> None:
-        self._lock, self._n_users = Lock(), 0
+        self._lock = Lock()
+        self._n_users = 0
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._n_users:
-                libraries = _blas_libraries()[1]
+                libraries = _blas_libraries().per_process
                 self._limit = libraries.limit(limits=1)
                 with libraries.limit():  # changes nothing, and gives up control
                     pass
@@ -67,12 +78,12 @@ _process_limit = _ProcessLimit()
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread, so that sums are always taken in one order."""
-    with _process_limit, _blas_libraries()[0].limit(limits=1):
+    with _process_limit, _blas_libraries().per_thread.limit(limits=1):
         yield
 
 
 @contextmanager
-def jobs_of(estimator: Any) -> Iterator[None]:
+def jobs_of(estimator: object) -> Iterator[None]:
     """Have `in_threads` and `in_processes` use the estimator's `n_jobs`, if any."""
     token = _n_jobs.set(getattr(estimator, "n_jobs", 1))
     try:
@@ -81,18 +92,19 @@ def jobs_of(estimator: Any) -> Iterator[None]:
         _n_jobs.reset(token)
 
 
-def in_threads(task: Callable[[Any], Outcome], items: list[Any]) -> Iterator[Outcome]:
+def in_threads(task: Callable[[Item], Outcome], items: list[Item]) -> Iterator[Outcome]:
     """The task's result for each item, in order. For work that releases the GIL."""
-    if len(items) < 2 or (n_threads := _n_workers()) == 1:
+    n_threads = _n_workers() if len(items) > 1 else 1
+    if n_threads == 1:
         yield from map(task, items)
         return
     config = get_config()
 
-    def configured(item: Any) -> Outcome:
+    def configured(item: Item) -> Outcome:
         with config_context(**config):
             return run_serially(task, item)
 
-    # joblib polls for results, which would cost a tenth of a map's epoch.
+    # Not joblib's pool, whose polling for results is slow beside short tasks.
     pool = ThreadPoolExecutor(n_threads)
     try:
         with serial_blas():
@@ -105,14 +117,17 @@ def in_processes(tasks: Iterable[Callable[[], Outcome]]) -> Iterator[Outcome]:
     """Each task's result, in order, on joblib's active backend."""
     if _n_workers() == 1:
         return map(run_serially, tasks)
-    # The multiprocessing backend neither streams results nor pickles closures.
-    streams = get_active_backend()[0].supports_return_generator
-    pool = Parallel(_n_jobs.get(), return_as="generator" if streams else "list")
-    tasks = tasks if streams else map(wrap_non_picklable_objects, tasks)
+    backend, _ = get_active_backend()
+    if backend.supports_return_generator:
+        pool = Parallel(_n_jobs.get(), return_as="generator")
+    else:
+        # The multiprocessing backend neither streams results nor pickles closures.
+        pool = Parallel(_n_jobs.get(), return_as="list")
+        tasks = map(wrap_non_picklable_objects, tasks)
     return iter(pool(map(delayed(run_serially), tasks)))
 
 
-def run_serially(task: Callable[..., Outcome], *arguments: Any) -> Outcome:
+def run_serially(task: Callable[..., Outcome], *arguments: object) -> Outcome:
     """Run a task as a worker must: on one thread, wherever that worker is."""
     with serial_blas(), jobs_of(None):
         return task(*arguments)

@@ -6,12 +6,16 @@ from scipy.special import expit, gammaln, logit
 from .._utils import Array
 from .family import Family, Point
 
+# Keeps the logit finite.
+_MIN_PROBABILITY = 1e-12
+
 
 class BinomialFamily(Family):
-    link_name, is_count = "logit", True
+    link_name = "logit"
+    is_count = True
 
     def link(self, mean: Array) -> Array:
-        return logit(np.clip(mean, 1e-12, 1 - 1e-12))
+        return logit(np.clip(mean, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY))
 
     def mean(self, eta: Array) -> Array:
         return expit(eta)
@@ -20,8 +24,8 @@ class BinomialFamily(Family):
         return mean * (1 - mean)
 
     def refusal(self, y: Array, exposure: Array) -> str | None:
-        is_right = ((y >= 0) & (y <= exposure)).all()
-        return None if is_right else "0 <= y <= exposure, the number of trials"
+        is_valid = ((y >= 0) & (y <= exposure)).all()
+        return None if is_valid else "0 <= y <= exposure, the number of trials"
 
     def constant(self, y: Array, exposure: Array) -> Array:
         return gammaln(exposure + 1) - gammaln(y + 1) - gammaln(exposure - y + 1)
@@ -36,4 +40,5 @@ class BinomialFamily(Family):
         return at.exposure * expit(at.eta) * expit(-at.eta)
 
     def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
-        return "binom", {"n": np.rint(at.exposure).astype(np.int64), "p": expit(at.eta)}
+        n_trials = np.rint(at.exposure).astype(np.int64)
+        return "binom", {"n": n_trials, "p": expit(at.eta)}

@@ -7,7 +7,12 @@ import numpy as np
 from .._numerics import MIN_NOISE
 from .._utils import Array
 
+# The step of the central differences that give second derivatives.
 _STEP = 1e-5
+# These keep the log link and its inverse finite.
+_MIN_MEAN = 1e-30
+_MAX_LOG_MEAN = 100
+_MIN_DISPERSION = 1e-7
 
 
 class Point(NamedTuple):
@@ -32,8 +37,7 @@ class Family:
     # What the dispersion is called in a summary, or None if there is none.
     dispersion_name: str | None = None
     link_name = "identity"
-    # Whether the family moves and stretches with the target, which is then
-    # standardised.
+    # The target of a location-scale family is standardised.
     is_location_scale = False
     # Counts have an exposure, and whole numbers as their quantiles.
     is_count = False
@@ -50,7 +54,7 @@ class Family:
         return np.ones_like(mean)
 
     def refusal(self, y: Array, exposure: Array) -> str | None:
-        """What the targets must be, if they are not."""
+        """The condition that the targets break, or None if they are valid."""
         return None
 
     def constant(self, y: Array, exposure: Array) -> Array | float:
@@ -81,32 +85,30 @@ class Family:
         from scipy import stats  # slow to import
 
         name, parameters = self.distribution(at)
-        return getattr(getattr(stats, name), method)(
-            *arguments, **parameters, **options
-        )
+        distribution = getattr(stats, name)
+        return getattr(distribution, method)(*arguments, **parameters, **options)
 
     def information(self, at: Point) -> tuple[Array, Array, Array]:
         """Minus the second derivatives: by predictor, by both, by dispersion."""
         step = _STEP * (np.exp(at.dispersion) if self.is_location_scale else 1)
-        lower, upper = (at._replace(eta=at.eta + sign * step) for sign in (-1, 1))
-        less, more = (
-            at._replace(dispersion=at.dispersion + sign * _STEP) for sign in (-1, 1)
-        )
-        return (
-            (self.scores(lower) - self.scores(upper)) / (2 * step),
-            (self.scores(less) - self.scores(more)) / (2 * _STEP),
-            (self.dispersion_scores(less) - self.dispersion_scores(more)) / (2 * _STEP),
-        )
+        lower = at._replace(eta=at.eta - step)
+        higher = at._replace(eta=at.eta + step)
+        narrower = at._replace(dispersion=at.dispersion - _STEP)
+        wider = at._replace(dispersion=at.dispersion + _STEP)
+        by_eta = self.scores(lower) - self.scores(higher)
+        by_both = self.scores(narrower) - self.scores(wider)
+        by_dispersion = self.dispersion_scores(narrower) - self.dispersion_scores(wider)
+        return by_eta / (2 * step), by_both / (2 * _STEP), by_dispersion / (2 * _STEP)
 
 
 class LogLinked(Family):
     link_name = "log"
 
     def link(self, mean: Array) -> Array:
-        return np.log(np.maximum(mean, 1e-30))
+        return np.log(np.maximum(mean, _MIN_MEAN))
 
     def mean(self, eta: Array) -> Array:
-        return np.exp(np.clip(eta, -100, 100))
+        return np.exp(np.clip(eta, -_MAX_LOG_MEAN, _MAX_LOG_MEAN))
 
     def slope(self, mean: Array) -> Array:
         return mean
@@ -117,17 +119,21 @@ class LogLinked(Family):
 
 def least_dispersion(family: Family) -> float:
     """Without a floor, an expert that fits exactly has unbounded likelihood."""
-    return float(np.log(MIN_NOISE if family.is_location_scale else 1e-7))
+    return float(np.log(MIN_NOISE if family.is_location_scale else _MIN_DISPERSION))
 
 
 def point_of(family: Family, eta: Array, y: Array, dispersion: Array) -> Point:
     """By row, expert and output. For counts, the last column of `y` is the exposure."""
-    y, exposure = (
-        (y[:, None, :-1], y[:, None, -1:])
-        if family.is_count
-        else (y[:, None], np.ones(1))
+    if family.is_count:
+        exposure = y[:, None, -1:]
+        y = y[:, :-1]
+    else:
+        exposure = np.ones(1)
+    n_rows, n_outputs = y.shape
+    dispersion = np.maximum(dispersion, least_dispersion(family))
+    return Point(
+        eta=eta.reshape(n_rows, -1, n_outputs),
+        y=y[:, None],
+        exposure=exposure,
+        dispersion=dispersion.reshape(-1, n_outputs),
     )
-    dispersion = np.maximum(dispersion, least_dispersion(family)).reshape(
-        -1, y.shape[2]
-    )
-    return Point(eta.reshape(len(y), -1, y.shape[2]), y, exposure, dispersion)

@@ -17,21 +17,23 @@ class GammaFamily(LogLinked):
         return -np.log(y)
 
     def log_kernel(self, at: Point) -> Array:
-        shape, ratio = np.exp(-at.dispersion), at.y / self.mean(at.eta)
+        shape, ratio = self._shape_and_ratio(at)
         return shape * (np.log(shape * ratio) - ratio) - gammaln(shape)
 
     def scores(self, at: Point) -> Array:
         return self.weights(at) - np.exp(-at.dispersion)
 
     def dispersion_scores(self, at: Point) -> Array:
-        shape, ratio = np.exp(-at.dispersion), at.y / self.mean(at.eta)
+        shape, ratio = self._shape_and_ratio(at)
         return shape * (ratio - 1 - np.log(shape * ratio) + digamma(shape))
 
     def weights(self, at: Point) -> Array:
         return np.exp(-at.dispersion) * at.y / self.mean(at.eta)
 
     def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
-        return "gamma", {
-            "a": np.exp(-at.dispersion),
-            "scale": self.mean(at.eta) * np.exp(at.dispersion),
-        }
+        scale = self.mean(at.eta) * np.exp(at.dispersion)
+        return "gamma", {"a": np.exp(-at.dispersion), "scale": scale}
+
+    def _shape_and_ratio(self, at: Point) -> tuple[Array, Array]:
+        """The inverse of the dispersion, and the target over its mean."""
+        return np.exp(-at.dispersion), at.y / self.mean(at.eta)

@@ -7,7 +7,8 @@ from .family import Family, Point
 
 
 class GaussianFamily(Family):
-    dispersion_name, is_location_scale = "noise_std", True
+    dispersion_name = "noise_std"
+    is_location_scale = True
 
     def constant(self, y: Array, exposure: Array) -> float:
         return -0.5 * np.log(2 * np.pi)

@@ -8,7 +8,8 @@ from .family import LogLinked, Point
 
 
 class NegativeBinomialFamily(LogLinked):
-    dispersion_name, is_count = "dispersion", True
+    dispersion_name = "dispersion"
+    is_count = True
 
     def constant(self, y: Array, exposure: Array) -> Array:
         return -gammaln(y + 1)
@@ -28,9 +29,8 @@ class NegativeBinomialFamily(LogLinked):
 
     def dispersion_scores(self, at: Point) -> Array:
         size, ratio = self._size_and_ratio(at)
-        return self.scores(at) + size * (
-            np.log1p(ratio) + digamma(size) - digamma(at.y + size)
-        )
+        log_terms = np.log1p(ratio) + digamma(size) - digamma(at.y + size)
+        return self.scores(at) + size * log_terms
 
     def weights(self, at: Point) -> Array:
         size, ratio = self._size_and_ratio(at)

@@ -7,8 +7,7 @@ from .._utils import Array
 from .family import Point
 from .gaussian import GaussianFamily, z_scores
 
-# The usual choice for robust regression: outliers count little, and the variance
-# exists.
+# The usual degrees of freedom for robust regression: heavy tails, and finite variance.
 _DEGREES = 4
 
 
@@ -23,12 +22,12 @@ class StudentFamily(GaussianFamily):
         )
 
     def log_kernel(self, at: Point) -> Array:
-        return (
-            -(_DEGREES + 1) / 2 * np.log1p(z_scores(at) ** 2 / _DEGREES) - at.dispersion
-        )
+        exponent = -(_DEGREES + 1) / 2
+        return exponent * np.log1p(z_scores(at) ** 2 / _DEGREES) - at.dispersion
 
     def weights(self, at: Point) -> Array:
         return super().weights(at) * (_DEGREES + 1) / (_DEGREES + z_scores(at) ** 2)
 
     def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
-        return "t", super().distribution(at)[1] | {"df": np.array(_DEGREES)}
+        _, location_and_scale = super().distribution(at)
+        return "t", location_and_scale | {"df": np.array(_DEGREES)}

@@ -7,7 +7,7 @@ import numpy as np
 from .._data import Rows
 from .._utils import Array
 
-# A narrower table is cheap as it is, and keeps its columns' own relevance.
+# A narrower table is cheap as it is, and a rotation would hide its irrelevant columns.
 _MIN_WIDTH = 500
 
 

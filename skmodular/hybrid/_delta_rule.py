@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._data import Rows, Scaling, row_blocks
+from .._data import Readable, Rows, Scaling, row_blocks
 from .._engine import FEATURES, READOUT, Graph
 from .._utils import Array, exact_kernel, kernel
 from ..modules import Softmax
@@ -23,9 +23,8 @@ def after_delta_rule(
     None means the features.
     """
     inputs = inputs or partial(graph.evaluate, graph.roles[FEATURES])
-    targets, has_softmax = rows.y, isinstance(graph[graph.output].module, Softmax)
-    if not rows.has_classes:
-        targets = Scaling(**graph.weights[graph.output]).apply(targets)
+    targets = _scaled_targets(graph, rows)
+    has_softmax = isinstance(graph[graph.output].module, Softmax)
     readout = graph.weights_of(READOUT)
     coef = readout["coef"].reshape(-1, targets.shape[1]).T.copy()
     offset = np.array(readout.get("intercept", np.zeros(targets.shape[1])))
@@ -44,6 +43,13 @@ def after_delta_rule(
     return graph.extended(**{graph.roles[READOUT]: readout | learned})
 
 
+def _scaled_targets(graph: Graph, rows: Rows) -> Readable:
+    """The targets in the scale of the read-out."""
+    if rows.has_classes:
+        return rows.y
+    return Scaling(**graph.weights[graph.output]).apply(rows.y)
+
+
 @kernel
 def _delta_rule(
     inputs: Array,
@@ -53,18 +59,22 @@ def _delta_rule(
     offset: Array,
     has_softmax: bool,
 ) -> None:
-    """``z += rate * g * (y - output)`` for each row, over ``|g| ** 2`` above 1."""
+    """``coef += rate * row * (y - output) / max(1, |row| ** 2)``, for each row."""
     outputs = np.empty(len(offset))
     for i in range(len(inputs)):
-        g, energy, top, total = inputs[i], 0.0, -np.inf, 0.0
-        for k in range(len(g)):
-            energy += g[k] * g[k]
+        row = inputs[i]
+        energy = 0.0
+        for k in range(len(row)):
+            energy += row[k] * row[k]
+        top = -np.inf
         for m in range(len(outputs)):
             output = offset[m]
-            for k in range(len(g)):
-                output += g[k] * coef[m, k]
-            outputs[m], top = output, max(top, output)
+            for k in range(len(row)):
+                output += row[k] * coef[m, k]
+            outputs[m] = output
+            top = max(top, output)
         if has_softmax:
+            total = 0.0
             for m in range(len(outputs)):
                 total += np.exp(outputs[m] - top)
             for m in range(len(outputs)):
@@ -73,8 +83,8 @@ def _delta_rule(
             step = min(rates[i], 1.0) / max(1.0, energy) * (targets[i, m] - outputs[m])
             # A softmax's offsets learn too, for a class that the first batch lacked.
             offset[m] += step * has_softmax
-            for k in range(len(g)):
-                coef[m, k] += step * g[k]
+            for k in range(len(row)):
+                coef[m, k] += step * row[k]
 
 
 def after_intermixed_rules(
@@ -84,44 +94,46 @@ def after_intermixed_rules(
 
     The winner's centre goes towards the row, and its output towards the target.
     """
-    layer, readout = graph[graph.roles[FEATURES]], graph.roles[READOUT]
-    targets = (
-        rows.y
-        if rows.has_classes
-        else Scaling(**graph.weights[graph.output]).apply(rows.y)
-    )
-    centers, outputs = (
-        graph.weights[layer.owner]["centers"].copy(),
-        graph.weights[readout]["coef"].copy(),
-    )
+    layer = graph[graph.roles[FEATURES]]
+    readout = graph.roles[READOUT]
+    targets = _scaled_targets(graph, rows)
+    centers = graph.weights[layer.owner]["centers"].copy()
+    outputs = graph.weights[readout]["coef"].copy()
     for block in row_blocks(len(rows), centers.shape[1]):
         _move_winners(
             np.array(graph.evaluate(layer.inputs[0], rows.X[block]), order="C"),
             np.array(targets[block], order="C"),
-            np.minimum(np.outer(rows.weight[block], [layer_rate, delta_rate]), 1),
+            np.minimum(rows.weight[block] * layer_rate, 1),
+            np.minimum(rows.weight[block] * delta_rate, 1),
             centers,
             outputs,
         )
-    return graph.extended(
-        **{layer.owner: {"centers": centers}, readout: {"coef": outputs}}
-    )
+    learned = {layer.owner: {"centers": centers}, readout: {"coef": outputs}}
+    return graph.extended(**learned)
 
 
 @exact_kernel
 def _move_winners(
-    X: Array, targets: Array, rates: Array, centers: Array, outputs: Array
+    X: Array,
+    targets: Array,
+    layer_rates: Array,
+    delta_rates: Array,
+    centers: Array,
+    outputs: Array,
 ) -> None:
     for i in range(len(X)):
-        winner, least = 0, np.inf
+        winner = 0
+        least = np.inf
         for k in range(len(centers)):
             distance = 0.0
             for j in range(X.shape[1]):
                 if not np.isnan(X[i, j]):
                     distance += (X[i, j] - centers[k, j]) ** 2
             if distance < least:
-                winner, least = k, distance
+                winner = k
+                least = distance
         for j in range(X.shape[1]):
             if not np.isnan(X[i, j]):
-                centers[winner, j] += rates[i, 0] * (X[i, j] - centers[winner, j])
+                centers[winner, j] += layer_rates[i] * (X[i, j] - centers[winner, j])
         for m in range(targets.shape[1]):
-            outputs[winner, m] += rates[i, 1] * (targets[i, m] - outputs[winner, m])
+            outputs[winner, m] += delta_rates[i] * (targets[i, m] - outputs[winner, m])

@@ -1,12 +1,15 @@
 """The classic problems on which these networks are compared."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.signal import lfilter
 from sklearn.utils import check_scalar
 
 from ._utils import Array, Seed, make_rng
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 __all__ = [
     "make_circle_in_square",
@@ -16,6 +19,25 @@ __all__ = [
     "make_rents",
     "make_two_spirals",
 ]
+
+_MAX_BITS = 20
+
+# The Mackey-Glass series, in units of time.
+_DELAY = 17
+_TRANSIENT = 500  # dropped, so that the series has settled on its attractor
+_LAGS = (0, 6, 12, 18)
+_STEPS_PER_TIME = 10
+_INITIAL_VALUE = 1.2
+
+# The rents.
+_PRICES = {"harbour": 19.0, "old town": 16.0, "riverside": 13.0, "suburbs": 10.0}
+_CONDITIONS = ["poor", "fair", "good"]
+_N_DAYS = 1500
+_N_AGENTS = 200
+_MISTYPED_AREA = 99999
+_MISTYPED_SHARE = 0.003
+_MISSING_SHARE = 0.1
+_NOISE_SHAPE = 150  # of a gamma distribution with mean 1
 
 
 def make_two_spirals(n_per_class: int = 97) -> tuple[Array, Array]:
@@ -42,7 +64,8 @@ def make_two_spirals(n_per_class: int = 97) -> tuple[Array, Array]:
     """
     check_scalar(n_per_class, "n_per_class", (int, np.integer), min_val=1)
     steps = np.linspace(0, 96, n_per_class)
-    angles, radii = steps * np.pi / 16, 6.5 * (104 - steps) / 104
+    angles = steps * np.pi / 16
+    radii = 6.5 * (104 - steps) / 104
     spiral = radii[:, None] * np.column_stack([np.sin(angles), np.cos(angles)])
     return np.vstack([spiral, -spiral]), np.repeat([0, 1], n_per_class)
 
@@ -66,8 +89,10 @@ def make_parity(n_bits: int) -> tuple[Array, Array]:
     >>> make_parity(2)[1]
     array([0, 1, 1, 0])
     """
-    check_scalar(n_bits, "n_bits", (int, np.integer), min_val=1, max_val=20)
-    X = np.arange(2**n_bits)[:, None] >> np.arange(n_bits)[::-1] & 1
+    check_scalar(n_bits, "n_bits", (int, np.integer), min_val=1, max_val=_MAX_BITS)
+    patterns = np.arange(2**n_bits)[:, None]
+    shifts = np.arange(n_bits)[::-1]
+    X = (patterns >> shifts) & 1
     return X, X.sum(axis=1) % 2
 
 
@@ -118,7 +143,9 @@ def make_circle_in_square(
     """
     check_scalar(n_samples, "n_samples", (int, np.integer), min_val=1)
     X = make_rng(random_state).random((n_samples, 2))
-    return X, (np.pi * ((X - 0.5) ** 2).sum(axis=1) < 0.5).astype(int)
+    squared_radii = ((X - 0.5) ** 2).sum(axis=1)
+    is_inside = np.pi * squared_radii < 0.5
+    return X, is_inside.astype(int)
 
 
 def make_mackey_glass(n_samples: int = 3500, horizon: int = 50) -> tuple[Array, Array]:
@@ -146,21 +173,30 @@ def make_mackey_glass(n_samples: int = 3500, horizon: int = 50) -> tuple[Array, 
     """
     check_scalar(n_samples, "n_samples", (int, np.integer), min_val=1)
     check_scalar(horizon, "horizon", (int, np.integer), min_val=1)
-    steps_per_unit, transient = 10, 500
-    delay, step = 17 * steps_per_unit, 1 / steps_per_unit
+    series = _mackey_glass_series(_TRANSIENT + n_samples + horizon)
+    times = _TRANSIENT + np.arange(n_samples)
+    return series[times[:, None] - _LAGS], series[times + horizon]
+
+
+def _mackey_glass_series(duration: int) -> Array:
+    """The series at whole times, for at least this long."""
     # Over one delay the feedback is known, and the trapezoid rule is a linear filter.
-    decay, gain = (1 - 0.05 * step) / (1 + 0.05 * step), 0.5 * step / (1 + 0.05 * step)
-    pieces = [np.full(delay + 1, 1.2)]
-    for _ in range(2 + (transient + n_samples + horizon) // 17):
-        feedback = 0.2 * pieces[-1] / (1 + pieces[-1] ** 10)
-        drive = np.r_[pieces[-1][-1], gain * (feedback[:-1] + feedback[1:])]
+    step = 1 / _STEPS_PER_TIME
+    half_loss = 0.5 * 0.1 * step
+    decay = (1 - half_loss) / (1 + half_loss)
+    gain = 0.5 * step / (1 + half_loss)
+    pieces = [np.full(_DELAY * _STEPS_PER_TIME + 1, _INITIAL_VALUE)]
+    for _ in range(2 + duration // _DELAY):
+        delayed = pieces[-1]
+        feedback = 0.2 * delayed / (1 + delayed**10)
+        drive = np.r_[delayed[-1], gain * (feedback[:-1] + feedback[1:])]
         pieces.append(lfilter([1], [1, -decay], drive))
-    series = np.concatenate([piece[:-1] for piece in pieces])[::steps_per_unit]
-    times = transient + np.arange(n_samples)
-    return series[times[:, None] - np.arange(0, 24, 6)], series[times + horizon]
+    return np.concatenate([piece[:-1] for piece in pieces])[::_STEPS_PER_TIME]
 
 
-def make_rents(n_samples: int = 1000, random_state: Seed = None) -> tuple[Any, Array]:
+def make_rents(
+    n_samples: int = 1000, random_state: Seed = None
+) -> tuple["DataFrame", Array]:
     """Generate flats and their rents, in a pandas frame as messy as a real one.
 
     It has text, an ordered category, dates, missing values and a few mistyped areas.
@@ -185,29 +221,28 @@ def make_rents(n_samples: int = 1000, random_state: Seed = None) -> tuple[Any, A
     import pandas as pd
 
     rng = make_rng(random_state)
-    prices = {"harbour": 19.0, "old town": 16.0, "riverside": 13.0, "suburbs": 10.0}
-    district, area = (
-        rng.choice(list(prices), n_samples),
-        rng.lognormal(4.1, 0.4, n_samples),
-    )
-    built, condition = (
-        rng.integers(1900, 2024, n_samples),
-        rng.integers(3, size=n_samples),
-    )
-    days, agent = rng.integers(1500, size=n_samples), rng.integers(200, size=n_samples)
+    district = rng.choice(list(_PRICES), n_samples)
+    area = rng.lognormal(mean=4.1, sigma=0.4, size=n_samples)
+    built = rng.integers(1900, 2024, size=n_samples)
+    condition = rng.integers(len(_CONDITIONS), size=n_samples)
+    days = rng.integers(_N_DAYS, size=n_samples)
+    agent = rng.integers(_N_AGENTS, size=n_samples)
+    is_mistyped = rng.random(n_samples) < _MISTYPED_SHARE
+    is_missing = rng.random(n_samples) < _MISSING_SHARE
+    noise = rng.gamma(shape=_NOISE_SHAPE, scale=1 / _NOISE_SHAPE, size=n_samples)
+
     # Old and new buildings are dearer than those between.
-    factor = 0.25 * ((built - 1965) / 60) ** 2 + 0.1 * condition + days / 10_000
-    rent = np.vectorize(prices.get)(district) * area * np.exp(factor)
-    X = pd.DataFrame(
-        {
-            "district": district,
-            "area": np.where(rng.random(n_samples) < 0.003, 99999, area.round()),
-            "built": np.where(rng.random(n_samples) < 0.1, np.nan, built),
-            "condition": pd.Categorical.from_codes(
-                condition, ["poor", "fair", "good"], True
-            ),
-            "listed": pd.Timestamp("2021") + pd.to_timedelta(days, "D"),
-            "agent": np.char.add("agent ", agent.astype(str)),
-        }
-    )
-    return X, (rent * rng.gamma(150, 1 / 150, n_samples)).round()
+    age_premium = 0.25 * ((built - 1965) / 60) ** 2
+    inflation = days / 10_000
+    log_factor = age_premium + 0.1 * condition + inflation
+    rent = np.vectorize(_PRICES.get)(district) * area * np.exp(log_factor)
+
+    columns = {
+        "district": district,
+        "area": np.where(is_mistyped, _MISTYPED_AREA, area.round()),
+        "built": np.where(is_missing, np.nan, built),
+        "condition": pd.Categorical.from_codes(condition, _CONDITIONS, ordered=True),
+        "listed": pd.Timestamp("2021") + pd.to_timedelta(days, unit="D"),
+        "agent": np.char.add("agent ", agent.astype(str)),
+    }
+    return pd.DataFrame(columns), (rent * noise).round()

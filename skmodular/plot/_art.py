@@ -1,17 +1,21 @@
 """The categories of ART networks."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
 from .._utils import Array, Table
 from ..art import ARTClusterer, ARTMAPClassifier
 from ._base import (
     Display,
+    Features,
+    Levels,
+    Style,
     check_index,
     colors,
     encoded_names,
@@ -23,7 +27,13 @@ from ._base import (
 )
 from ._plane import Plane, frame, label_axes, scatter_groups
 
-_MAX_TICKS, _MAX_IMAGES = 40, 100
+_BOX_OPACITY = 0.08
+_MAX_TICKS = 40
+_MAX_IMAGES = 100
+# Images are unit squares in a grid, with room above each for its number.
+_COLUMN_PITCH = 1.1
+_ROW_PITCH = 1.3
+_COLUMNS_PER_ROW = 1.5
 
 
 @picture
@@ -62,7 +72,7 @@ class ARTBoxDisplay(Display):
     box_groups: Array
     names: list[str]
     labels: list[str]
-    levels: Sequence[Any] = (None, None)
+    levels: Sequence[Levels] = (None, None)
 
     @classmethod
     def from_estimator(
@@ -72,7 +82,7 @@ class ARTBoxDisplay(Display):
         y: Table = None,
         *,
         voter: int = 0,
-        features: Any = None,
+        features: Features = None,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
     ) -> Self:
@@ -103,22 +113,24 @@ class ARTBoxDisplay(Display):
             raise ValueError("Only fuzzy ART has boxes. Use ARTTemplateDisplay.")
         X, y = shown_rows(estimator, X, y)
         plane = Plane.of(estimator, X, features, feature_names)
-        groups: Any = on_cells(estimator, "predict", X)
+        predicted = on_cells(estimator, "predict", X)
         if isinstance(estimator, ARTMAPClassifier):
-            y = groups if y is None else y[:, 0]
             check_index(voter, "voter", len(estimator.boxes_))
-            boxes, classes = estimator.boxes_[voter], np.union1d(estimator.classes_, y)
-            groups, names = classes.searchsorted(y), list(map(str, classes))
+            boxes = estimator.boxes_[voter]
+            row_classes = predicted if y is None else y[:, 0]
+            classes = np.union1d(estimator.classes_, row_classes)
+            names = list(map(str, classes))
+            groups = classes.searchsorted(row_classes)
             box_groups = classes.searchsorted(estimator.box_classes_[voter])
         else:
-            numbers, box_groups = np.unique(
-                estimator.category_labels_, return_inverse=True
-            )
-            boxes, names = estimator.boxes_, [f"cluster {k}" for k in numbers]
-            groups = np.where(groups < 0, -1, numbers.searchsorted(groups))
+            boxes = estimator.boxes_
+            box_clusters = estimator.category_labels_
+            clusters, box_groups = np.unique(box_clusters, return_inverse=True)
+            names = [f"cluster {k}" for k in clusters]
+            groups = np.where(predicted < 0, -1, clusters.searchsorted(predicted))
         return cls(
             points=plane.place(X),
-            outlines=[plane.outline(*box) for box in boxes],
+            outlines=[plane.outline(lower, upper) for lower, upper in boxes],
             groups=groups,
             box_groups=box_groups,
             names=names,
@@ -129,16 +141,11 @@ class ARTBoxDisplay(Display):
     def _draw(self, ax: Axes) -> None:
         scatter_groups(ax, self.points, self.groups, self.names)
         edges = colors(self.box_groups)
-        faces = edges * [1, 1, 1, 0.08]
-        ax.add_collection(
-            PolyCollection(self.outlines, edgecolors=edges, facecolors=faces)
-        )
-        label_axes(
-            ax,
-            self.labels,
-            self.levels,
-            frame(np.vstack([self.points, *self.outlines])),
-        )
+        faces = edges * [1, 1, 1, _BOX_OPACITY]
+        boxes = PolyCollection(self.outlines, edgecolors=edges, facecolors=faces)
+        ax.add_collection(boxes)
+        corners = frame(np.vstack([self.points, *self.outlines]))
+        label_axes(ax, self.labels, self.levels, corners)
         legend(ax)
 
 
@@ -195,46 +202,57 @@ class ARTTemplateDisplay(Display):
         require(estimator, ARTClusterer)
         if not hasattr(estimator, "templates_"):
             raise ValueError("Fuzzy ART's templates are boxes. Use ARTBoxDisplay.")
-        templates, names = estimator.templates_, encoded_names(estimator, feature_names)
+        templates = estimator.templates_
+        names = encoded_names(estimator, feature_names)
         if image_shape and np.prod(image_shape) != len(names):
             raise ValueError(f"image_shape={image_shape} is not {len(names)} columns.")
         if templates.dtype != bool:
             templates = estimator.encoder_.encode(templates)
-        return cls(
-            templates=templates, feature_names=names, image_shape=image_shape
-        ).plot(ax)
+        display = cls(templates=templates, feature_names=names, image_shape=image_shape)
+        return display.plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        top = float(np.abs(self.templates).max())
-        shade: Any = {"cmap": "Greys", "vmin": 0, "vmax": top}
-        if self.templates.min() < 0:
-            shade = {"cmap": "RdBu", "vmin": -top, "vmax": top}
         if self.image_shape:
-            image = self._draw_images(ax, self.image_shape, shade)
+            image = self._draw_images(ax, self.image_shape)
         else:
-            image = ax.imshow(
-                self.templates, aspect="auto", interpolation="nearest", **shade
-            )
-            ax.set_ylabel("category")
-            ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-            if len(names := self.feature_names) <= _MAX_TICKS:
-                ax.set_xticks(range(len(names)), names, rotation=90)
-            else:
-                ax.set_xlabel("column")
+            image = self._draw_rows(ax)
         if self.templates.dtype != bool:
             ax.figure.colorbar(image, ax=ax, label="weight")
 
-    def _draw_images(self, ax: Axes, shape: tuple[int, int], shade: Any) -> Any:
+    def _color_scale(self) -> Style:
+        largest = float(np.abs(self.templates).max())
+        if self.templates.min() < 0:
+            return {"cmap": "RdBu", "vmin": -largest, "vmax": largest}
+        return {"cmap": "Greys", "vmin": 0, "vmax": largest}
+
+    def _draw_rows(self, ax: Axes) -> AxesImage:
+        scale = self._color_scale()
+        image = ax.imshow(
+            self.templates, aspect="auto", interpolation="nearest", **scale
+        )
+        ax.set_ylabel("category")
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+        names = self.feature_names
+        if len(names) <= _MAX_TICKS:
+            ax.set_xticks(range(len(names)), names, rotation=90)
+        else:
+            ax.set_xlabel("column")
+        return image
+
+    def _draw_images(self, ax: Axes, shape: tuple[int, int]) -> AxesImage:
+        scale = self._color_scale()
         shown = self.templates[:_MAX_IMAGES]
-        per_row = int(np.ceil(np.sqrt(1.5 * len(shown))))
+        n_columns = int(np.ceil(np.sqrt(_COLUMNS_PER_ROW * len(shown))))
         for k, template in enumerate(shown):
-            top, left = 1.3 * (k // per_row), 1.1 * (k % per_row)
-            extent = left, left + 1, top + 1, top
-            image = ax.imshow(template.reshape(shape), extent=extent, **shade)
-            ax.plot(
-                left + np.r_[0, 1, 1, 0, 0], top + np.r_[0, 0, 1, 1, 0], "0.7", lw=0.6
-            )
+            row, column = divmod(k, n_columns)
+            top = _ROW_PITCH * row
+            left = _COLUMN_PITCH * column
+            extent = (left, left + 1, top + 1, top)
+            image = ax.imshow(template.reshape(shape), extent=extent, **scale)
+            border_x = left + np.r_[0, 1, 1, 0, 0]
+            border_y = top + np.r_[0, 0, 1, 1, 0]
+            ax.plot(border_x, border_y, color="0.7", linewidth=0.6)
             ax.text(left + 0.5, top, str(k), ha="center", va="bottom", size="small")
-        ax.set(xlim=(-0.05, 1.1 * per_row), ylim=(top + 1.05, -0.3))
+        ax.set(xlim=(-0.05, _COLUMN_PITCH * n_columns), ylim=(top + 1.05, -0.3))
         ax.set_axis_off()
         return image

@@ -1,29 +1,57 @@
 """What all displays share: their axes, their colours and the checks of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self, TypeVar, dataclass_transform
 
 import matplotlib.pyplot as plt
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import hsv_to_rgb, to_rgba_array
+from numpy.typing import ArrayLike
+from sklearn.base import is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .._base import Estimator
 from .._data import Readable, as_floats, column_positions, refuse_dask
 from .._utils import Array, Table
+from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier
+from ..network import LVQClassifier
 
 # Okabe and Ito's colours, which stay apart under common colour blindness. Their yellow
 # fades on white, so Tol's indigo takes its place.
-BLUE, ORANGE, GREEN, RED = "#0072B2", "#E69F00", "#009E73", "#D55E00"
-_PALETTE = to_rgba_array([BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, "#332288"])
+BLUE = "#0072B2"
+ORANGE = "#E69F00"
+GREEN = "#009E73"
+RED = "#D55E00"
 GRAY = "#777777"
-_MAX_LEGEND = 32
-_MAX_POINTS, _MAX_CLASSES = 3000, 30
+_PALETTE = to_rgba_array([BLUE, ORANGE, GREEN, "#CC79A7", "#56B4E9", RED, "#332288"])
+# Beyond the palette, hues step by the golden angle, in three shades.
+_FIRST_HUE = 0.16
+_HUE_STEP = 0.618034
+_SATURATIONS = (0.9, 0.45, 0.75)
+_BRIGHTNESSES = (0.75, 0.95, 0.5)
+_MARKERS = "os^Dv"
 
+_FIGURE_SIZE = (6.4, 4.8)
+_MAX_LEGEND_ENTRIES = 32
+_MAX_LEGEND_ROWS = 16
+_MAX_LEVEL_TICKS = 32
+_MAX_POINTS = 3000
+_MAX_CLASSES = 30
+
+Mixture = MixtureOfExperts | MixtureOfExpertsClassifier
+# Columns of a table, by position or by name.
+Features = Iterable[int | str] | int | str | None
+# A categorical column's levels, or None for any other column.
+Levels = list[Any] | None
+# Keyword arguments for matplotlib.
+Style = dict[str, Any]
 Kind = TypeVar("Kind")
 
 
@@ -51,7 +79,8 @@ class Display:
         """
         if ax is None:
             _, ax = plt.subplots(figsize=self._size(), layout="constrained")
-        self.ax_, self.figure_ = ax, ax.figure
+        self.ax_ = ax
+        self.figure_ = ax.figure
         self._draw(ax)
         return self
 
@@ -59,64 +88,62 @@ class Display:
         raise NotImplementedError
 
     def _size(self) -> tuple[float, float]:
-        return 6.4, 4.8
+        return _FIGURE_SIZE
 
 
-def colors(indices: Any) -> Array:
-    """Beyond the palette, hues step by the golden angle, in three shades."""
+def colors(indices: ArrayLike) -> Array:
+    """The RGBA colour of each group, of which there may be any number."""
     indices = np.asarray(indices)
-    extra = np.maximum(indices - len(_PALETTE), 0)
-    hsv = [
-        (0.16 + 0.618034 * extra) % 1,
-        np.take([0.9, 0.45, 0.75], extra % 3),
-        np.take([0.75, 0.95, 0.5], extra % 3),
-    ]
-    later = np.concatenate(
-        [hsv_to_rgb(np.stack(hsv, axis=-1)), np.ones((*indices.shape, 1))], axis=-1
-    )
-    return np.where(
-        (indices < len(_PALETTE))[..., None], _PALETTE[indices % len(_PALETTE)], later
-    )
+    in_palette = indices < len(_PALETTE)
+    generated = _generated_colors(np.maximum(indices - len(_PALETTE), 0))
+    return np.where(in_palette[..., None], _PALETTE[indices % len(_PALETTE)], generated)
+
+
+def _generated_colors(indices: Array) -> Array:
+    hue = (_FIRST_HUE + _HUE_STEP * indices) % 1
+    shade = indices % len(_SATURATIONS)
+    saturation = np.take(_SATURATIONS, shade)
+    brightness = np.take(_BRIGHTNESSES, shade)
+    rgb = hsv_to_rgb(np.stack([hue, saturation, brightness], axis=-1))
+    alpha = np.ones((*np.shape(indices), 1))
+    return np.concatenate([rgb, alpha], axis=-1)
 
 
 def marker(index: int) -> str:
     """A shape, which changes after every few colours."""
-    return "os^Dv"[index // len(_PALETTE) % 5]
+    return _MARKERS[index // len(_PALETTE) % len(_MARKERS)]
 
 
-def legend(ax: Axes, handles: list[Any] | None = None) -> None:
+def legend(ax: Axes, handles: list[Artist] | None = None) -> None:
     """A legend beside the picture, unless it would be too long to read."""
-    handles = handles or ax.get_legend_handles_labels()[0]
-    if not 0 < len(handles) <= _MAX_LEGEND:
+    if not handles:
+        handles, _ = ax.get_legend_handles_labels()
+    if not 0 < len(handles) <= _MAX_LEGEND_ENTRIES:
         return
-    # Only a layout engine makes room for a legend outside the axes. A subfigure's
-    # `figure` is the whole one.
-    has_room = ax.figure.figure.get_layout_engine() is not None
-    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-    n_columns = 1 + (len(handles) - 1) // 16
-    ax.legend(
-        handles=handles,
-        fontsize="small",
-        ncols=n_columns,
-        **(beside if has_room else {}),
-    )
+    # Only a layout engine makes room for a legend outside the axes. `ax.figure` may be
+    # a subfigure, whose own `figure` has the engine.
+    placement: Style = {}
+    if ax.figure.figure.get_layout_engine() is not None:
+        placement = {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
+    n_columns = 1 + (len(handles) - 1) // _MAX_LEGEND_ROWS
+    ax.legend(handles=handles, fontsize="small", ncols=n_columns, **placement)
 
 
-def require(estimator: Any, *kinds: type) -> None:
+def require(estimator: Estimator, *kinds: type) -> None:
+    """Refuse an estimator that is of none of these kinds, or is not fitted."""
     if not isinstance(estimator, kinds):
-        is_wrapper = isinstance(estimator, Pipeline) or hasattr(estimator, "cv")
-        advice = (
-            " Of a Pipeline, pass the last step and the rows as they reach it; of a "
-            "search, its best_estimator_."
-        )
-        raise TypeError(
-            f"This display shows {' or '.join(kind.__name__ for kind in kinds)}, not "
-            f"{type(estimator).__name__}.{advice * is_wrapper}"
-        )
+        expected = " or ".join(kind.__name__ for kind in kinds)
+        message = f"This display shows {expected}, not {type(estimator).__name__}."
+        if isinstance(estimator, Pipeline) or hasattr(estimator, "cv"):
+            message += (
+                " Of a Pipeline, pass the last step and the rows as they reach it; of "
+                "a search, its best_estimator_."
+            )
+        raise TypeError(message)
     check_is_fitted(estimator)
 
 
-def column_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
+def column_names(estimator: Estimator, given: Sequence[str] | None) -> list[str]:
     width = estimator.n_features_in_
     if given is None:
         return estimator.encoder_.schema.names or [f"x{j}" for j in range(width)]
@@ -125,40 +152,43 @@ def column_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
     return list(map(str, given))
 
 
-def encoded_names(estimator: Any, given: Sequence[str] | None) -> list[str]:
+def encoded_names(estimator: Estimator, given: Sequence[str] | None) -> list[str]:
     """The names of the columns that the model sees, such as ``"shop=west"``."""
     schema = replace(estimator.encoder_.schema, names=column_names(estimator, given))
     return replace(estimator.encoder_, schema=schema).get_feature_names_out().tolist()
 
 
-def label_values(axis: Any, levels: list[Any] | None) -> None:
+def label_values(axis: Axis, levels: Levels) -> None:
     """Mark an axis along a categorical column with its levels."""
     if levels:
-        ticks = range(0, len(levels), 1 + len(levels) // _MAX_LEGEND)
+        ticks = range(0, len(levels), 1 + len(levels) // _MAX_LEVEL_TICKS)
         axis.set_ticks(ticks, [str(levels[tick]) for tick in ticks])
 
 
-def has_hidden_layers(estimator: Any) -> bool:
-    return bool(np.size(getattr(estimator, "hidden_layer_sizes", ())))
+def has_hidden_layers(lvq: LVQClassifier) -> bool:
+    return bool(np.size(lvq.hidden_layer_sizes))
 
 
-def chosen_columns(features: Any, names: list[str], what: str) -> list[int]:
-    features = [features] if np.isscalar(features) else features
-    return column_positions(features, len(names), names, what)
+def chosen_columns(features: Features, names: list[str], parameter: str) -> list[int]:
+    """The positions of some columns. An error names the user's `parameter`."""
+    columns = [features] if np.isscalar(features) else features
+    return column_positions(columns, len(names), names, parameter)
 
 
-def shown_rows(estimator: Any, X: Table, y: Table) -> tuple[Array, Any]:
+def shown_rows(estimator: Estimator, X: Table, y: Table) -> tuple[Array, Array | None]:
     """The rows as floats, and their targets; a fixed sample if they are many."""
-    X = read_cells(estimator, X)
-    shown = shown_positions(len(X))
-    return X[shown], None if y is None else target_columns(y, len(X))[shown]
+    cells = read_cells(estimator, X)
+    shown = shown_positions(len(cells))
+    if y is None:
+        return cells[shown], None
+    return cells[shown], target_columns(y, len(cells))[shown]
 
 
 def shown_positions(n_rows: int) -> Array:
     return np.sort(np.random.default_rng(0).permutation(n_rows)[:_MAX_POINTS])
 
 
-def typical_row(estimator: Any, cells: Array) -> Array:
+def typical_row(estimator: Estimator, cells: Array) -> Array:
     """Each column's median, or its commonest level."""
     row = np.ma.median(np.ma.masked_invalid(cells), axis=0).filled(np.nan)
     for j in estimator.encoder_.schema.levels:
@@ -167,7 +197,7 @@ def typical_row(estimator: Any, cells: Array) -> Array:
     return row
 
 
-def read_cells(estimator: Any, X: Table) -> Readable:
+def read_cells(estimator: Estimator, X: Table) -> Readable:
     """The rows as floats, once the estimator has accepted their columns."""
     refuse_dask(estimator, X)
     cells = as_floats(estimator.encoder_.schema.read(X))
@@ -175,10 +205,10 @@ def read_cells(estimator: Any, X: Table) -> Readable:
     return cells
 
 
-def on_cells(estimator: Any, method: str, cells: Array, *arguments: Any) -> Array:
-    """A method's result on rows of floats."""
+def on_cells(estimator: Estimator, method: str, cells: Array) -> Array:
+    """Call one of the estimator's methods on rows of floats."""
     table = estimator.encoder_.schema.to_table(cells)
-    return np.asarray(getattr(estimator, method)(table, *arguments))
+    return np.asarray(getattr(estimator, method)(table))
 
 
 def target_columns(y: Table, n_rows: int) -> Array:
@@ -192,15 +222,17 @@ def target_columns(y: Table, n_rows: int) -> Array:
 
 
 def target_name(y: Table, output: int = 0) -> str:
+    if series_name := getattr(y, "name", None):
+        return str(series_name)
     names = getattr(y, "columns", None)
-    return str(
-        getattr(y, "name", None) or ("target" if names is None else names[output])
-    )
+    return "target" if names is None else str(names[output])
 
 
-def is_measurement(y: Array) -> bool:
-    """Whether values, which no model has called classes, are too fine to be classes."""
-    if y.dtype.kind not in "fiu":
+def is_continuous(estimator: Estimator, y: Array) -> bool:
+    """Whether `y` holds measurements, not classes. For a clusterer, this is a guess."""
+    if is_regressor(estimator):
+        return True
+    if is_classifier(estimator) or y.dtype.kind not in "fiu":
         return False
     return bool((y % 1).any() or len(np.unique(y)) > _MAX_CLASSES)
 

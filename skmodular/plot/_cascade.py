@@ -1,10 +1,11 @@
 """How a cascade grew, and how it is wired."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -13,10 +14,29 @@ from sklearn.base import is_classifier
 from .._engine import FEATURES, READOUT
 from .._utils import Array
 from ..cascade import CascadeCorrelationClassifier, CascadeCorrelationRegressor
-from ._base import BLUE, GRAY, ORANGE, Display, encoded_names, legend, picture, require
+from ._base import (
+    BLUE,
+    GRAY,
+    ORANGE,
+    Display,
+    Style,
+    encoded_names,
+    legend,
+    picture,
+    require,
+)
 
-_KINDS = CascadeCorrelationRegressor, CascadeCorrelationClassifier
-_MAX_TICKS, _MAX_INPUTS = 40, 30
+_Cascade = CascadeCorrelationRegressor | CascadeCorrelationClassifier
+
+_MAX_TICKS = 40
+_MAX_INPUTS = 30
+_INCHES_PER_WIRE = 0.28
+_LABEL_INCHES = 1.5
+_LEGEND_INCHES = 1.5
+# Half the side of the largest square, where wires are one apart.
+_MAX_HALF_SIDE = 0.4
+# Keeps a column of zero weights from dividing by zero.
+_TINY = 1e-300
 
 
 @picture
@@ -44,7 +64,7 @@ class CascadeGrowthDisplay(Display):
     n_hidden_units: int
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
+    def from_estimator(cls, estimator: _Cascade, *, ax: Axes | None = None) -> Self:
         """Draw a fitted cascade's learning curve.
 
         Parameters
@@ -56,23 +76,26 @@ class CascadeGrowthDisplay(Display):
         -------
         CascadeGrowthDisplay
         """
-        require(estimator, *_KINDS)
-        names = ["training: unexplained variance", "held out: unexplained variance"]
+        require(estimator, CascadeCorrelationRegressor, CascadeCorrelationClassifier)
         if is_classifier(estimator):
-            names = ["training: cross-entropy", "held out: Brier score"]
-        curves = zip(
-            names, [estimator.loss_curve_, estimator.validation_curve_], strict=True
-        )
+            curves = {
+                "training: cross-entropy": estimator.loss_curve_,
+                "held out: Brier score": estimator.validation_curve_,
+            }
+        else:
+            curves = {
+                "training: unexplained variance": estimator.loss_curve_,
+                "held out: unexplained variance": estimator.validation_curve_,
+            }
         return cls(
-            curves={name: curve for name, curve in curves if curve},
+            curves={name: curve for name, curve in curves.items() if curve},
             n_hidden_units=estimator.n_hidden_units_,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        for (name, curve), color, line in zip(
-            self.curves.items(), [BLUE, ORANGE], ["-", "--"], strict=False
-        ):
-            ax.plot(curve, line, color=color, marker=".", label=name)
+        styles = [(BLUE, "-"), (ORANGE, "--")]
+        for name, (color, line) in zip(self.curves, styles, strict=False):
+            ax.plot(self.curves[name], line, color=color, marker=".", label=name)
         kept = f"kept: {self.n_hidden_units}"
         ax.axvline(self.n_hidden_units, color=GRAY, linestyle=":", label=kept)
         ax.set(xlabel="hidden units", ylabel="cost", yscale="log")
@@ -112,7 +135,7 @@ class CascadeWiringDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: _Cascade,
         *,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
@@ -130,69 +153,92 @@ class CascadeWiringDisplay(Display):
         -------
         CascadeWiringDisplay
         """
-        require(estimator, *_KINDS)
+        require(estimator, CascadeCorrelationRegressor, CascadeCorrelationClassifier)
         inputs = encoded_names(estimator, feature_names)
-        hidden, readout = (
-            estimator.network_.to_graph().weights_of(role)["coef"]
-            for role in (FEATURES, READOUT)
-        )
-        hidden = np.where(
-            np.tri(len(hidden), len(readout), len(inputs) - 1), hidden, np.nan
-        )
+        graph = estimator.network_.to_graph()
+        hidden = graph.weights_of(FEATURES)["coef"]
+        readout = graph.weights_of(READOUT)["coef"]
+        # A unit reads only the inputs and the units before it.
+        is_link = np.tri(len(hidden), len(readout), k=len(inputs) - 1)
+        weights = np.hstack([np.where(is_link, hidden, np.nan).T, readout])
+
         units = [f"unit {i + 1}" for i in range(len(hidden))]
         if is_classifier(estimator):
             outputs = [f"class {label}" for label in estimator.classes_]
         else:
             outputs = [f"output {i + 1}" for i in range(readout.shape[1])]
-        weights, sources = np.hstack([hidden.T, readout]), np.array(inputs + units)
+
         strength = np.abs(_shares(weights)[: len(inputs)]).sum(axis=1)
         left_out = np.argsort(-strength, kind="stable")[_MAX_INPUTS:]
         return cls(
             weights=np.delete(weights, left_out, axis=0),
-            sources=np.delete(sources, left_out).tolist(),
+            sources=np.delete(np.array(inputs + units), left_out).tolist(),
             targets=units + outputs,
         ).plot(ax)
 
     def _size(self) -> tuple[float, float]:
-        height, width = np.clip(1.5 + 0.28 * np.array(self.weights.shape), 3.5, 9)
-        return width + 1.5, height
+        inches = _LABEL_INCHES + _INCHES_PER_WIRE * np.array(self.weights.shape)
+        height, width = np.clip(inches, min=3.5, max=9)
+        return width + _LEGEND_INCHES, height
 
     def _draw(self, ax: Axes) -> None:
         is_link = ~np.isnan(self.weights)
-        (n_rows, n_columns), heights = is_link.shape, is_link.sum(axis=0)
-        firsts = is_link.argmax(axis=1)
-        is_unit = heights < n_rows
-        wire: Any = {"color": "0.8", "linewidth": 0.8, "zorder": 0}
-        ax.hlines(range(n_rows), firsts - 1, n_columns - 0.5, **wire)
-        ax.vlines(range(n_columns), -0.5, heights, **wire)
-        rows, columns = np.nonzero(is_link)
-        shares = _shares(self.weights)
-        sides = 0.4 * np.sqrt(np.abs(shares[is_link]))
-        corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
-        squares = np.c_[columns, rows][:, None] + sides[:, None, None] * corners
-        fill = np.where(shares[is_link] > 0, BLUE, ORANGE)
-        ax.add_collection(PolyCollection(squares, facecolors=fill))
-        size = min(70, (200 / max(is_link.shape)) ** 2)
-        nodes = np.where(is_unit, "white", "black")
-        ax.scatter(range(n_columns), heights, size, nodes, edgecolors="black")
-        for axis, names in (ax.xaxis, self.targets), (ax.yaxis, self.sources):
-            ticks = range(len(names))[::-1][:: 1 + len(names) // _MAX_TICKS]
-            axis.set_ticks(ticks, [names[i] for i in ticks], size="small")
+        _draw_wires(ax, is_link)
+        _draw_weights(ax, _shares(self.weights), is_link)
+        _draw_nodes(ax, is_link)
+        _name_ticks(ax.xaxis, self.targets)
+        _name_ticks(ax.yaxis, self.sources)
         ax.tick_params(axis="x", labelrotation=90)
-        ax.set(
-            xlim=(-1, n_columns),
-            ylim=(-0.7, n_rows + 0.7),
-            aspect="equal",
-            frame_on=False,
-        )
-        keys = [("positive", "s", BLUE), ("negative", "s", ORANGE)]
-        keys += [("hidden unit", "o", "white"), ("output", "o", "black")]
+        n_rows, n_columns = is_link.shape
+        ax.set(xlim=(-1, n_columns), ylim=(-0.7, n_rows + 0.7))
+        ax.set(aspect="equal", frame_on=False)
         handles = [
-            Line2D([], [], ls="", marker=shape, mfc=color, mec="black", label=name)
-            for name, shape, color in keys
+            _legend_entry("positive", "s", BLUE),
+            _legend_entry("negative", "s", ORANGE),
+            _legend_entry("hidden unit", "o", "white"),
+            _legend_entry("output", "o", "black"),
         ]
-        legend(ax, handles=handles)
+        legend(ax, handles)
 
 
 def _shares(weights: Array) -> Array:
-    return weights / (np.nanmax(np.abs(weights), axis=0) + 1e-300)
+    """Each weight as a share of the largest in its column."""
+    return weights / (np.nanmax(np.abs(weights), axis=0) + _TINY)
+
+
+def _draw_wires(ax: Axes, is_link: Array) -> None:
+    n_rows, n_columns = is_link.shape
+    first_targets = is_link.argmax(axis=1)
+    n_sources = is_link.sum(axis=0)
+    style: Style = {"color": "0.8", "linewidth": 0.8, "zorder": 0}
+    ax.hlines(range(n_rows), first_targets - 1, n_columns - 0.5, **style)
+    ax.vlines(range(n_columns), -0.5, n_sources, **style)
+
+
+def _draw_weights(ax: Axes, shares: Array, is_link: Array) -> None:
+    rows, columns = np.nonzero(is_link)
+    half_sides = _MAX_HALF_SIDE * np.sqrt(np.abs(shares[is_link]))
+    corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+    squares = np.c_[columns, rows][:, None] + half_sides[:, None, None] * corners
+    fill = np.where(shares[is_link] > 0, BLUE, ORANGE)
+    ax.add_collection(PolyCollection(squares, facecolors=fill))
+
+
+def _draw_nodes(ax: Axes, is_link: Array) -> None:
+    """A circle at the top of each column. Only an output reads every row."""
+    n_rows, n_columns = is_link.shape
+    n_sources = is_link.sum(axis=0)
+    area = min(70, (200 / max(n_rows, n_columns)) ** 2)
+    fill = np.where(n_sources < n_rows, "white", "black")
+    ax.scatter(range(n_columns), n_sources, s=area, c=fill, edgecolors="black")
+
+
+def _name_ticks(axis: Axis, names: list[str]) -> None:
+    """Count back from the last name, so that thinning never drops it."""
+    stride = 1 + len(names) // _MAX_TICKS
+    ticks = range(len(names))[::-stride]
+    axis.set_ticks(ticks, [names[i] for i in ticks], size="small")
+
+
+def _legend_entry(name: str, shape: str, color: str) -> Line2D:
+    return Line2D([], [], ls="", marker=shape, mfc=color, mec="black", label=name)

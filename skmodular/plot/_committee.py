@@ -1,6 +1,6 @@
 """Who contributes to a committee."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +10,10 @@ from sklearn.base import is_classifier
 from .._utils import Array
 from ..committee import CommitteeClassifier, CommitteeRegressor
 from ._base import BLUE, Display, picture, require
+
+_INCHES_PER_BAR = 0.45
+# The axis runs to this multiple of the longest bar, to leave room for its score.
+_AXIS_REACH = 1.6
 
 
 @picture
@@ -38,7 +42,12 @@ class CommitteeDisplay(Display):
     score_name: str
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
+    def from_estimator(
+        cls,
+        estimator: CommitteeRegressor | CommitteeClassifier,
+        *,
+        ax: Axes | None = None,
+    ) -> Self:
         """Draw a fitted committee's members.
 
         Parameters
@@ -59,14 +68,12 @@ class CommitteeDisplay(Display):
         ).plot(ax)
 
     def _size(self) -> tuple[float, float]:
-        return 6.4, 1.2 + 0.45 * len(self.names)
+        return 6.4, 1.2 + _INCHES_PER_BAR * len(self.names)
 
     def _draw(self, ax: Axes) -> None:
         order = np.argsort(self.weights, kind="stable")
         bars = ax.barh([self.names[j] for j in order], self.weights[order], color=BLUE)
-        notes = [
-            f"{self.score_name} alone: {score:.3f}" for score in self.scores[order]
-        ]
+        notes = [f"{self.score_name} alone: {self.scores[j]:.3f}" for j in order]
         ax.bar_label(bars, notes, padding=5, size="small")
-        ax.set(xlabel="weight", xlim=(0, 1.6 * self.weights.max()))
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.set(xlabel="weight", xlim=(0, _AXIS_REACH * self.weights.max()))
+        ax.xaxis.set_major_formatter(PercentFormatter(xmax=1))

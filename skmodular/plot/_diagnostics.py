@@ -1,6 +1,6 @@
-"""Checks of a mixture: how well its experts part, how well it fits, and its size."""
+"""Checks of a mixture: how distinct its experts are, how well it fits, and its size."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,10 +9,14 @@ from scipy.special import ndtr, ndtri
 
 from .._utils import Array, Table
 from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier
-from ._base import BLUE, GRAY, Display, colors, legend, picture, require
+from ._base import BLUE, GRAY, Display, Mixture, colors, legend, picture, require
 
 # Smaller responsibilities are left out, since nearly every row has some.
 _NEGLIGIBLE = 1e-4
+# A probability plot of many rows draws those nearest to these normal scores, which
+# thins the middle and keeps the tails.
+_NORMAL_SCORES = np.linspace(-5, 5, 2000)
+_CRITERION_STYLES = {"bic": "o-", "aic": "s--", "icl": "^:"}
 
 
 @picture
@@ -40,7 +44,7 @@ class ResponsibilityDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Mixture,
         X: Table,
         y: Table,
         *,
@@ -68,25 +72,19 @@ class ResponsibilityDisplay(Display):
         return cls(responsibilities=shares).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        experts = range(self.responsibilities.shape[1])
-        kept = [
-            np.minimum(own[own > _NEGLIGIBLE], 1) for own in self.responsibilities.T
-        ]
-        ax.hist(
-            kept,
-            10,
-            range=(0, 1),
-            color=list(colors(experts)),
-            label=[f"expert {k}" for k in experts],
-        )
-        ax.set_yscale("function", functions=(lambda n: np.sqrt(np.abs(n)), np.square))
-        ax.set(
-            xlabel="responsibility",
-            ylabel="rows, on a square-root scale",
-            xlim=(0, 1),
-            ylim=(0, None),
-        )
+        by_expert = self.responsibilities.T
+        kept = [np.minimum(shares[shares > _NEGLIGIBLE], 1) for shares in by_expert]
+        experts = range(len(by_expert))
+        names = [f"expert {k}" for k in experts]
+        ax.hist(kept, bins=10, range=(0, 1), color=list(colors(experts)), label=names)
+        ax.set_yscale("function", functions=(_root_of_magnitude, np.square))
+        ax.set(xlabel="responsibility", ylabel="rows, on a square-root scale")
+        ax.set(xlim=(0, 1), ylim=(0, None))
         legend(ax)
+
+
+def _root_of_magnitude(counts: Array) -> Array:
+    return np.sqrt(np.abs(counts))
 
 
 @picture
@@ -114,7 +112,7 @@ class QuantileResidualDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: MixtureOfExperts,
         X: Table,
         y: Table,
         *,
@@ -143,14 +141,12 @@ class QuantileResidualDisplay(Display):
 
     def _draw(self, ax: Axes) -> None:
         n_rows = len(self.residuals)
-        # Of many rows, evenly spaced scores keep the tails.
-        ranks = np.unique(
-            np.rint(ndtr(np.linspace(-5, 5, 2000)) * (n_rows - 1))
-        ).astype(int)
+        ranks = np.rint(ndtr(_NORMAL_SCORES) * (n_rows - 1))
+        ranks = np.unique(ranks).astype(int)
+        expected = ndtri((ranks + 0.5) / n_rows)
+        observed = np.sort(self.residuals)[ranks]
         ax.axline((0, 0), slope=1, color=GRAY, linewidth=1)
-        ax.scatter(
-            ndtri((ranks + 0.5) / n_rows), np.sort(self.residuals)[ranks], 10, BLUE
-        )
+        ax.scatter(expected, observed, s=10, c=BLUE)
         ax.set(xlabel="normal quantile", ylabel="quantile residual")
 
 
@@ -181,7 +177,7 @@ class SelectionDisplay(Display):
     n_experts: int
 
     @classmethod
-    def from_estimator(cls, estimator: Any, *, ax: Axes | None = None) -> Self:
+    def from_estimator(cls, estimator: Mixture, *, ax: Axes | None = None) -> Self:
         """Draw how a mixture that EM has fitted chose its size.
 
         Parameters
@@ -196,29 +192,20 @@ class SelectionDisplay(Display):
         require(estimator, MixtureOfExperts, MixtureOfExpertsClassifier)
         if not hasattr(estimator, "selection_"):
             raise ValueError("This mixture compared no sizes. Fit it with solver='em'.")
-        return cls(selection=estimator.selection_, n_experts=estimator.n_experts_).plot(
-            ax
-        )
+        display = cls(selection=estimator.selection_, n_experts=estimator.n_experts_)
+        return display.plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        sizes, is_out = self.selection["n_experts"], self.selection["is_degenerate"]
-        for k, (name, style) in enumerate(
-            [("bic", "o-"), ("aic", "s--"), ("icl", "^:")]
-        ):
-            ax.plot(
-                sizes, self.selection[name], style, color=colors(k), label=name.upper()
-            )
-        if is_out.any():
-            ax.plot(
-                sizes[is_out],
-                self.selection["bic"][is_out],
-                "kx",
-                markersize=11,
-                label="degenerate",
-            )
-        ax.axvline(
-            self.n_experts, color=GRAY, linewidth=1, label=f"chosen: {self.n_experts}"
-        )
+        sizes = self.selection["n_experts"]
+        for k, (name, style) in enumerate(_CRITERION_STYLES.items()):
+            criterion = self.selection[name]
+            ax.plot(sizes, criterion, style, color=colors(k), label=name.upper())
+        is_degenerate = self.selection["is_degenerate"]
+        if is_degenerate.any():
+            bic = self.selection["bic"][is_degenerate]
+            ax.plot(sizes[is_degenerate], bic, "kx", markersize=11, label="degenerate")
+        chosen = f"chosen: {self.n_experts}"
+        ax.axvline(self.n_experts, color=GRAY, linewidth=1, label=chosen)
         ax.set(xlabel="experts", ylabel="criterion")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         legend(ax)

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import zip_longest
+from math import ceil, sqrt
 from typing import Any, Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colorbar import Colorbar
 from matplotlib.patches import Patch
-from sklearn.base import is_classifier, is_regressor
+from sklearn.base import is_classifier
 
 from .._data import derived
 from .._engine import FEATURES
@@ -18,11 +20,13 @@ from ..hybrid import CounterpropagationClassifier, CounterpropagationRegressor
 from ..kohonen import Grid, KohonenMap
 from ._base import (
     Display,
+    Features,
+    Levels,
     check_index,
     chosen_columns,
     colors,
     column_names,
-    is_measurement,
+    is_continuous,
     label_values,
     legend,
     picture,
@@ -31,10 +35,18 @@ from ._base import (
     target_columns,
     target_name,
 )
-from ._overlay import draw_overlay, notes_of, segments_of
+from ._overlay import Map, Segments, draw_overlay, notes_of, segments_of
 
 _MAX_PLANES = 36
-_MAX_LETTERED, _MAX_UNLETTERED = 900, 7  # cells, and classes
+_PLANE_WIDTH = 2.6  # inches
+_PLANE_HEIGHT = 1.9
+_CLASS_OPACITY = 0.75
+# More classes than this are hard to tell apart by colour, so each cell names its own.
+_MAX_CLASSES_BY_COLOR = 7
+_MAX_NAMED_CELLS = 900
+_MAX_NAME_LENGTH = 3
+# A map that is wider than this many times its height is stretched to that shape.
+_MAX_ASPECT = 3
 
 
 @picture
@@ -69,11 +81,11 @@ class UMatrixDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Map,
         X: Table = None,
         *,
-        row_labels: Any = None,
-        segments: Any = None,
+        row_labels: Table = None,
+        segments: Segments = None,
         ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted map's U-matrix.
@@ -101,12 +113,14 @@ class UMatrixDisplay(Display):
             distances = grid.neighbor_distances(_encoded_centers(estimator))
         if X is None and row_labels is not None:
             raise ValueError("row_labels name the rows of X. Give X too.")
-        notes = (
-            () if X is None else notes_of(_winners(estimator, X), row_labels, len(grid))
-        )
-        segments = segments_of(estimator, segments, len(grid))
+        notes: Sequence[str] = ()
+        if X is not None:
+            notes = notes_of(_winners(estimator, X), row_labels, len(grid))
         return cls(
-            cells=_cells(grid), distances=distances, segments=segments, notes=notes
+            cells=_cells(grid),
+            distances=distances,
+            segments=segments_of(estimator, segments, len(grid)),
+            notes=notes,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
@@ -151,16 +165,16 @@ class ComponentPlanesDisplay(Display):
     cells: Array
     values: Array
     feature_names: list[str]
-    levels: Sequence[Any] = ()
+    levels: Sequence[Levels] = ()
     segments: Array | None = None
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Map,
         *,
-        features: Any = None,
-        segments: Any = None,
+        features: Features = None,
+        segments: Segments = None,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
     ) -> Self:
@@ -183,10 +197,11 @@ class ComponentPlanesDisplay(Display):
         -------
         ComponentPlanesDisplay
         """
-        grid, names = _grid_of(estimator), column_names(estimator, feature_names)
+        grid = _grid_of(estimator)
+        names = column_names(estimator, feature_names)
         if features is None:
-            features = np.linspace(0, len(names) - 1, min(len(names), _MAX_PLANES))
-            features = features.round().astype(int)
+            n_planes = min(len(names), _MAX_PLANES)
+            features = np.linspace(0, len(names) - 1, n_planes).round().astype(int)
         columns = chosen_columns(features, names, "features")
         if not 0 < len(columns) <= _MAX_PLANES:
             raise ValueError(f"features must name from 1 to {_MAX_PLANES} columns.")
@@ -202,31 +217,35 @@ class ComponentPlanesDisplay(Display):
 
     @property
     def _layout(self) -> tuple[int, int]:
-        n_columns = int(np.ceil(np.sqrt(len(self.feature_names))))
-        return -(-len(self.feature_names) // n_columns), n_columns
+        """The numbers of rows and of columns of planes."""
+        n_planes = len(self.feature_names)
+        n_columns = ceil(sqrt(n_planes))
+        return ceil(n_planes / n_columns), n_columns
 
     def _size(self) -> tuple[float, float]:
-        return 0.6 + 2.6 * self._layout[1], 0.4 + 1.9 * self._layout[0]
+        n_rows, n_columns = self._layout
+        return 0.6 + _PLANE_WIDTH * n_columns, 0.4 + _PLANE_HEIGHT * n_rows
 
-    def _draw(self, ax: Any) -> None:
-        self.axes_ = [ax]
-        if len(self.feature_names) > 1:
-            ax.set_axis_off()
-            if ax.get_subplotspec() is None:
-                raise ValueError(
-                    "ax must be a subplot, to be divided among the planes."
-                )
-            places = ax.get_subplotspec().subgridspec(*self._layout)
-            self.axes_ = [
-                ax.figure.add_subplot(places[i]) for i in range(len(self.feature_names))
-            ]
-        for plane, values, name, levels in zip_longest(
-            self.axes_, self.values.T, self.feature_names, self.levels
-        ):
-            bar = _shade(plane, self.cells, values, "viridis", "")
+    def _draw(self, ax: Axes) -> None:
+        self.axes_ = self._divide(ax)
+        planes = zip_longest(self.axes_, self.values.T, self.feature_names, self.levels)
+        for plane, values, name, levels in planes:
+            colorbar = _shade(plane, self.cells, values, "viridis", label="")
             draw_overlay(plane, self.cells, self.segments)
-            label_values(bar.ax.yaxis, levels)
+            label_values(colorbar.ax.yaxis, levels)
             plane.set_title(name, size="medium")
+
+    def _divide(self, ax: Axes) -> list[Axes]:
+        """Axes for each plane, in the space of `ax`."""
+        n_planes = len(self.feature_names)
+        if n_planes <= 1:
+            return [ax]
+        ax.set_axis_off()
+        space = ax.get_subplotspec()
+        if space is None:
+            raise ValueError("ax must be a subplot, to be divided among the planes.")
+        places = space.subgridspec(*self._layout)
+        return [ax.figure.add_subplot(places[i]) for i in range(n_planes)]
 
 
 @picture
@@ -267,12 +286,12 @@ class ClassMapDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Map,
         X: Table = None,
         y: Table = None,
         *,
         output: int = 0,
-        segments: Any = None,
+        segments: Segments = None,
         ax: Axes | None = None,
     ) -> Self:
         """Draw what a fitted map's units stand for.
@@ -295,29 +314,19 @@ class ClassMapDisplay(Display):
         -------
         ClassMapDisplay
         """
-        grid, classes, label = _grid_of(estimator), None, "prediction"
+        grid = _grid_of(estimator)
         if X is not None and y is not None:
-            winners, label = _winners(estimator, X), target_name(y, output)
-            targets = target_columns(y, len(winners))
-            check_index(output, "output", targets.shape[1])
-            is_class = is_classifier(estimator) or not (
-                is_regressor(estimator) or is_measurement(targets[:, output])
-            )
-            classes, outputs = _unit_means(
-                winners, targets[:, output], is_class, len(grid)
-            )
+            classes, outputs = _observed_outputs(estimator, X, y, output, len(grid))
+            label = target_name(y, output)
         elif isinstance(estimator, KohonenMap) or X is not None or y is not None:
             raise ValueError("Give X and y, to label the units with.")
-        elif is_classifier(estimator):
-            classes, outputs = estimator.classes_, estimator.outputs_
         else:
-            check_index(output, "output", estimator.n_outputs_)
-            outputs = estimator.outputs_.reshape(len(grid), -1)[:, output]
-        names = None if classes is None else list(map(str, classes))
+            classes, outputs = _fitted_outputs(estimator, output, len(grid))
+            label = "prediction"
         return cls(
             cells=_cells(grid),
             outputs=outputs,
-            names=names,
+            names=None if classes is None else list(map(str, classes)),
             label=label,
             segments=segments_of(estimator, segments, len(grid)),
         ).plot(ax)
@@ -326,54 +335,75 @@ class ClassMapDisplay(Display):
         draw_overlay(ax, self.cells, self.segments)
         if self.names is None:
             _shade(ax, self.cells, self.outputs, "viridis", self.label)
-            return
-        winners, shares = self.outputs.argmax(axis=1), self.outputs.max(axis=1)
-        fill = colors(winners)
-        fill[:, 3] = 0.75 * shares
+        else:
+            self._draw_classes(ax, self.names)
+
+    def _draw_classes(self, ax: Axes, names: list[str]) -> None:
+        fill = colors(self.outputs.argmax(axis=1))
+        fill[:, -1] = _CLASS_OPACITY * self.outputs.max(axis=1)
         _tile(ax, self.cells, facecolors=fill, edgecolors="0.85")
-        palette, names = colors(range(len(self.names))), self.names
-        if len(names) > _MAX_UNLETTERED and len(self.cells) <= _MAX_LETTERED:
-            # Each cell then says its class, by number if the names are long.
+        if len(names) > _MAX_CLASSES_BY_COLOR and len(self.cells) <= _MAX_NAMED_CELLS:
             marks = names
-            if max(map(len, names)) > 3:
+            if max(map(len, names)) > _MAX_NAME_LENGTH:
                 marks = [str(k) for k in range(len(names))]
                 names = [f"{k}: {name}" for k, name in enumerate(names)]
-            size = min(10, 130 / np.sqrt(len(self.cells)))
-            for unit in np.flatnonzero(shares):
-                x, y = self.cells[unit].mean(axis=0)
-                ax.text(x, y, marks[winners[unit]], ha="center", va="center", size=size)
-        patches = zip(palette, names, strict=True)
-        legend(
-            ax, [Patch(color=color, alpha=0.75, label=name) for color, name in patches]
-        )
+            self._mark_cells(ax, marks)
+        handles = [
+            Patch(color=colors(k), alpha=_CLASS_OPACITY, label=name)
+            for k, name in enumerate(names)
+        ]
+        legend(ax, handles)
+
+    def _mark_cells(self, ax: Axes, marks: list[str]) -> None:
+        """Write the mark of its commonest class in each cell that has rows."""
+        size = min(10, 130 / np.sqrt(len(self.cells)))
+        for unit in np.flatnonzero(self.outputs.max(axis=1)):
+            x, y = self.cells[unit].mean(axis=0)
+            mark = marks[self.outputs[unit].argmax()]
+            ax.text(x, y, mark, ha="center", va="center", size=size)
 
 
-def _winners(estimator: Any, X: Table) -> Array:
+def _winners(estimator: Map, X: Table) -> Array:
     if isinstance(estimator, KohonenMap):
         return estimator.predict(X)
-    rows = read_cells(estimator, X)
-    rows = derived(estimator.encoder_.encode, rows, width=estimator.encoder_.width)
-    return nearest(rows, _encoded_centers(estimator))
+    encoder = estimator.encoder_
+    encoded = derived(encoder.encode, read_cells(estimator, X), width=encoder.width)
+    return nearest(encoded, _encoded_centers(estimator))
 
 
-def _encoded_centers(estimator: Any) -> Array:
+def _encoded_centers(estimator: Map) -> Array:
     return estimator.network_.to_graph().weights_of(FEATURES)["centers"]
 
 
-def _unit_means(
-    winners: Array, y: Array, is_class: bool, n_units: int
+def _fitted_outputs(
+    estimator: Map, output: int, n_units: int
 ) -> tuple[Array | None, Array]:
-    """The classes and their shares of each unit, or else None and its mean."""
+    """The classes and their shares of each unit, or else None and its prediction."""
+    if is_classifier(estimator):
+        return estimator.classes_, estimator.outputs_
+    check_index(output, "output", estimator.n_outputs_)
+    return None, estimator.outputs_.reshape(n_units, -1)[:, output]
+
+
+def _observed_outputs(
+    estimator: Map, X: Table, y: Table, output: int, n_units: int
+) -> tuple[Array | None, Array]:
+    """The classes and their shares of each unit's rows, or else None and their mean."""
+    winners = _winners(estimator, X)
+    targets = target_columns(y, len(winners))
+    check_index(output, "output", targets.shape[1])
+    target = targets[:, output]
     counts = np.bincount(winners, minlength=n_units)
-    if not is_class:
-        return None, np.bincount(winners, y, n_units) / np.where(counts, counts, np.nan)
-    classes, places = np.unique(y, return_inverse=True)
+    if is_continuous(estimator, target):
+        totals = np.bincount(winners, weights=target, minlength=n_units)
+        return None, totals / np.where(counts, counts, np.nan)
+    classes, codes = np.unique(target, return_inverse=True)
     shares = np.zeros((n_units, len(classes)))
-    np.add.at(shares, (winners, places), 1 / counts[winners])
+    np.add.at(shares, (winners, codes), 1 / counts[winners])
     return classes, shares
 
 
-def _grid_of(estimator: Any) -> Grid:
+def _grid_of(estimator: Map) -> Grid:
     require(
         estimator, KohonenMap, CounterpropagationClassifier, CounterpropagationRegressor
     )
@@ -386,7 +416,10 @@ def _grid_of(estimator: Any) -> Grid:
 
 
 def _cells(grid: Grid) -> Array:
-    n_corners, radius = (6, 3**-0.5) if grid.is_hexagonal else (4, 2**-0.5)
+    """The corners of each unit's hexagon or square."""
+    n_corners = 6 if grid.is_hexagonal else 4
+    # The distance to a corner, where neighbouring centres are one apart.
+    radius = 3**-0.5 if grid.is_hexagonal else 2**-0.5
     angles = np.pi / n_corners * np.arange(1, 2 * n_corners, 2)
     return grid.positions[:, None] + radius * np.c_[np.cos(angles), np.sin(angles)]
 
@@ -394,14 +427,18 @@ def _cells(grid: Grid) -> Array:
 def _tile(ax: Axes, cells: Array, **style: Any) -> PolyCollection:
     tiles = PolyCollection(list(cells), linewidths=0.5, **style)
     ax.add_collection(tiles)
-    (left, top), (right, bottom) = cells.min(axis=(0, 1)), cells.max(axis=(0, 1))
+    left, top = cells.min(axis=(0, 1))
+    right, bottom = cells.max(axis=(0, 1))
     # A chain is stretched, to leave height for its colour bar.
-    aspect = max(1, (right - left) / (bottom - top) / 3)
+    aspect = max(1, (right - left) / (bottom - top) / _MAX_ASPECT)
     ax.set(xlim=(left, right), ylim=(bottom, top), aspect=aspect)
     ax.set_axis_off()
     return tiles
 
 
-def _shade(ax: Axes, cells: Array, values: Array, colormap: str, label: str) -> Any:
+def _shade(
+    ax: Axes, cells: Array, values: Array, colormap: str, label: str
+) -> Colorbar:
     tiles = _tile(ax, cells, array=values, cmap=colormap, edgecolors="face")
-    return ax.figure.colorbar(tiles, cax=ax.inset_axes((1.04, 0, 0.05, 1)), label=label)
+    beside = ax.inset_axes((1.04, 0, 0.05, 1))
+    return ax.figure.colorbar(tiles, cax=beside, label=label)

@@ -1,7 +1,7 @@
 """A mixture of experts along one of its columns."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,6 +14,9 @@ from ..modules import Rescale
 from ._base import (
     GRAY,
     Display,
+    Levels,
+    Mixture,
+    Style,
     check_index,
     chosen_columns,
     colors,
@@ -31,34 +34,44 @@ from ._base import (
 from ._plane import frame
 
 _N_STEPS = 300
-_MAX_NAMED = 7
+_MAX_NAMED_EXPERTS = 7
+# An expert's opacity is this power of its gate, so that a small gate still shows.
+_FADING = 0.7
 
 
-class _Line(NamedTuple):
-    """Rows along one column, the others being at their medians."""
+class _Sweep(NamedTuple):
+    """Rows that vary along one column, the others being at their medians."""
 
-    model: Any
+    model: Mixture
     X: Array
-    y: Any
     column: int
     name: str
 
     @classmethod
-    def of(cls, estimator: Any, X: Table, y: Table, feature: Any, names: Any) -> Self:
-        names = column_names(estimator, names)
+    def of(
+        cls,
+        model: Mixture,
+        cells: Array,
+        feature: int | str,
+        feature_names: Sequence[str] | None,
+    ) -> Self:
+        names = column_names(model, feature_names)
         (column,) = chosen_columns(feature, names, "feature")
-        return cls(estimator, *shown_rows(estimator, X, y), column, names[column])
+        return cls(model, cells, column, names[column])
+
+    @property
+    def observed(self) -> Array:
+        return self.X[:, self.column]
 
     @property
     def steps(self) -> Array:
-        values = self.X[:, self.column]
-        return np.linspace(np.nanmin(values), np.nanmax(values), _N_STEPS)
+        return np.linspace(np.nanmin(self.observed), np.nanmax(self.observed), _N_STEPS)
 
     @property
-    def levels(self) -> list[Any] | None:
+    def levels(self) -> Levels:
         return self.model.encoder_.schema.levels.get(self.column)
 
-    def at(self, values: Array) -> Array:
+    def rows_at(self, values: Array) -> Array:
         rows = np.tile(typical_row(self.model, self.X), (len(values), 1))
         rows[:, self.column] = np.rint(values) if self.levels else values
         return rows
@@ -91,12 +104,12 @@ class GateDisplay(Display):
     steps: Array
     gates: Array
     feature_name: str
-    levels: list[Any] | None = None
+    levels: Levels = None
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Mixture,
         X: Table,
         *,
         feature: int | str = 0,
@@ -120,25 +133,25 @@ class GateDisplay(Display):
         GateDisplay
         """
         require(estimator, MixtureOfExperts, MixtureOfExpertsClassifier)
-        line = _Line.of(estimator, X, None, feature, feature_names)
-        gates = on_cells(estimator, "transform", line.at(line.steps))
+        X, _ = shown_rows(estimator, X, y=None)
+        sweep = _Sweep.of(estimator, X, feature, feature_names)
         return cls(
-            steps=line.steps, gates=gates, feature_name=line.name, levels=line.levels
+            steps=sweep.steps,
+            gates=on_cells(estimator, "transform", sweep.rows_at(sweep.steps)),
+            feature_name=sweep.name,
+            levels=sweep.levels,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
         n_experts = self.gates.shape[1]
         # In the order in which they peak, so that the bands read from left to right.
         order = np.argsort(self.steps @ self.gates / self.gates.sum(axis=0))
-        names = [f"expert {k}" for k in order] if n_experts <= _MAX_NAMED else []
-        style: Any = {"colors": colors(order), "edgecolor": "white", "linewidth": 0.5}
+        has_legend = n_experts <= _MAX_NAMED_EXPERTS
+        names = [f"expert {k}" for k in order] if has_legend else []
+        style: Style = {"colors": colors(order), "edgecolor": "white", "linewidth": 0.5}
         ax.stackplot(self.steps, self.gates.T[order], labels=names, **style)
-        ax.set(
-            xlabel=self.feature_name,
-            ylabel="gate",
-            ylim=(0, 1),
-            xlim=self.steps[[0, -1]],
-        )
+        ax.set(xlabel=self.feature_name, ylabel="gate")
+        ax.set(xlim=self.steps[[0, -1]], ylim=(0, 1))
         label_values(ax.xaxis, self.levels)
         legend(ax)
 
@@ -185,7 +198,7 @@ class ExpertDisplay(Display):
     points: Array
     owners: Array | None = None
     labels: list[str]
-    levels: list[Any] | None = None
+    levels: Levels = None
 
     @classmethod
     def from_estimator(
@@ -229,74 +242,89 @@ class ExpertDisplay(Display):
         check_index(output, "output", estimator.n_outputs_)
         if not 0 < coverage < 1:
             raise ValueError(f"coverage must lie between 0 and 1. Got {coverage}.")
-        owners = estimator.responsibilities(
-            X, y, groups=groups, exposure=exposure
-        ).argmax(axis=1)
-        target, n_outputs = target_name(y, output), estimator.n_outputs_
-        if exposure is not None:
-            y, target = np.ravel(y) / np.asarray(exposure), f"{target} per exposure"
-        line, typical = _Line.of(estimator, X, y, feature, feature_names), {}
-        if exposure is not None:
-            typical = {"exposure": np.median(exposure)}
-        model, rows, values = line.model, line.at(line.steps), line.X[:, line.column]
+        shares = estimator.responsibilities(X, y, groups=groups, exposure=exposure)
+        owners = shares[shown_positions(len(shares))].argmax(axis=1)
 
-        def pick(targets: Array) -> Array:
-            return targets.reshape(len(targets), n_outputs, -1)[:, output].squeeze()
+        y_label = target_name(y, output)
+        if exposure is not None:
+            y = np.ravel(y) / np.asarray(exposure)
+            y_label += " per exposure"
+        X, y = shown_rows(estimator, X, y)
+        if X.shape[1] > 1:
+            y_label += ", other columns at their medians"
 
-        graph = model.network_.to_graph()
-        experts = graph.evaluate(graph.origin(graph.output, (Rescale,)).inputs[1], rows)
-        experts = experts.reshape(_N_STEPS, -1, n_outputs)
-        residuals = pick(line.y) - pick(on_cells(model, "predict", line.X))
-        levels = 0.5 + np.r_[-0.5, 0.5] * coverage
-        band = model.predict_quantiles(
-            model.encoder_.schema.to_table(rows), levels, **typical
-        )
-        if graph.output in graph.weights:
-            experts = Scaling(**graph.weights[graph.output]).undo(experts)
+        sweep = _Sweep.of(estimator, X, feature, feature_names)
+        rows = sweep.rows_at(sweep.steps)
         return cls(
-            steps=line.steps,
-            mean=pick(on_cells(model, "predict", rows)),
-            experts=experts[..., output],
-            owners=owners[shown_positions(len(owners))],
-            gates=on_cells(model, "transform", rows),
-            band=pick(band) / typical.get("exposure", 1),
+            steps=sweep.steps,
+            mean=_mean(estimator, rows, output),
+            experts=_expert_means(estimator, rows, output),
+            gates=on_cells(estimator, "transform", rows),
+            band=_band(estimator, rows, output, coverage, exposure),
             coverage=coverage,
-            levels=line.levels,
-            points=np.c_[
-                values, pick(on_cells(model, "predict", line.at(values))) + residuals
-            ],
-            labels=[
-                line.name,
-                target + ", other columns at their medians" * (rows.shape[1] > 1),
-            ],
+            points=_partial_residuals(sweep, y, output),
+            owners=owners,
+            labels=[sweep.name, y_label],
+            levels=sweep.levels,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        band = f"{self.coverage:.0%} band"
-        ax.fill_between(self.steps, *self.band.T, color="0.88", label=band)
-        ax.scatter(
-            *self.points.T,
-            9,
-            GRAY if self.owners is None else colors(self.owners),
-            alpha=0.6,
-            linewidths=0,
-        )
-        for k, (expert, gate) in enumerate(
-            zip(self.experts.T, self.gates.T, strict=True)
-        ):
-            path, fading = np.c_[self.steps, expert], colors([k] * (len(gate) - 1))
-            fading[:, 3] = gate[1:] ** 0.7
-            pieces = list(np.stack([path[:-1], path[1:]], axis=1))
-            ax.add_collection(LineCollection(pieces, colors=fading, linewidths=4))
-            if self.gates.shape[1] <= _MAX_NAMED:
-                ax.plot([], color=colors(k), linewidth=4, label=f"expert {k}")
+        band_name = f"{self.coverage:.0%} band"
+        ax.fill_between(self.steps, *self.band.T, color="0.88", label=band_name)
+        fill = GRAY if self.owners is None else colors(self.owners)
+        ax.scatter(*self.points.T, s=9, c=fill, alpha=0.6, linewidths=0)
+        for k in range(self.gates.shape[1]):
+            self._draw_expert(ax, k)
         ax.plot(self.steps, self.mean, color="black", linewidth=1, label="mean")
-        heights = frame(np.r_[self.points[:, 1], self.band.ravel()][:, None])[:, 0]
-        ax.set(
-            xlabel=self.labels[0],
-            ylabel=self.labels[1],
-            xlim=self.steps[[0, -1]],
-            ylim=heights,
-        )
+
+        x_label, y_label = self.labels
+        heights = np.r_[self.points[:, 1], self.band.ravel()]
+        ax.set(xlabel=x_label, ylabel=y_label)
+        ax.set(xlim=self.steps[[0, -1]], ylim=frame(heights))
         label_values(ax.xaxis, self.levels)
         legend(ax)
+
+    def _draw_expert(self, ax: Axes, k: int) -> None:
+        path = np.c_[self.steps, self.experts[:, k]]
+        pieces = list(np.stack([path[:-1], path[1:]], axis=1))
+        fading = colors([k] * len(pieces))
+        fading[:, -1] = self.gates[1:, k] ** _FADING
+        ax.add_collection(LineCollection(pieces, colors=fading, linewidths=4))
+        if self.gates.shape[1] <= _MAX_NAMED_EXPERTS:
+            ax.plot([], color=colors(k), linewidth=4, label=f"expert {k}")
+
+
+def _mean(model: Mixture, rows: Array, output: int) -> Array:
+    return on_cells(model, "predict", rows).reshape(len(rows), -1)[:, output]
+
+
+def _expert_means(model: MixtureOfExperts, rows: Array, output: int) -> Array:
+    """Each expert's prediction, in the scale of the target."""
+    graph = model.network_.to_graph()
+    gated_sum = graph.origin(graph.output, past=(Rescale,))
+    _, experts, *_ = gated_sum.inputs
+    means = graph.evaluate(experts, rows).reshape(len(rows), -1, model.n_outputs_)
+    if graph.output in graph.weights:
+        means = Scaling(**graph.weights[graph.output]).undo(means)
+    return means[..., output]
+
+
+def _band(
+    model: MixtureOfExperts, rows: Array, output: int, coverage: float, exposure: Table
+) -> Array:
+    """The central predictive interval; for counts, as rates at the median exposure."""
+    table = model.encoder_.schema.to_table(rows)
+    quantiles = 0.5 + np.r_[-0.5, 0.5] * coverage
+    if exposure is None:
+        band = model.predict_quantiles(table, quantiles)
+    else:
+        typical = np.median(exposure)
+        band = model.predict_quantiles(table, quantiles, exposure=typical) / typical
+    return band.reshape(len(rows), model.n_outputs_, -1)[:, output]
+
+
+def _partial_residuals(sweep: _Sweep, y: Array, output: int) -> Array:
+    """A point for each row: its residual, added to the mean along the sweep."""
+    residuals = y[:, output] - _mean(sweep.model, sweep.X, output)
+    means = _mean(sweep.model, sweep.rows_at(sweep.observed), output)
+    return np.c_[sweep.observed, means + residuals]

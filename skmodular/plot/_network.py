@@ -1,7 +1,7 @@
 """A graph of modules."""
 
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,14 +10,16 @@ from matplotlib.patches import FancyArrowPatch, Patch
 from matplotlib.path import Path
 
 from .._base import NetworkEstimator
-from .._engine import INPUT, TARGET, Cost
+from .._engine import INPUT, TARGET, Cost, Step
 from ..modules import Network
 from ._base import BLUE, GRAY, GREEN, ORANGE, Display, legend, picture, require
-from ._layers import layout
+from ._layers import Inputs, Place, layout
 
 _FILLS = {"data": GREEN, "trained": BLUE, "fixed": GRAY, "cost": ORANGE}
 _MAX_NODES = 60
-_INCHES = 1.7, 0.62  # for a column and for a row
+_INCHES_PER_COLUMN = 1.7
+_INCHES_PER_ROW = 0.62
+_LEGEND_INCHES = 1.3
 
 
 class Node(NamedTuple):
@@ -52,7 +54,11 @@ class NetworkDisplay(Display):
 
     @classmethod
     def from_estimator(
-        cls, estimator: Any, *, expand: bool = False, ax: Axes | None = None
+        cls,
+        estimator: NetworkEstimator,
+        *,
+        expand: bool = False,
+        ax: Axes | None = None,
     ) -> Self:
         """Draw a fitted estimator's ``network_``, with its scaling and its costs.
 
@@ -98,76 +104,99 @@ class NetworkDisplay(Display):
         return cls(nodes=nodes, output=output).plot(ax)
 
     @property
-    def _inputs(self) -> dict[str, tuple[str, ...]]:
+    def _inputs(self) -> Inputs:
         return {node.name: node.inputs for node in self.nodes}
 
     def _size(self) -> tuple[float, float]:
-        width, height = np.ptp(list(layout(self._inputs)[0].values()), axis=0) + 1
-        return max(4, width * _INCHES[0] + 1.3), max(2, height * _INCHES[1])
+        places, _ = layout(self._inputs)
+        n_columns, n_rows = np.ptp(list(places.values()), axis=0) + 1
+        width = n_columns * _INCHES_PER_COLUMN + _LEGEND_INCHES
+        height = n_rows * _INCHES_PER_ROW
+        return max(4, width), max(2, height)
 
     def _draw(self, ax: Axes) -> None:
         places, routes = layout(self._inputs)
-        for name, module, kind, _ in self.nodes:
-            box = {"boxstyle": "round,pad=0.35", "facecolor": _pale(_FILLS[kind])}
-            border = {"linewidth": 2.2 if name == self.output else 0.7}
-            text = f"{name}\n{module}".strip()
-            ax.text(
-                *places[name], text, ha="center", va="center", size=8, bbox=box | border
-            )
+        for node in self.nodes:
+            _draw_node(ax, node, places[node.name], is_output=node.name == self.output)
         for route in routes:
-            ax.add_patch(
-                FancyArrowPatch(
-                    path=_curve([places[stop] for stop in route]),
-                    arrowstyle="-|>",
-                    mutation_scale=9,
-                    color="0.35",
-                )
-            )
-        lower, upper = (f(list(places.values()), axis=0) for f in (np.min, np.max))
-        ax.set(
-            xlim=(lower[0] - 0.55, upper[0] + 0.55),
-            ylim=(upper[1] + 0.5, lower[1] - 0.5),
-        )
+            _draw_link(ax, [places[stop] for stop in route])
+
+        left, top = np.min(list(places.values()), axis=0)
+        right, bottom = np.max(list(places.values()), axis=0)
+        ax.set(xlim=(left - 0.55, right + 0.55), ylim=(bottom + 0.5, top - 0.5))
         ax.set_axis_off()
-        kinds = [kind for kind in _FILLS if any(n.kind == kind for n in self.nodes)]
-        legend(ax, handles=[Patch(color=_pale(_FILLS[k]), label=k) for k in kinds])
+
+        kinds = {node.kind for node in self.nodes}
+        handles = [
+            Patch(color=_pale(fill), label=kind)
+            for kind, fill in _FILLS.items()
+            if kind in kinds
+        ]
+        legend(ax, handles)
+
+
+def _draw_node(ax: Axes, node: Node, place: Place, *, is_output: bool) -> None:
+    box = {
+        "boxstyle": "round,pad=0.35",
+        "facecolor": _pale(_FILLS[node.kind]),
+        "linewidth": 2.2 if is_output else 0.7,
+    }
+    text = f"{node.name}\n{node.module}".strip()
+    ax.text(place.x, place.depth, text, ha="center", va="center", size=8, bbox=box)
+
+
+def _draw_link(ax: Axes, stops: list[Place]) -> None:
+    path = _curve(stops)
+    arrow = FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=9, color="0.35")
+    ax.add_patch(arrow)
 
 
 def _pale(color: str) -> tuple[float, ...]:
     return tuple(0.7 + 0.3 * np.array(to_rgb(color)))
 
 
-def _curve(stops: list[tuple[float, int]]) -> Path:
+def _curve(stops: list[Place]) -> Path:
     """A line through the stops that is upright at each, and ends at the last box."""
-    points = [(stops[0][0], float(stops[0][1]))]
-    for (x0, y0), (x1, y1) in pairwise(stops):
-        points += [(x0, y0 + 0.25), (x0, y0 + 0.6), (x1, y1 - 0.7), (x1, y1 - 0.3)]
-    piece = [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
-    return Path(points, [Path.MOVETO, *piece * (len(stops) - 1)])
+    first = stops[0]
+    points = [(first.x, float(first.depth))]
+    codes = [Path.MOVETO]
+    for start, end in pairwise(stops):
+        # Straight down to the edge of the box, and then a cubic Bézier curve.
+        points += [(start.x, start.depth + 0.25), (start.x, start.depth + 0.6)]
+        points += [(end.x, end.depth - 0.7), (end.x, end.depth - 0.3)]
+        codes += [Path.LINETO, Path.CURVE4, Path.CURVE4, Path.CURVE4]
+    return Path(points, codes)
 
 
 def _nodes_of(network: Network, expand: bool) -> tuple[list[Node], str]:
+    """The nodes to draw, and the name of the output among them."""
     graph = network.to_graph()
     names = {step.name for step in graph.steps}
 
-    def box(name: str) -> str:
+    def drawn_as(name: str) -> str:
         """The node that a step is drawn as: itself, or the network that it is in."""
-        outer = name.split("/")[0]
+        outer, _, _ = name.partition("/")
         return outer if outer in names and not expand else name
 
-    nodes: dict[str, Node] = {}
-    for step in (step for step in graph.steps if box(step.name) == step.name):
-        name = step.name
-        steps = [s for s in graph.steps if box(s.name) == name]
-        is_trained = any(s.is_trainable for s in steps)
-        module = "Network" if len(steps) > 1 else type(step.module).__name__
-        if step.owner != name:
-            module += f", as {step.owner}"
-        kind = "trained" if is_trained else "fixed"
-        inputs = tuple(box(n) for s in steps for n in s.inputs if box(n) != name)
-        nodes[name] = Node(
-            name, module, "cost" if isinstance(step.module, Cost) else kind, inputs
-        )
-    read = {name for node in nodes.values() for name in node.inputs}
+    nodes = []
+    for step in graph.steps:
+        if drawn_as(step.name) != step.name:
+            continue
+        parts = [part for part in graph.steps if drawn_as(part.name) == step.name]
+        sources = [drawn_as(source) for part in parts for source in part.inputs]
+        inputs = tuple(source for source in sources if source != step.name)
+        nodes.append(Node(step.name, _caption(step, parts), _kind(step, parts), inputs))
+    read = {name for node in nodes for name in node.inputs}
     data = [Node(name, "", "data", ()) for name in (INPUT, TARGET) if name in read]
-    return [*data, *nodes.values()], box(graph.output)
+    return data + nodes, drawn_as(graph.output)
+
+
+def _caption(step: Step, parts: list[Step]) -> str:
+    module = "Network" if len(parts) > 1 else type(step.module).__name__
+    return module if step.owner == step.name else f"{module}, as {step.owner}"
+
+
+def _kind(step: Step, parts: list[Step]) -> str:
+    if isinstance(step.module, Cost):
+        return "cost"
+    return "trained" if any(part.is_trainable for part in parts) else "fixed"

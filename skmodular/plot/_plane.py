@@ -2,15 +2,32 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from sklearn.decomposition import PCA
 
-from .._data import Scaling
+from .._base import Estimator
+from .._data import Encoder, Scaling
 from .._utils import Array
-from ._base import GRAY, chosen_columns, colors, column_names, label_values, marker
+from ._base import (
+    GRAY,
+    Features,
+    Levels,
+    Style,
+    chosen_columns,
+    colors,
+    column_names,
+    label_values,
+    marker,
+)
+
+_ELLIPSE_POINTS = 200
+# Floors that keep an ellipse finite along a direction in which its unit is flat.
+_MIN_RELATIVE_PRECISION = 1e-12
+_MIN_PRECISION = 1e-300
+_MARGIN = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,37 +42,55 @@ class Plane:
     onto: Array
     back: Array
     labels: list[str]
-    levels: list[Any]  # of each axis, or None
+    levels: list[Levels]  # of each axis
 
     @classmethod
-    def of(cls, estimator: Any, X: Array, features: Any, names: Any) -> Self:
-        """The plane for some cells. Categories have no part in the components."""
-        names, schema = column_names(estimator, names), estimator.encoder_.schema
-        scaling = Scaling.of(X, np.ones(len(X)))
+    def of(
+        cls,
+        estimator: Estimator,
+        X: Array,
+        features: Features,
+        feature_names: Sequence[str] | None,
+    ) -> Self:
+        """The plane for some rows of floats."""
+        names = column_names(estimator, feature_names)
         if features is None and X.shape[1] > 2:
-            if len(estimator.encoder_.numeric_columns) > 1:
-                scaling.scale[list(estimator.encoder_.categories)] = 0
-            pca = PCA(2, random_state=0).fit(np.nan_to_num(scaling.apply(X)))
-            labels = [
-                f"principal component {i} ({share:.0%})"
-                for i, share in enumerate(pca.explained_variance_ratio_, start=1)
-            ]
-            axes = pca.components_
-            onto = (axes / scaling.divisor).T
-            return cls(scaling.mean, onto, axes * scaling.scale, labels, [None, None])
+            return cls.of_components(estimator.encoder_, X)
         columns = chosen_columns(features, names, "features")
+        labels = [names[j] for j in columns]
         if len(set(columns)) != 2 or len(columns) != 2:
-            given = [names[j] for j in columns]
-            raise ValueError(f"This needs two features that differ, but has {given}.")
+            raise ValueError(f"This needs two features that differ, but has {labels}.")
         axes = (np.arange(X.shape[1]) == np.c_[columns]).astype(float)
-        origin, levels = (
-            scaling.mean * ~axes.any(axis=0),
-            map(schema.levels.get, columns),
+        is_axis = axes.any(axis=0)
+        return cls(
+            origin=Scaling.of(X, np.ones(len(X))).mean * ~is_axis,
+            onto=axes.T,
+            back=axes,
+            labels=labels,
+            levels=[estimator.encoder_.schema.levels.get(j) for j in columns],
         )
-        return cls(origin, axes.T, axes, [names[j] for j in columns], list(levels))
+
+    @classmethod
+    def of_components(cls, encoder: Encoder, X: Array) -> Self:
+        scaling = Scaling.of(X, np.ones(len(X)))
+        if len(encoder.numeric_columns) > 1:
+            # A scale of zero leaves the categorical columns out.
+            scaling.scale[list(encoder.categories)] = 0
+        pca = PCA(n_components=2, random_state=0).fit(np.nan_to_num(scaling.apply(X)))
+        labels = [
+            f"principal component {i} ({share:.0%})"
+            for i, share in enumerate(pca.explained_variance_ratio_, start=1)
+        ]
+        return cls(
+            origin=scaling.mean,
+            onto=(pca.components_ / scaling.divisor).T,
+            back=pca.components_ * scaling.scale,
+            labels=labels,
+            levels=[None, None],
+        )
 
     def place(self, X: Array) -> Array:
-        """Where the rows lie. A missing cell that is no axis counts as the mean."""
+        """Where the rows lie. A missing value counts as the mean, unless on an axis."""
         is_axis = (self.onto == 1).any(axis=1)
         offsets = X - self.origin
         places = np.nan_to_num(offsets) @ self.onto
@@ -63,43 +98,52 @@ class Plane:
         return places
 
     def outline(self, lower: Array, upper: Array) -> Array:
-        """The corners of a box's shadow, in order."""
+        """The corners of a box's projection, in order."""
         sides = np.nan_to_num(upper - lower)[:, None] * self.onto
-        sides[(sides[:, 1] < 0) | ((sides[:, 1] == 0) & (sides[:, 0] < 0))] *= -1
-        sides = sides[np.argsort(np.arctan2(np.abs(sides[:, 1]), sides[:, 0]))]
+        # Turn every side upwards. In order of angle, they then trace half the outline.
+        run, rise = sides.T
+        sides[(rise < 0) | ((rise == 0) & (run < 0))] *= -1
+        run, rise = sides.T
+        sides = sides[np.argsort(np.arctan2(np.abs(rise), run))]
         lowest = self.place((lower + upper)[None] / 2) - sides.sum(axis=0) / 2
         return lowest + np.cumsum(np.vstack([sides, -sides]), axis=0)
 
     def ellipse(self, center: Array, widths: Array) -> Array:
         """Points at one width from a centre, along the plane."""
-        angles = np.linspace(0, 2 * np.pi, 200)
+        angles = np.linspace(0, 2 * np.pi, _ELLIPSE_POINTS)
         steps = self.back / widths
         precisions, axes = np.linalg.eigh(steps @ steps.T)
-        radii = np.maximum(precisions, 1e-12 * precisions.max() + 1e-300) ** -0.5
+        floor = _MIN_RELATIVE_PRECISION * precisions.max() + _MIN_PRECISION
+        radii = np.maximum(precisions, floor) ** -0.5
         circle = np.column_stack([np.cos(angles), np.sin(angles)])
         return self.place(center[None]) + (circle * radii) @ axes.T
 
 
 def scatter_groups(ax: Axes, points: Array, groups: Array, names: list[str]) -> None:
     """Points in their groups' colours. Those of group -1 are grey crosses."""
-    size = np.clip(5000 / len(points), 8, 26)
+    area = np.clip(5000 / len(points), min=8, max=26)
     for k, name in enumerate(names):
-        style: Any = {"color": colors(k), "marker": marker(k), "linewidths": 0}
-        ax.scatter(*points[groups == k].T, size, label=name, **style)
-    if (groups < 0).any():
-        ax.scatter(*points[groups < 0].T, 2 * size, GRAY, marker="x", label="no match")
+        style: Style = {"color": colors(k), "marker": marker(k), "linewidths": 0}
+        ax.scatter(*points[groups == k].T, s=area, label=name, **style)
+    unmatched = points[groups < 0]
+    if len(unmatched):
+        ax.scatter(*unmatched.T, s=2 * area, c=GRAY, marker="x", label="no match")
 
 
 def frame(points: Array) -> Array:
     """The lower and the upper corner of a picture of the points."""
-    lower, upper = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
-    margin = 0.05 * np.where(upper > lower, upper - lower, 1)
+    lower = np.nanmin(points, axis=0)
+    upper = np.nanmax(points, axis=0)
+    margin = _MARGIN * np.where(upper > lower, upper - lower, 1)
     return np.array([lower - margin, upper + margin])
 
 
 def label_axes(
-    ax: Axes, labels: list[str], levels: Sequence[Any], corners: Array
+    ax: Axes, labels: list[str], levels: Sequence[Levels], corners: Array
 ) -> None:
-    label_values(ax.xaxis, levels[0])
-    label_values(ax.yaxis, levels[1])
-    ax.set(xlabel=labels[0], ylabel=labels[1], xlim=corners[:, 0], ylim=corners[:, 1])
+    x_label, y_label, *_ = labels  # a third names the colour bar
+    x_levels, y_levels = levels
+    x_limits, y_limits = corners.T
+    label_values(ax.xaxis, x_levels)
+    label_values(ax.yaxis, y_levels)
+    ax.set(xlabel=x_label, ylabel=y_label, xlim=x_limits, ylim=y_limits)

@@ -1,10 +1,11 @@
 """How much each column matters to a model."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.ticker import PercentFormatter
 
 from .._base import Classifier, Regressor
@@ -14,6 +15,7 @@ from ._base import (
     BLUE,
     GRAY,
     Display,
+    Style,
     column_names,
     has_hidden_layers,
     picture,
@@ -21,6 +23,12 @@ from ._base import (
 )
 
 _MAX_BARS = 30
+_N_CURVE_TICKS = 10
+_EQUAL_SHARE_LINE: Style = {
+    "color": GRAY,
+    "linestyle": ":",
+    "label": "all columns alike",
+}
 
 
 @picture
@@ -51,7 +59,7 @@ class RelevanceDisplay(Display):
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Regressor | Classifier,
         *,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
@@ -71,38 +79,48 @@ class RelevanceDisplay(Display):
         RelevanceDisplay
         """
         require(estimator, Regressor, Classifier)
-        has_metric = isinstance(estimator, LVQClassifier) and not (
-            estimator.metric == "euclidean" or has_hidden_layers(estimator)
-        )
-        relevances = (
-            estimator.relevances_ if has_metric else estimator.feature_importances_
-        )
-        return cls(
-            relevances=relevances, feature_names=column_names(estimator, feature_names)
-        ).plot(ax)
+        if _has_metric_on_columns(estimator):
+            relevances = estimator.relevances_
+        else:
+            relevances = estimator.feature_importances_
+        names = column_names(estimator, feature_names)
+        return cls(relevances=relevances, feature_names=names).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        shares: Any
-        names, places = np.array(self.feature_names), np.arange(len(self.relevances))
-        level: Any = {"color": GRAY, "linestyle": ":", "label": "all columns alike"}
-        # The names of a spectrum's columns differ only in their numbers.
-        if (
-            len(names) <= _MAX_BARS
-            or len({name.strip("0123456789.") for name in names}) > 1
-        ):
-            order, shares = np.argsort(self.relevances)[-_MAX_BARS:], ax.xaxis
-            ax.barh(
-                places[: len(order)],
-                self.relevances[order],
-                color=BLUE,
-                tick_label=names[order],
-            )
-            ax.axvline(1 / len(names), **level)
+        names = np.array(self.feature_names)
+        if len(names) > _MAX_BARS and _differ_only_in_numbers(self.feature_names):
+            self._draw_curve(ax, names)
         else:
-            ticks, shares = places[:: len(names) // 10], ax.yaxis
-            ax.fill_between(places, self.relevances, color=BLUE, step="mid")
-            ax.axhline(1 / len(names), **level)
-            ax.set_xticks(ticks, names[ticks], rotation=90)
-        shares.set_label_text("relevance")
-        shares.set_major_formatter(PercentFormatter(1))
+            self._draw_bars(ax, names)
         ax.legend(frameon=False, fontsize="small")
+
+    def _draw_bars(self, ax: Axes, names: Array) -> None:
+        order = np.argsort(self.relevances)[-_MAX_BARS:]
+        places = np.arange(len(order))
+        ax.barh(places, self.relevances[order], color=BLUE, tick_label=names[order])
+        ax.axvline(1 / len(names), **_EQUAL_SHARE_LINE)
+        _label_relevance(ax.xaxis)
+
+    def _draw_curve(self, ax: Axes, names: Array) -> None:
+        places = np.arange(len(self.relevances))
+        ax.fill_between(places, self.relevances, color=BLUE, step="mid")
+        ax.axhline(1 / len(names), **_EQUAL_SHARE_LINE)
+        ticks = places[:: len(names) // _N_CURVE_TICKS]
+        ax.set_xticks(ticks, names[ticks], rotation=90)
+        _label_relevance(ax.yaxis)
+
+
+def _has_metric_on_columns(estimator: Regressor | Classifier) -> bool:
+    if not isinstance(estimator, LVQClassifier):
+        return False
+    return estimator.metric != "euclidean" and not has_hidden_layers(estimator)
+
+
+def _differ_only_in_numbers(names: list[str]) -> bool:
+    """Whether the names are like those of a spectrum's columns."""
+    return len({name.strip("0123456789.") for name in names}) == 1
+
+
+def _label_relevance(axis: Axis) -> None:
+    axis.set_label_text("relevance")
+    axis.set_major_formatter(PercentFormatter(xmax=1))

@@ -1,13 +1,14 @@
 """Tiles, prototypes and widths over the data."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from sklearn.base import is_classifier, is_regressor
 
+from .._base import Estimator, Quantizer
 from .._data import map_blocks
 from .._utils import Array, Table
 from ..entropy import MaxEntropyClusterer
@@ -24,9 +25,13 @@ from ..network import LVQClassifier, ModularNetworkClusterer
 from ._base import (
     GRAY,
     Display,
+    Features,
+    Levels,
+    Mixture,
+    Style,
     colors,
     has_hidden_layers,
-    is_measurement,
+    is_continuous,
     legend,
     marker,
     on_cells,
@@ -38,6 +43,8 @@ from ._base import (
 from ._plane import Plane, frame, label_axes, scatter_groups
 
 _PIXELS = 400
+# A guess at the number of units, which sets how many pixels are predicted at a time.
+_TYPICAL_WIDTH = 100
 _RBF = RBFNetRegressor, RBFNetClassifier
 _KINDS = (
     *_RBF,
@@ -102,16 +109,16 @@ class UnitDisplay(Display):
     background: Array | None
     corners: Array
     labels: list[str]
-    levels: Sequence[Any] = (None, None)
+    levels: Sequence[Levels] = (None, None)
 
     @classmethod
     def from_estimator(
         cls,
-        estimator: Any,
+        estimator: Estimator,
         X: Table,
         y: Table = None,
         *,
-        features: Any = None,
+        features: Features = None,
         feature_names: Sequence[str] | None = None,
         ax: Axes | None = None,
     ) -> Self:
@@ -139,141 +146,183 @@ class UnitDisplay(Display):
         UnitDisplay
         """
         require(estimator, *_KINDS)
-        meaning = "prediction" if y is None else target_name(y)
+        color_label = "prediction" if y is None else target_name(y)
         X, y = shown_rows(estimator, X, y)
         plane = Plane.of(estimator, X, features, feature_names)
-        model, points = (estimator, plane.place(X))
-        values, groups = _coloring(model, X, y)
-        centers = _centers(model)
+        points = plane.place(X)
+        values, groups = _coloring(estimator, X, y)
+        centers = _centers(estimator)
         corners = _corners(points, plane.place(centers))
-        tiles = background = center_values = None
-        if hasattr(model, "prototype_labels_") and len(centers):
-            center_values = _places(model.prototype_labels_, groups)
+
+        center_values = None
+        if isinstance(estimator, LVQClassifier) and len(centers):
+            center_values = _as_values(estimator.prototype_labels_, groups)
+        tiles = None
+        background = None
         if X.shape[1] == 2:
-            pixels = np.stack(
-                np.meshgrid(*np.linspace(corners[0], corners[1], _PIXELS).T), -1
-            )
-            rows = pixels.reshape(-1, 2) @ plane.back
-            if not isinstance(model, _RBF):
-                tiles = map_blocks(lambda X: _winners(model, X), rows, width=100)
-                tiles = tiles.reshape(_PIXELS, _PIXELS)
-            if is_regressor(model) or is_classifier(model):
-                background = _places(on_cells(model, "predict", rows), groups).reshape(
-                    _PIXELS, -1
-                )
-        outlines = []
-        if isinstance(model, _RBF):
-            outlines = list(map(plane.ellipse, centers, model.widths_))
-        elif isinstance(model, KohonenMap):
-            outlines, tiles = list(plane.place(centers)[model.grid_.edges()]), None
+            pixels = _pixel_rows(plane, corners)
+            tiles = _tiles(estimator, pixels)
+            background = _background(estimator, pixels, groups)
         return cls(
             points=points,
             values=values,
             names=None if groups is None else list(map(str, groups)),
             centers=plane.place(centers),
             center_values=center_values,
-            outlines=outlines,
+            outlines=_outlines(estimator, plane, centers),
             tiles=tiles,
             background=background,
             corners=corners,
-            labels=[*plane.labels, meaning],
+            labels=[*plane.labels, color_label],
             levels=plane.levels,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        corners = self.corners
-        image: Any = {"extent": corners.T.ravel(), "origin": "lower", "aspect": "auto"}
         if self.names is None:
-            shade: Any = {"vmin": self.values.min(), "vmax": self.values.max()}
-            dots = ax.scatter(
-                *self.points.T,
-                8,
-                self.values,
-                cmap="viridis",
-                edgecolors=(0, 0, 0, 0.35),
-                linewidths=0.4,
-                **shade,
-            )
-            ax.figure.colorbar(dots, ax=ax, label=self.labels[2])
-            if self.background is not None:
-                ax.imshow(self.background, "viridis", **shade, **image)
+            self._draw_measurements(ax)
         else:
-            scatter_groups(ax, self.points, self.values, self.names)
-            if self.background is not None:
-                ax.imshow(colors(self.background), alpha=0.15, **image)
-        is_dark = self.names is None and self.background is not None
-        if self.tiles is not None:
-            lines = np.full((*self.tiles.shape, 4), 1.0 if is_dark else 0.3)
-            lines[..., 3] = _borders(self.tiles)
-            ax.imshow(lines, **image)
-        ink = "white" if is_dark else GRAY
-        ax.add_collection(LineCollection(self.outlines, colors=ink, linewidths=0.8))
+            self._draw_groups(ax, self.names)
+        self._draw_lines(ax)
         self._draw_centers(ax)
-        label_axes(ax, self.labels, self.levels, corners)
+        label_axes(ax, self.labels, self.levels, self.corners)
         if self.names is not None:
             legend(ax)
+
+    def _draw_measurements(self, ax: Axes) -> None:
+        scale: Style = {
+            "cmap": "viridis",
+            "vmin": self.values.min(),
+            "vmax": self.values.max(),
+        }
+        edges: Style = {"edgecolors": (0, 0, 0, 0.35), "linewidths": 0.4}
+        dots = ax.scatter(*self.points.T, s=8, c=self.values, **scale, **edges)
+        _, _, color_label = self.labels
+        ax.figure.colorbar(dots, ax=ax, label=color_label)
+        if self.background is not None:
+            ax.imshow(self.background, **scale, **self._image_placement)
+
+    def _draw_groups(self, ax: Axes, names: list[str]) -> None:
+        scatter_groups(ax, self.points, self.values, names)
+        if self.background is not None:
+            ax.imshow(colors(self.background), alpha=0.15, **self._image_placement)
+
+    def _draw_lines(self, ax: Axes) -> None:
+        """The borders of the tiles, and the outlines."""
+        is_dark = self.names is None and self.background is not None
+        if self.tiles is not None:
+            brightness = 1.0 if is_dark else 0.3
+            rgba = np.full((*self.tiles.shape, 4), brightness)
+            rgba[..., -1] = _borders(self.tiles)
+            ax.imshow(rgba, **self._image_placement)
+        color = "white" if is_dark else GRAY
+        ax.add_collection(LineCollection(self.outlines, colors=color, linewidths=0.8))
 
     def _draw_centers(self, ax: Axes) -> None:
         if not len(self.centers):
             return
-        size = np.clip(2000 / len(self.centers), 10, 80)
-        style: Any = {"edgecolors": "black", "zorder": 3}
-        ax.scatter([], [], size, "white", label="prototypes", **style)
+        area = np.clip(2000 / len(self.centers), min=10, max=80)
+        style: Style = {"s": area, "edgecolors": "black", "zorder": 3}
+        ax.scatter([], [], c="white", label="prototypes", **style)
         if self.center_values is None:
-            ax.scatter(*self.centers.T, size, "white", **style)
+            ax.scatter(*self.centers.T, c="white", **style)
             return
         for k in np.unique(self.center_values):
-            own = self.centers[self.center_values == k]
-            ax.scatter(*own.T, size, color=colors(k), marker=marker(k), **style)
+            of_class = self.centers[self.center_values == k]
+            ax.scatter(*of_class.T, color=colors(k), marker=marker(k), **style)
+
+    @property
+    def _image_placement(self) -> Style:
+        return {"extent": self.corners.T.ravel(), "origin": "lower", "aspect": "auto"}
 
 
-def _coloring(model: Any, X: Array, y: Array | None) -> tuple[Array, Array | None]:
-    """The rows' values, and if those number groups, the groups."""
-    if y is None and isinstance(model, KohonenMap):
+def _coloring(
+    model: Estimator, X: Array, y: Array | None
+) -> tuple[Array, Array | None]:
+    """Each row's place among some groups, and those; or its measurement, and None."""
+    if y is not None:
+        values = _first_column(y)
+        has_groups = not is_continuous(model, values)
+    elif isinstance(model, KohonenMap):
         return np.zeros(len(X), int), np.array(["rows"])
-    is_given = y is not None
-    if y is None and hasattr(model, "n_experts_") and X.shape[1] > 2:
-        experts = on_cells(model, "transform", X).argmax(axis=1)
+    elif isinstance(model, Mixture) and X.shape[1] > 2:
         names = np.array([f"expert {k}" for k in range(model.n_experts_)])
-        return experts, names
-    values = (on_cells(model, "predict", X) if y is None else y).reshape(len(X), -1)[
-        :, 0
-    ]
-    if is_regressor(model) or (
-        is_given and not is_classifier(model) and is_measurement(values)
-    ):
+        return _winners(model, X), names
+    else:
+        values = _first_column(on_cells(model, "predict", X))
+        has_groups = not is_regressor(model)
+    if not has_groups:
         return values.astype(float), None
-    groups = np.union1d(getattr(model, "classes_", values), values)
+    groups = np.union1d(model.classes_ if is_classifier(model) else values, values)
     return groups.searchsorted(values), groups
 
 
-def _places(predicted: Array, groups: Array | None) -> Array:
+def _first_column(targets: Array) -> Array:
+    return targets.reshape(len(targets), -1)[:, 0]
+
+
+def _as_values(predicted: Array, groups: Array | None) -> Array:
+    """Predictions in the form that `_coloring` gives."""
     if groups is None:
-        return predicted.reshape(len(predicted), -1)[:, 0]
+        return _first_column(predicted)
     return groups.searchsorted(predicted)
 
 
-def _centers(model: Any) -> Array:
+def _centers(model: Estimator) -> Array:
     """In the user's scale; none for a mixture, or for LVQ behind hidden layers."""
-    if not has_hidden_layers(model):
-        for name in "centers_", "cluster_centers_", "prototypes_":
-            if hasattr(model, name):
-                return getattr(model, name)
-    return np.empty((0, model.n_features_in_))
-
-
-def _winners(model: Any, X: Array) -> Array:
+    no_centers = np.empty((0, model.n_features_in_))
+    if isinstance(model, Mixture):
+        return no_centers
     if isinstance(model, LVQClassifier):
-        return model.network_.evaluate(
-            model.encoder_.schema.to_table(X), "distances"
-        ).argmin(axis=1)
-    if is_regressor(model) or is_classifier(model):
-        return on_cells(model, "transform", X).argmax(axis=1)
-    return on_cells(model, "predict", X)
+        return no_centers if has_hidden_layers(model) else model.prototypes_
+    if isinstance(model, Quantizer):
+        return model.cluster_centers_
+    return model.centers_
+
+
+def _outlines(model: Estimator, plane: Plane, centers: Array) -> list[Array]:
+    """An RBF network's ellipses, or a map's links between neighbours."""
+    if isinstance(model, _RBF):
+        return list(map(plane.ellipse, centers, model.widths_))
+    if isinstance(model, KohonenMap):
+        return list(plane.place(centers)[model.grid_.edges()])
+    return []
+
+
+def _pixel_rows(plane: Plane, corners: Array) -> Array:
+    """The row of a two-column table that lies at each pixel of the picture."""
+    lower, upper = corners
+    across, up = np.linspace(lower, upper, _PIXELS).T
+    pixels = np.stack(np.meshgrid(across, up), axis=-1)
+    return pixels.reshape(-1, 2) @ plane.back
+
+
+def _tiles(model: Estimator, pixels: Array) -> Array | None:
+    """The winner at each pixel, for a model that has no outlines to show instead."""
+    if isinstance(model, (*_RBF, KohonenMap)):
+        return None
+    winners = map_blocks(lambda X: _winners(model, X), pixels, width=_TYPICAL_WIDTH)
+    return winners.reshape(_PIXELS, _PIXELS)
+
+
+def _background(model: Estimator, pixels: Array, groups: Array | None) -> Array | None:
+    if isinstance(model, Quantizer):
+        return None
+    predicted = on_cells(model, "predict", pixels)
+    return _as_values(predicted, groups).reshape(_PIXELS, _PIXELS)
+
+
+def _winners(model: Estimator, X: Array) -> Array:
+    """The unit or the expert that each row belongs to."""
+    if isinstance(model, LVQClassifier):
+        table = model.encoder_.schema.to_table(X)
+        return model.network_.evaluate(table, "distances").argmin(axis=1)
+    if isinstance(model, Quantizer):
+        return on_cells(model, "predict", X)
+    return on_cells(model, "transform", X).argmax(axis=1)
 
 
 def _corners(points: Array, centers: Array) -> Array:
-    """Training may push a prototype so far out that it would dwarf the rows."""
+    """The picture's corners. A prototype far from all rows is left outside."""
     lower, upper = frame(points)
     is_near = (np.abs(centers - (lower + upper) / 2) < upper - lower).all(axis=1)
     return frame(np.vstack([points, centers[is_near]]))

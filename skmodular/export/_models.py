@@ -1,26 +1,36 @@
 """From a fitted estimator to an ONNX model."""
 
-from typing import Any
+from itertools import starmap
+from typing import NamedTuple
 
 import numpy as np
-from onnx import ModelProto, TensorProto, helper
+from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import NetworkEstimator
+from .._data import Schema
+from .._utils import Array
 from ..entropy import MaxEntropyClusterer
 from ..kohonen import KohonenMap
-from ._modules import convert_graph, nearest_center, without_gaps
+from ._modules import TINY, convert_graph, nearest_center, without_gaps
 from ._table import encode, read_table
 from ._writer import Writer
 
-_OPSETS, _IR_VERSION = {"": 18, "ai.onnx.ml": 2}, 8
-
-# For each output by name: its value, its type and its shape.
-Outputs = dict[str, tuple[str, int, list[int | None]]]
+_OPSETS = {"": 18, "ai.onnx.ml": 2}
+_IR_VERSION = 8
 
 
-def to_onnx(model: Any) -> ModelProto:
+class _Output(NamedTuple):
+    """One of the model's outputs, and the value in the graph that gives it."""
+
+    name: str
+    value: str
+    tensor_type: int
+    row_shape: tuple[int, ...] = ()
+
+
+def to_onnx(model: NetworkEstimator | KohonenMap | MaxEntropyClusterer) -> ModelProto:
     """Convert a fitted estimator, with its encoder, to an ONNX model.
 
     The model has an input of shape (n_samples, 1) for each named column, or one input
@@ -56,83 +66,90 @@ def to_onnx(model: Any) -> ModelProto:
             "estimators, other than ART and ARTMAP. Of a search, pass best_estimator_."
         )
     check_is_fitted(model)
-    writer, schema = Writer(), model.encoder_.schema
+    writer = Writer()
+    schema = model.encoder_.schema
     inputs, cells = read_table(writer, schema)
     if isinstance(model, NetworkEstimator):
-        outputs = _of_network(writer, model, cells)
+        outputs = _network_outputs(writer, model, cells)
     else:
-        outputs = {
-            "label": (
-                _nearest_prototype(writer, model, cells),
-                TensorProto.INT64,
-                [None],
-            )
-        }
-    described = []
-    for name, (value, kind, shape) in outputs.items():
-        name += "_" * (name in schema.labels)  # a column may have that name
-        writer.nodes.append(helper.make_node("Identity", [value], [name]))
-        described.append(helper.make_tensor_value_info(name, kind, shape))
+        label = _nearest_prototype(writer, model, cells)
+        outputs = [_Output("label", label, TensorProto.INT64)]
+    declared = [_declare(writer, output, schema) for output in outputs]
+    name = type(model).__name__
+    graph = helper.make_graph(writer.nodes, name, inputs, declared, writer.constants)
+    opsets = list(starmap(helper.make_opsetid, _OPSETS.items()))
     return helper.make_model(
-        helper.make_graph(
-            writer.nodes, type(model).__name__, inputs, described, writer.constants
-        ),
-        producer_name="skmodular",
-        ir_version=_IR_VERSION,
-        opset_imports=[helper.make_opsetid(*pair) for pair in _OPSETS.items()],
+        graph, producer_name="skmodular", ir_version=_IR_VERSION, opset_imports=opsets
     )
 
 
-def _of_network(writer: Writer, model: Any, cells: str) -> Outputs:
-    graph, schema = model.network_.to_graph(), model.encoder_.schema
+def _declare(writer: Writer, output: _Output, schema: Schema) -> ValueInfoProto:
+    """Give an output its public name, with an underscore if a column has that name."""
+    name = f"{output.name}_" if output.name in schema.labels else output.name
+    writer.nodes.append(helper.make_node("Identity", [output.value], [name]))
+    shape = [None, *output.row_shape]
+    return helper.make_tensor_value_info(name, output.tensor_type, shape)
+
+
+def _network_outputs(
+    writer: Writer, model: NetworkEstimator, cells: str
+) -> list[_Output]:
+    graph = model.network_.to_graph()
+    schema = model.encoder_.schema
     output = convert_graph(writer, graph, cells, schema.read(schema.example()))
     if is_regressor(model):
-        shape = np.shape(model.predict(schema.example()))[1:]
-        return {
-            "prediction": (
-                writer.Reshape(output, [-1, *shape]),
-                TensorProto.DOUBLE,
-                [None, *shape],
-            )
-        }
-    if not is_classifier(model):
-        best = writer.ArgMax if "memberships" in graph.roles else writer.ArgMin
-        label = best(writer.columns(output, model.output_columns_), axis=1, keepdims=0)
-        return {"label": (label, TensorProto.INT64, [None])}
-    classes = np.array(model.classes_.tolist())
-    classes = (
-        classes if classes.dtype.kind in "bif" else classes.astype(str).astype(object)
-    )
-    label = writer.Gather(classes, writer.ArgMax(output, axis=1, keepdims=0))
-    return {
-        "label": (label, helper.np_dtype_to_tensor_dtype(classes.dtype), [None]),
-        "probabilities": (output, TensorProto.DOUBLE, [None, len(classes)]),
-    }
+        row_shape = np.shape(model.predict(schema.example()))[1:]
+        prediction = writer.Reshape(output, [-1, *row_shape])
+        return [_Output("prediction", prediction, TensorProto.DOUBLE, row_shape)]
+    if is_classifier(model):
+        return _class_outputs(writer, model.classes_, output)
+    best = writer.ArgMax if "memberships" in graph.roles else writer.ArgMin
+    label = best(writer.columns(output, model.output_columns_), axis=1, keepdims=0)
+    return [_Output("label", label, TensorProto.INT64)]
 
 
-def _nearest_prototype(writer: Writer, model: Any, cells: str) -> str:
-    x, centers = encode(writer, model.encoder_, cells), model.encoded_centers_
+def _class_outputs(writer: Writer, classes: Array, probabilities: str) -> list[_Output]:
+    # Going through a list finds the type of numbers that are stored as objects.
+    classes = np.array(classes.tolist())
+    if classes.dtype.kind not in "bif":
+        classes = classes.astype(str).astype(object)
+    label = writer.Gather(classes, writer.ArgMax(probabilities, axis=1, keepdims=0))
+    return [
+        _Output("label", label, helper.np_dtype_to_tensor_dtype(classes.dtype)),
+        _Output("probabilities", probabilities, TensorProto.DOUBLE, (len(classes),)),
+    ]
+
+
+def _nearest_prototype(
+    writer: Writer, model: KohonenMap | MaxEntropyClusterer, cells: str
+) -> str:
+    x = encode(writer, model.encoder_, cells)
+    centers = model.encoded_centers_
     if isinstance(model, MaxEntropyClusterer):
         return nearest_center(writer, x, centers, model.prices_)
     x = writer.Mul(x, model.column_factors_)
     if model.metric == "euclidean":
         return nearest_center(writer, x, centers)
-    x, is_present = without_gaps(writer, x)
     if model.metric == "manhattan":
-        offsets = writer.Abs(writer.Sub(writer.Unsqueeze(x, [1]), centers))
-        distances = writer.Flatten(
-            writer.MatMul(offsets, writer.Unsqueeze(is_present, [2]))
-        )
+        distances = _manhattan_distances(writer, x, centers)
         return writer.ArgMin(distances, axis=1, keepdims=0)
-    products, lengths = (
-        writer.MatMul(x, centers.T),
-        writer.MatMul(is_present, centers.T**2),
-    )
-    size = writer.Sqrt(lengths)
-    if model.metric == "tanimoto":
-        size = writer.Sub(
-            writer.Add(lengths, writer.row_sums(writer.Mul(x, x))), products
-        )
-    return writer.ArgMax(
-        writer.Div(products, writer.Max(size, 1e-300)), axis=1, keepdims=0
-    )
+    similarities = _similarities(writer, x, centers, model.metric)
+    return writer.ArgMax(similarities, axis=1, keepdims=0)
+
+
+def _manhattan_distances(writer: Writer, x: str, centers: Array) -> str:
+    x, is_present = without_gaps(writer, x)
+    offsets = writer.Abs(writer.Sub(writer.Unsqueeze(x, [1]), centers))
+    return writer.Flatten(writer.MatMul(offsets, writer.Unsqueeze(is_present, [2])))
+
+
+def _similarities(writer: Writer, x: str, centers: Array, metric: str) -> str:
+    """Tanimoto's similarity, or the cosine times the row's length."""
+    x, is_present = without_gaps(writer, x)
+    products = writer.MatMul(x, centers.T)
+    center_squares = writer.MatMul(is_present, centers.T**2)
+    divisor = writer.Sqrt(center_squares)
+    if metric == "tanimoto":
+        row_squares = writer.row_sums(writer.Mul(x, x))
+        divisor = writer.Sub(writer.Add(center_squares, row_squares), products)
+    return writer.Div(products, writer.Max(divisor, TINY))

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from functools import reduce
 from math import prod
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from .. import modules
 from .._data import Scaling
-from .._engine import INPUT, Graph, Weights
+from .._engine import INPUT, Graph, Step, Weights
 from .._families import FAMILIES
 from .._numerics import levels, polynomial_factors
 from .._utils import Array
@@ -18,6 +18,15 @@ from ._writer import Writer
 
 Converter = Callable[..., str]
 _CONVERTERS: dict[type, Converter] = {}
+
+# The limits that the modules and the families apply in double precision.
+TINY = 1e-300
+_MAX_EXPONENT = 300.0
+_MAX_LOG_MEAN = 100.0
+_MIN_MEAN = 1e-30
+_MIN_PROBABILITY = 1e-12
+# Distances that differ by less than this share count as tied.
+_TIE_TOLERANCE = 64 * np.finfo(float).eps
 
 
 def register_converter(module_type: type) -> Callable[[Converter], Converter]:
@@ -56,27 +65,33 @@ def register_converter(module_type: type) -> Callable[[Converter], Converter]:
 
 def convert_graph(writer: Writer, graph: Graph, cells: str, example: Array) -> str:
     """The graph's output. One `example` row of cells shows each node's width."""
-    names, values = {INPUT: cells}, {INPUT: example}
+    names = {INPUT: cells}
+    values = {INPUT: example}
     for step in graph.upstream([graph.output]):
-        if type(step.module) not in _CONVERTERS:
-            part = getattr(step.module, "estimator", step.module)
-            raise ValueError(
-                f"Node {step} cannot be exported: {part!r} "
-                "has no ONNX converter. Leave it out of the model or, for a module of "
-                "your own, add one with skmodular.export.register_converter."
-            )
-        inputs = (_Value(names[name], values[name].shape[1]) for name in step.inputs)
+        converter = _converter_for(step)
+        inputs = [_Value(names[name], values[name].shape[1]) for name in step.inputs]
         weights = graph.weights.get(step.owner, {})
-        names[step.name] = _CONVERTERS[type(step.module)](
-            writer, step.module, weights, *inputs
-        )
+        names[step.name] = converter(writer, step.module, weights, *inputs)
         values[step.name] = graph.run(step, values)
     return names[graph.output]
 
 
+def _converter_for(step: Step) -> Converter:
+    if type(step.module) not in _CONVERTERS:
+        part = getattr(step.module, "estimator", step.module)
+        raise ValueError(
+            f"Node {step} cannot be exported: {part!r} has no ONNX converter. Leave it "
+            "out of the model or, for a module of your own, add one with "
+            "skmodular.export.register_converter."
+        )
+    return _CONVERTERS[type(step.module)]
+
+
 def squared_distances(writer: Writer, x: str, centers: Array) -> str:
-    products = writer.Add(writer.MatMul(x, -2 * centers.T), np.vecdot(centers, centers))
-    return writer.Max(writer.Add(products, writer.row_sums(writer.Mul(x, x))), 0.0)
+    cross_terms = writer.MatMul(x, -2 * centers.T)
+    center_terms = writer.Add(cross_terms, np.vecdot(centers, centers))
+    row_squares = writer.row_sums(writer.Mul(x, x))
+    return writer.Max(writer.Add(center_terms, row_squares), 0.0)
 
 
 def without_gaps(writer: Writer, x: str) -> tuple[str, str]:
@@ -90,16 +105,12 @@ def nearest_center(
 ) -> str:
     """Missing cells are left out, and a tie goes to the first centre."""
     x, is_present = without_gaps(writer, x)
-    scores = writer.Add(
-        writer.MatMul(x, -2 * centers.T), writer.MatMul(is_present, centers.T**2)
-    )
-    handicap = (
-        64
-        * np.finfo(float).eps
-        * np.vecdot(centers, centers).max()
-        * np.arange(len(centers))
-    )
-    return writer.ArgMin(writer.Add(scores, handicap + prices), axis=1, keepdims=0)
+    cross_terms = writer.MatMul(x, -2 * centers.T)
+    center_squares = writer.MatMul(is_present, centers.T**2)
+    scores = writer.Add(cross_terms, center_squares)
+    tolerance = _TIE_TOLERANCE * np.vecdot(centers, centers).max()
+    tie_breakers = tolerance * np.arange(len(centers))
+    return writer.ArgMin(writer.Add(scores, tie_breakers + prices), axis=1, keepdims=0)
 
 
 class _Value(str):
@@ -113,181 +124,247 @@ class _Value(str):
         return value
 
 
-def _activated(writer: Writer, kind: str, x: str) -> str:
-    if kind == "gaussian":
-        return writer.Exp(writer.Mul(writer.Mul(x, x), -0.5))
+def _logistic(writer: Writer, x: str, gain: float = 1.0) -> str:
     # From the exponential, which is exact in double precision in every runtime.
-    gain = 2.0 if kind == "tanh" else 1.0
-    sigmoid = writer.Reciprocal(
-        writer.Add(writer.Exp(writer.Min(writer.Mul(x, -gain), 300.0)), 1.0)
-    )
-    return writer.Sub(writer.Mul(sigmoid, 2.0), 1.0) if kind == "tanh" else sigmoid
+    exponent = writer.Min(writer.Mul(x, -gain), _MAX_EXPONENT)
+    return writer.Reciprocal(writer.Add(writer.Exp(exponent), 1.0))
 
 
-def _in_runs(writer: Writer, x: _Value, n_runs: int) -> str:
-    return writer.Reshape(x, [0, n_runs, x.width // n_runs])
+def _hyperbolic_tangent(writer: Writer, x: str) -> str:
+    return writer.Sub(writer.Mul(_logistic(writer, x, gain=2.0), 2.0), 1.0)
 
 
-def _log(writer: Writer, x: str, least: float = 1e-300) -> str:
-    return writer.Log(writer.Max(x, least))
+def _bell(writer: Writer, x: str) -> str:
+    return writer.Exp(writer.Mul(writer.Mul(x, x), -0.5))
 
 
-_ONE_LINERS: dict[type, Any] = {
-    modules.Identity: lambda writer, module, weights, x: x,
-    modules.Encode: lambda writer, module, weights, x: encode(
-        writer, module.encoder, x
-    ),
-    modules.Concatenate: lambda writer, module, weights, *inputs: writer.join(inputs),
-    modules.Sum: lambda writer, module, weights, *inputs: reduce(writer.Add, inputs),
-    modules.ReLU: lambda writer, module, weights, x: writer.Max(x, 0.0),
-    modules.Tanh: lambda writer, module, weights, x: _activated(writer, "tanh", x),
-    modules.Sigmoid: lambda writer, module, weights, x: _activated(
-        writer, "sigmoid", x
-    ),
-    modules.Gaussian: lambda writer, module, weights, x: _activated(
-        writer, "gaussian", x
-    ),
-    modules.Exp: lambda writer, module, weights, x: writer.Exp(
-        writer.Clip(x, -300.0, 300.0)
-    ),
-    modules.Log: lambda writer, module, weights, x: _log(
-        writer, writer.Add(x, float(module.offset))
-    ),
+_ACTIVATIONS: dict[str, Callable[[Writer, str], str]] = {
+    "sigmoid": _logistic,
+    "tanh": _hyperbolic_tangent,
+    "gaussian": _bell,
 }
-_CONVERTERS |= _ONE_LINERS
+
+
+def _in_groups(writer: Writer, x: _Value, n_groups: int) -> str:
+    """`x` with the shape (n_rows, n_groups, n_columns in a group)."""
+    return writer.Reshape(x, [0, n_groups, x.width // n_groups])
+
+
+def _floored_log(writer: Writer, x: str, floor: float) -> str:
+    return writer.Log(writer.Max(x, floor))
+
+
+def _clipped_exp(writer: Writer, x: str, limit: float) -> str:
+    return writer.Exp(writer.Clip(x, -limit, limit))
+
+
+@register_converter(modules.Identity)
+def _identity(
+    writer: Writer, module: modules.Identity, weights: Weights, x: str
+) -> str:
+    return x
+
+
+@register_converter(modules.Encode)
+def _encode(writer: Writer, module: modules.Encode, weights: Weights, x: str) -> str:
+    return encode(writer, module.encoder, x)
+
+
+@register_converter(modules.Concatenate)
+def _concatenate(
+    writer: Writer, module: modules.Concatenate, weights: Weights, *inputs: str
+) -> str:
+    return writer.join(inputs)
+
+
+@register_converter(modules.Sum)
+def _sum(writer: Writer, module: modules.Sum, weights: Weights, *inputs: str) -> str:
+    return reduce(writer.Add, inputs)
+
+
+@register_converter(modules.ReLU)
+def _relu(writer: Writer, module: modules.ReLU, weights: Weights, x: str) -> str:
+    return writer.Max(x, 0.0)
+
+
+@register_converter(modules.Tanh)
+def _tanh(writer: Writer, module: modules.Tanh, weights: Weights, x: str) -> str:
+    return _hyperbolic_tangent(writer, x)
+
+
+@register_converter(modules.Sigmoid)
+def _sigmoid(writer: Writer, module: modules.Sigmoid, weights: Weights, x: str) -> str:
+    return _logistic(writer, x)
+
+
+@register_converter(modules.Gaussian)
+def _gaussian(
+    writer: Writer, module: modules.Gaussian, weights: Weights, x: str
+) -> str:
+    return _bell(writer, x)
+
+
+@register_converter(modules.Exp)
+def _exp(writer: Writer, module: modules.Exp, weights: Weights, x: str) -> str:
+    return _clipped_exp(writer, x, _MAX_EXPONENT)
+
+
+@register_converter(modules.Log)
+def _log(writer: Writer, module: modules.Log, weights: Weights, x: str) -> str:
+    return _floored_log(writer, writer.Add(x, float(module.offset)), TINY)
 
 
 @register_converter(modules.Linear)
-def _linear(writer: Writer, module: Any, weights: Weights, x: str) -> str:
+def _linear(writer: Writer, module: modules.Linear, weights: Weights, x: str) -> str:
     product = writer.MatMul(x, weights["coef"])
     return writer.Add(product, weights["intercept"]) if module.intercept else product
 
 
 @register_converter(modules.Standardize)
-def _standardize(writer: Writer, module: Any, weights: Weights, x: str) -> str:
+def _standardize(
+    writer: Writer, module: modules.Standardize, weights: Weights, x: str
+) -> str:
     return writer.Div(writer.Sub(x, weights["mean"]), Scaling(**weights).divisor)
 
 
 @register_converter(modules.Rescale)
-def _rescale(writer: Writer, module: Any, weights: Weights, x: str) -> str:
+def _rescale(writer: Writer, module: modules.Rescale, weights: Weights, x: str) -> str:
     return writer.Add(writer.Mul(x, weights["scale"]), weights["mean"])
 
 
 @register_converter(modules.Columns)
-def _columns(writer: Writer, module: Any, weights: Weights, x: _Value) -> str:
-    return writer.columns(x, module.forward({}, np.arange(x.width)[None])[0])
+def _columns(
+    writer: Writer, module: modules.Columns, weights: Weights, x: _Value
+) -> str:
+    all_positions = np.arange(x.width)[None]
+    (picked,) = module.forward({}, all_positions)
+    return writer.columns(x, picked)
 
 
 @register_converter(modules.Softmax)
-def _softmax(writer: Writer, module: Any, weights: Weights, x: _Value) -> str:
-    runs = writer.Mul(_in_runs(writer, x, module.n_groups), float(module.scale))
-    return writer.Flatten(writer.Softmax(runs, axis=2))
+def _softmax(
+    writer: Writer, module: modules.Softmax, weights: Weights, x: _Value
+) -> str:
+    scores = writer.Mul(_in_groups(writer, x, module.n_groups), float(module.scale))
+    return writer.Flatten(writer.Softmax(scores, axis=2))
 
 
 @register_converter(modules.TreeSoftmax)
-def _tree_softmax(writer: Writer, module: Any, weights: Weights, x: str) -> str:
-    shares, n_leaves = [], prod(module.branching)
+def _tree_softmax(
+    writer: Writer, module: modules.TreeSoftmax, weights: Weights, x: str
+) -> str:
+    n_leaves = prod(module.branching)
+    factors = []
     for n_children, columns in levels(module.branching):
-        own = np.arange(columns.start, columns.stop)
-        choices = writer.Softmax(writer.columns(x, own.reshape(-1, n_children)), axis=2)
-        shares.append(
-            writer.columns(
-                writer.Flatten(choices), (own - own[0]).repeat(n_leaves // len(own))
-            )
-        )
-    return reduce(writer.Mul, shares)
+        branches = np.arange(columns.start, columns.stop)
+        scores = writer.columns(x, branches.reshape(-1, n_children))
+        choices = writer.Flatten(writer.Softmax(scores, axis=2))
+        branch_of_leaf = np.arange(len(branches)).repeat(n_leaves // len(branches))
+        factors.append(writer.columns(choices, branch_of_leaf))
+    return reduce(writer.Mul, factors)
 
 
 @register_converter(modules.Minimum)
-def _minimum(writer: Writer, module: Any, weights: Weights, x: _Value) -> str:
-    return writer.ReduceMin(_in_runs(writer, x, module.n_groups), [2], keepdims=0)
+def _minimum(
+    writer: Writer, module: modules.Minimum, weights: Weights, x: _Value
+) -> str:
+    return writer.ReduceMin(_in_groups(writer, x, module.n_groups), [2], keepdims=0)
 
 
 @register_converter(modules.WeightedSum)
-def _weighted_sum(writer: Writer, module: Any, weights: Weights, *inputs: str) -> str:
+def _weighted_sum(
+    writer: Writer, module: modules.WeightedSum, weights: Weights, *inputs: str
+) -> str:
     total = reduce(writer.Add, map(writer.Mul, inputs, weights["factors"]))
     return writer.Add(total, weights["offsets"])
 
 
 @register_converter(modules.GatedSum)
 def _gated_sum(
-    writer: Writer, module: Any, weights: Weights, gates: _Value, *experts: _Value
+    writer: Writer,
+    module: modules.GatedSum,
+    weights: Weights,
+    gates: _Value,
+    *experts: _Value,
 ) -> str:
-    joined = _Value(writer.join(experts), sum(own.width for own in experts))
-    return writer.Flatten(
-        writer.MatMul(
-            writer.Unsqueeze(gates, [1]), _in_runs(writer, joined, gates.width)
-        )
-    )
+    joined = _Value(writer.join(experts), sum(expert.width for expert in experts))
+    gate_rows = writer.Unsqueeze(gates, [1])
+    by_expert = _in_groups(writer, joined, gates.width)
+    return writer.Flatten(writer.MatMul(gate_rows, by_expert))
 
 
 @register_converter(modules.Link)
-def _link(writer: Writer, module: Any, weights: Weights, x: str) -> str:
+def _link(writer: Writer, module: modules.Link, weights: Weights, x: str) -> str:
     link = FAMILIES[module.family].link_name
     if link == "identity":
         return x
-    if module.inverse:
-        return (
-            writer.Exp(writer.Clip(x, -100.0, 100.0))
-            if link == "log"
-            else _activated(writer, "sigmoid", x)
-        )
     if link == "log":
-        return _log(writer, x, 1e-30)
-    return writer.Sub(_log(writer, x, 1e-12), _log(writer, writer.Sub(1.0, x), 1e-12))
+        if module.inverse:
+            return _clipped_exp(writer, x, _MAX_LOG_MEAN)
+        return _floored_log(writer, x, _MIN_MEAN)
+    if module.inverse:
+        return _logistic(writer, x)
+    log_success = _floored_log(writer, x, _MIN_PROBABILITY)
+    log_failure = _floored_log(writer, writer.Sub(1.0, x), _MIN_PROBABILITY)
+    return writer.Sub(log_success, log_failure)
 
 
 @register_converter(modules.Polynomial)
-def _polynomial(writer: Writer, module: Any, weights: Weights, x: _Value) -> str:
-    padded = writer.Pad(x, [0, 0, 0, 1], 1.0)
-    factors = polynomial_factors(x.width, module.degree)[:, not module.constant :]
-    return reduce(writer.Mul, (writer.columns(padded, own) for own in factors))
+def _polynomial(
+    writer: Writer, module: modules.Polynomial, weights: Weights, x: _Value
+) -> str:
+    with_ones = writer.Pad(x, [0, 0, 0, 1], 1.0)
+    first_term = 0 if module.constant else 1
+    factors = polynomial_factors(x.width, module.degree)[:, first_term:]
+    return reduce(writer.Mul, (writer.columns(with_ones, factor) for factor in factors))
 
 
 @register_converter(modules.Curves)
-def _curves(writer: Writer, module: Any, weights: Weights, x: _Value) -> str:
-    columns, tables = (
-        range(x.width) if module.columns is None else module.columns,
-        module.tables(weights),
-    )
+def _curves(writer: Writer, module: modules.Curves, weights: Weights, x: _Value) -> str:
+    columns = range(x.width) if module.columns is None else module.columns
     if not len(columns):
         return x
-    origin, one = module.places(np.array([0.0, 1.0]))
-    knots = np.broadcast_to(
-        (np.arange(tables.shape[1]) - origin) / (one - origin), tables.shape
-    )
-    return writer.join(
-        [x, interpolate(writer, writer.columns(x, columns), knots, tables)]
-    )
+    tables = module.tables(weights)
+    # `places` is linear, so two of its values are enough to invert it.
+    at_zero, at_one = module.places(np.array([0.0, 1.0]))
+    knots = (np.arange(tables.shape[1]) - at_zero) / (at_one - at_zero)
+    knots = np.broadcast_to(knots, tables.shape)
+    curves = interpolate(writer, writer.columns(x, columns), knots, tables)
+    return writer.join([x, curves])
 
 
 @register_converter(modules.GaussianBasis)
-def _gaussian_basis(writer: Writer, module: Any, weights: Weights, x: str) -> str:
-    centers, precisions = weights["centers"], module.widths(weights) ** -2.0
-    squares = writer.MatMul(writer.Mul(x, x), -0.5 * precisions.T)
-    linear = writer.Sub(
-        writer.MatMul(x, (centers * precisions).T),
-        0.5 * np.vecdot(centers**2, precisions),
-    )
-    exponents = writer.Add(squares, linear)
-    return (
-        writer.Softmax(exponents, axis=1)
-        if module.normalize
-        else writer.Exp(writer.Min(exponents, 0.0))
-    )
+def _gaussian_basis(
+    writer: Writer, module: modules.GaussianBasis, weights: Weights, x: str
+) -> str:
+    centers = weights["centers"]
+    precisions = module.widths(weights) ** -2.0
+    quadratic = writer.MatMul(writer.Mul(x, x), -0.5 * precisions.T)
+    linear = writer.MatMul(x, (centers * precisions).T)
+    constant = 0.5 * np.vecdot(centers**2, precisions)
+    exponents = writer.Add(quadratic, writer.Sub(linear, constant))
+    if module.normalize:
+        return writer.Softmax(exponents, axis=1)
+    return writer.Exp(writer.Min(exponents, 0.0))
 
 
 @register_converter(modules.ExponentialBasis)
-def _exponential_basis(writer: Writer, module: Any, weights: Weights, x: str) -> str:
-    squares = squared_distances(
-        writer, writer.Mul(x, weights["scales"]), weights["centers"] * weights["scales"]
-    )
-    return writer.Exp(writer.Neg(writer.Sqrt(writer.Add(squares, module.softening))))
+def _exponential_basis(
+    writer: Writer, module: modules.ExponentialBasis, weights: Weights, x: str
+) -> str:
+    scales = weights["scales"]
+    centers = weights["centers"] * scales
+    squares = squared_distances(writer, writer.Mul(x, scales), centers)
+    distances = writer.Sqrt(writer.Add(squares, module.softening))
+    return writer.Exp(writer.Neg(distances))
 
 
 @register_converter(modules.Distance)
-def _distance(writer: Writer, module: Any, weights: Weights, x: str) -> str:
-    prototypes, metric = weights["prototypes"], module.metric_of(weights)
+def _distance(
+    writer: Writer, module: modules.Distance, weights: Weights, x: str
+) -> str:
+    prototypes = weights["prototypes"]
+    metric = module.metric_of(weights)
     if metric is None:
         return squared_distances(writer, x, prototypes)
     metric = metric if metric.ndim == 2 else np.diag(metric)
@@ -295,28 +372,29 @@ def _distance(writer: Writer, module: Any, weights: Weights, x: str) -> str:
 
 
 @register_converter(modules.LocalDistance)
-def _local_distance(writer: Writer, module: Any, weights: Weights, x: str) -> str:
-    mapped = writer.MatMul(
-        writer.Sub(x, weights["prototypes"][:, None]), module.metrics_of(weights)
-    )
-    return writer.Transpose(
-        writer.ReduceSum(writer.Mul(mapped, mapped), [2], keepdims=0)
-    )
+def _local_distance(
+    writer: Writer, module: modules.LocalDistance, weights: Weights, x: str
+) -> str:
+    offsets = writer.Sub(x, weights["prototypes"][:, None])
+    mapped = writer.MatMul(offsets, module.metrics_of(weights))
+    by_prototype = writer.ReduceSum(writer.Mul(mapped, mapped), [2], keepdims=0)
+    return writer.Transpose(by_prototype)
 
 
 @register_converter(modules.Winner)
-def _winner(writer: Writer, module: Any, weights: Weights, x: str) -> str:
+def _winner(writer: Writer, module: modules.Winner, weights: Weights, x: str) -> str:
     winners = writer.Unsqueeze(nearest_center(writer, x, weights["centers"]), [1])
     return writer.number(writer.Equal(winners, np.arange(module.n_units)))
 
 
 @register_converter(modules.Cascade)
-def _cascade(writer: Writer, module: Any, weights: Weights, x: _Value) -> str:
-    known: str = x
+def _cascade(
+    writer: Writer, module: modules.Cascade, weights: Weights, x: _Value
+) -> str:
+    sources: str = x
     for i, kind in enumerate(module.activations):
-        net = writer.Add(
-            writer.MatMul(known, weights["coef"][i, : x.width + i, None]),
-            weights["intercept"][i],
-        )
-        known = writer.join([known, _activated(writer, kind, net)])
-    return known
+        coef = weights["coef"][i, : x.width + i, None]
+        net_input = writer.Add(writer.MatMul(sources, coef), weights["intercept"][i])
+        unit = _ACTIVATIONS[kind](writer, net_input)
+        sources = writer.join([sources, unit])
+    return sources

@@ -1,148 +1,166 @@
 """The user's table in ONNX: its inputs, its cells, and its encoding."""
 
-from typing import Any
-
 import numpy as np
-from onnx import TensorProto, helper
+from onnx import TensorProto, ValueInfoProto, helper
 
 from .._data import CATEGORY, GAP, UNSEEN, Encoder, Schema
 from .._utils import Array
 from ._writer import Writer
 
 # How text spells a missing value, once it has been through ``astype(str)``.
-_GAPS = ("", "nan", "NaN", "None", "<NA>")
+_MISSING_TEXTS = dict.fromkeys(["", "nan", "NaN", "None", "<NA>"], np.nan)
+# ONNX matches text exactly, so each level is listed in all of these cases.
+_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 
 
-def read_table(writer: Writer, schema: Schema) -> tuple[list[Any], str]:
-    """The graph's inputs, and the cells that they give."""
-    is_text = [
-        any(isinstance(v, str) for v in schema.levels.get(j, []))
-        or schema.levels.get(j) == []
-        for j in range(schema.n_columns)
-    ]
+def read_table(writer: Writer, schema: Schema) -> tuple[list[ValueInfoProto], str]:
+    """The graph's inputs, and the table of floats that they give."""
+    positions = range(schema.n_columns)
+    is_text = [_holds_text(schema, j) for j in positions]
     if schema.names:
-        inputs = [
-            _input(name, text, 1)
-            for name, text in zip(schema.names, is_text, strict=True)
-        ]
         columns = schema.names
+        inputs = [_input(columns[j], is_text[j], width=1) for j in positions]
     else:
-        inputs, is_text = (
-            [_input("X", any(is_text), schema.n_columns)],
-            [any(is_text)] * schema.n_columns,
-        )
+        # One input has one type, so any text makes all columns text.
+        inputs = [_input("X", any(is_text), width=schema.n_columns)]
         if not schema.levels:
             return inputs, "X"
-        columns = [writer.columns("X", [j]) for j in range(schema.n_columns)]
-    return inputs, writer.join(
-        [
-            _cells(writer, schema, j, *own)
-            for j, own in enumerate(zip(columns, is_text, strict=True))
-        ]
-    )
+        is_text = [any(is_text)] * schema.n_columns
+        columns = [writer.columns("X", [j]) for j in positions]
+    cells = [_as_floats(writer, schema, j, columns[j], is_text[j]) for j in positions]
+    return inputs, writer.join(cells)
 
 
 def encode(writer: Writer, encoder: Encoder, cells: str) -> str:
     """As ``Encoder.encode``."""
-    parts = [_numbers(writer, encoder, cells)] if len(encoder.numeric_columns) else []
-    others = []
-    if encoder.gap_columns:
-        others.append(
-            writer.number(writer.IsNaN(writer.columns(cells, encoder.gap_columns)))
-        )
-    for j, category in encoder.categories.items():
-        own = writer.Gather(cells, j, axis=1)
-        codes = writer.Cast(
-            writer.Where(writer.IsNaN(own), float(GAP), own), to=TensorProto.INT64
-        )
-        if category["table"].size:
-            others.append(
-                writer.Gather(
-                    category["table"], writer.Gather(category["slots"], codes)
-                )
-            )
-        if category["means"].size:
-            others.append(writer.Gather(category["means"], codes))
+    parts = []
+    if len(encoder.numeric_columns):
+        parts.append(_encoded_numbers(writer, encoder, cells))
+    others = _indicators_and_categories(writer, encoder, cells)
     if others:
-        rest = slice(len(encoder.numeric_columns), None)
-        parts.append(
-            writer.Div(
-                writer.Sub(writer.join(others), encoder.mean[rest]),
-                encoder.scaling.divisor[rest],
-            )
-        )
+        after_numbers = slice(len(encoder.numeric_columns), None)
+        parts.append(_standardized(writer, encoder, writer.join(others), after_numbers))
     if encoder.fill is not None:
         return writer.join(parts)
-    has_value = writer.ReduceMax(writer.number(writer.Not(writer.IsNaN(cells))), [1])
-    return writer.Where(writer.Greater(has_value, 0.0), writer.join(parts), 0.0)
+    # A row in which every value is missing is encoded as zeros.
+    is_present = writer.number(writer.Not(writer.IsNaN(cells)))
+    has_value = writer.Greater(writer.ReduceMax(is_present, [1]), 0.0)
+    return writer.Where(has_value, writer.join(parts), 0.0)
 
 
 def interpolate(writer: Writer, x: str, knots: Array, values: Array) -> str:
     """Take each column along its piecewise linear curve, flat at both ends."""
-    widths, rises = np.diff(knots), np.diff(values)
-    shares = writer.Div(
-        writer.Sub(writer.Unsqueeze(x, [2]), knots[:, :-1]),
-        np.where(widths > 0, widths, np.inf),
-    )
-    total = writer.ReduceSum(
-        writer.Mul(writer.Clip(shares, 0.0, 1.0), rises), [2], keepdims=0
-    )
+    widths = np.diff(knots)
+    rises = np.diff(values)
+    # Each piece adds its rise, times the share of its width that lies below x.
+    offsets = writer.Sub(writer.Unsqueeze(x, [2]), knots[:, :-1])
+    shares = writer.Div(offsets, np.where(widths > 0, widths, np.inf))
+    climbs = writer.Mul(writer.Clip(shares, 0.0, 1.0), rises)
+    total = writer.ReduceSum(climbs, [2], keepdims=0)
     return writer.Add(total, values[:, 0])
 
 
-def _numbers(writer: Writer, encoder: Encoder, cells: str) -> str:
-    own, x = (
-        slice(len(encoder.numeric_columns)),
-        writer.columns(cells, encoder.numeric_columns),
-    )
-    is_gap = writer.IsNaN(x)
-    x = writer.Where(
-        is_gap, encoder.mean[own] if encoder.fill is None else encoder.fill, x
-    )
+def _encoded_numbers(writer: Writer, encoder: Encoder, cells: str) -> str:
+    """The numeric columns: filled, clipped, standardised and transformed."""
+    numbers = slice(len(encoder.numeric_columns))
+    x = writer.columns(cells, encoder.numeric_columns)
+    is_missing = writer.IsNaN(x)
+    fill = encoder.mean[numbers] if encoder.fill is None else encoder.fill
+    x = writer.Where(is_missing, fill, x)
     if encoder.clips:
-        x = writer.Min(writer.Max(x, encoder.bounds[0]), encoder.bounds[1])
-    x = writer.Div(writer.Sub(x, encoder.mean[own]), encoder.scaling.divisor[own])
-    if len(curved := np.flatnonzero(encoder.curve_of >= 0)):
-        curves, order = encoder.curve_of[curved], np.arange(own.stop)
-        order[curved] = own.stop + np.arange(len(curved))
-        bent = interpolate(
-            writer,
-            writer.columns(x, curved),
-            encoder.knots[curves],
-            encoder.values[curves],
-        )
-        x = writer.columns(writer.join([x, bent]), order)
-    return writer.Where(is_gap, np.nan, x) if encoder.fill is None else x
+        lower, upper = encoder.bounds
+        x = writer.Min(writer.Max(x, lower), upper)
+    x = _standardized(writer, encoder, x, numbers)
+    x = _along_curves(writer, encoder, x)
+    return writer.Where(is_missing, np.nan, x) if encoder.fill is None else x
 
 
-def _input(name: str, is_text: bool, width: int) -> Any:
+def _standardized(writer: Writer, encoder: Encoder, x: str, columns: slice) -> str:
+    centered = writer.Sub(x, encoder.mean[columns])
+    return writer.Div(centered, encoder.scaling.divisor[columns])
+
+
+def _along_curves(writer: Writer, encoder: Encoder, x: str) -> str:
+    """Replace each numeric column that has a curve by the curve's values."""
+    curved = np.flatnonzero(encoder.curve_of >= 0)
+    if not len(curved):
+        return x
+    curves = encoder.curve_of[curved]
+    knots = encoder.knots[curves]
+    values = encoder.values[curves]
+    transformed = interpolate(writer, writer.columns(x, curved), knots, values)
+    width = len(encoder.numeric_columns)
+    order = np.arange(width)
+    order[curved] = width + np.arange(len(curved))
+    return writer.columns(writer.join([x, transformed]), order)
+
+
+def _indicators_and_categories(
+    writer: Writer, encoder: Encoder, cells: str
+) -> list[str]:
+    """The missing-value indicators, and then each category's columns, unscaled."""
+    parts = []
+    if encoder.gap_columns:
+        is_missing = writer.IsNaN(writer.columns(cells, encoder.gap_columns))
+        parts.append(writer.number(is_missing))
+    for j, category in encoder.categories.items():
+        column = writer.Gather(cells, j, axis=1)
+        filled = writer.Where(writer.IsNaN(column), float(GAP), column)
+        codes = writer.Cast(filled, to=TensorProto.INT64)
+        if category["table"].size:
+            slots = writer.Gather(category["slots"], codes)
+            parts.append(writer.Gather(category["table"], slots))
+        if category["means"].size:
+            parts.append(writer.Gather(category["means"], codes))
+    return parts
+
+
+def _holds_text(schema: Schema, j: int) -> bool:
+    if j not in schema.levels:
+        return False
+    levels = schema.levels[j]
+    return not levels or any(isinstance(level, str) for level in levels)
+
+
+def _input(name: str, is_text: bool, width: int) -> ValueInfoProto:
     kind = TensorProto.STRING if is_text else TensorProto.DOUBLE
     return helper.make_tensor_value_info(name, kind, [None, width])
 
 
-def _cells(writer: Writer, schema: Schema, j: int, column: str, is_text: bool) -> str:
+def _as_floats(
+    writer: Writer, schema: Schema, j: int, column: str, is_text: bool
+) -> str:
+    """Column `j` as its numbers, or as the codes of its levels."""
     if j not in schema.levels:
-        if not is_text:
-            return column
-        is_gap = writer.IsNaN(
-            _look_up(writer, column, dict.fromkeys(_GAPS, np.nan), 0.0)
-        )
-        return writer.number(writer.Where(is_gap, np.array("nan", object), column))
-    levels, unseen = schema.levels[j], UNSEEN if schema.kinds[j] == CATEGORY else np.nan
-    if not is_text:
-        is_level = writer.number(writer.Equal(column, np.array(levels, float)))
-        codes = writer.Sub(
-            writer.MatMul(is_level, np.arange(1.0, len(levels) + 1)[:, None]), 1.0
-        )
-        is_gap = writer.IsNaN(column) if unseen == UNSEEN else writer.Less(codes, 0.0)
-        return writer.Where(is_gap, np.nan, codes)
-    spellings = {
-        case(str(level))
-        for level in levels
-        for case in (str, str.lower, str.upper, str.title, str.capitalize)
-    }
-    known = {text: schema.code_of(j, text) for text in sorted(spellings)}
-    return _look_up(writer, column, dict.fromkeys(_GAPS, np.nan) | known, unseen)
+        return _parsed_numbers(writer, column) if is_text else column
+    if is_text:
+        return _codes_of_text(writer, schema, j, column)
+    return _codes_of_numbers(writer, schema, j, column)
+
+
+def _parsed_numbers(writer: Writer, text: str) -> str:
+    is_missing = writer.IsNaN(_look_up(writer, text, _MISSING_TEXTS, default=0.0))
+    return writer.number(writer.Where(is_missing, np.array("nan", object), text))
+
+
+def _codes_of_text(writer: Writer, schema: Schema, j: int, column: str) -> str:
+    spellings = {case(str(level)) for level in schema.levels[j] for case in _CASES}
+    codes = {text: schema.code_of(j, text) for text in sorted(spellings)}
+    unseen = UNSEEN if schema.kinds[j] == CATEGORY else np.nan
+    return _look_up(writer, column, _MISSING_TEXTS | codes, default=unseen)
+
+
+def _codes_of_numbers(writer: Writer, schema: Schema, j: int, column: str) -> str:
+    levels = np.array(schema.levels[j], float)
+    is_level = writer.number(writer.Equal(column, levels))
+    # Count from 1 and then subtract it, so that a value that is no level gets -1.
+    ranks = np.arange(1.0, len(levels) + 1)[:, None]
+    codes = writer.Sub(writer.MatMul(is_level, ranks), 1.0)
+    if schema.kinds[j] == CATEGORY:
+        is_missing = writer.IsNaN(column)
+    else:
+        is_missing = writer.Less(codes, 0.0)
+    return writer.Where(is_missing, np.nan, codes)
 
 
 def _look_up(

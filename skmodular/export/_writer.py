@@ -4,7 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from numpy.typing import ArrayLike
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+_WIDEST_TYPES = {"f": np.float64, "i": np.int64}
 
 
 class Writer:
@@ -24,24 +27,22 @@ class Writer:
     """
 
     def __init__(self) -> None:
-        self.nodes: list[Any] = []
-        self.constants: list[Any] = []
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
 
     def __getattr__(self, operator: str) -> Callable[..., str]:
         if not operator[0].isupper():
             raise AttributeError(operator)
 
-        def add(*inputs: Any, **attributes: Any) -> str:
-            names = [
-                own if isinstance(own, str) else self._constant(own) for own in inputs
-            ]
+        def add(*inputs: ArrayLike, **attributes: Any) -> str:
+            names = [self._name_of(operand) for operand in inputs]
             name = f"{operator} #{len(self.nodes)}"
             self.nodes.append(helper.make_node(operator, names, [name], **attributes))
             return name
 
         return add
 
-    def columns(self, x: str, positions: Any) -> str:
+    def columns(self, x: str, positions: ArrayLike) -> str:
         """Return some columns of a value."""
         return self.Gather(x, np.asarray(positions, np.int64), axis=1)
 
@@ -57,10 +58,12 @@ class Writer:
         """Return values side by side."""
         return self.Concat(*values, axis=1)
 
-    def _constant(self, value: Any) -> str:
-        array, name = np.asarray(value), f"constant #{len(self.constants)}"
-        array = array.astype(
-            {"f": np.float64, "i": np.int64}.get(array.dtype.kind, array.dtype)
-        )
+    def _name_of(self, operand: ArrayLike) -> str:
+        """A name as it is, or else the name of a new constant."""
+        if isinstance(operand, str):
+            return operand
+        array = np.asarray(operand)
+        array = array.astype(_WIDEST_TYPES.get(array.dtype.kind, array.dtype))
+        name = f"constant #{len(self.constants)}"
         self.constants.append(numpy_helper.from_array(array, name))
         return name

@@ -5,7 +5,7 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import zip_longest
 from textwrap import shorten, wrap
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -14,10 +14,20 @@ from .._engine import INPUT, TARGET, Cost, Graph, Module, Step, Weights, plain_s
 from .._utils import Array, Constraints, Table
 from ._wiring import Columns, Identity
 
-# A printed table fits a terminal: its width, and that of each column.
-_LINE, _WIDEST = 80, (20, 24, 14, 80)
+# A printed network fits a terminal. Its last column gets the width that is left.
+_LINE_WIDTH = 80
+_NAME_WIDTH = 20
+_MODULE_WIDTH = 24
+_INPUTS_WIDTH = 14
+_MAX_MODULE_LINES = 2
+_MAX_INPUTS_LINES = 4
+_COLUMN_GAP = "  "
 
-Node = tuple[str, Module, tuple[str, ...]]
+
+class _Node(NamedTuple):
+    name: str
+    module: Module
+    inputs: tuple[str, ...]
 
 
 class Shared(Module):
@@ -121,8 +131,9 @@ class Network(Module):
         ndarray of shape (n_samples, n_columns)
         """
         graph = self.to_graph()
-        takes_gaps = bool(graph.schemas) and all(s.takes_gaps for s in graph.schemas)
-        schema = Schema.of(X, takes_gaps, graph.schemas)
+        fitted = graph.schemas
+        takes_gaps = bool(fitted) and all(schema.takes_gaps for schema in fitted)
+        schema = Schema.of(X, takes_gaps, fitted)
         graph = replace(graph, output=graph[node or graph.output].name)
         cells = as_floats(schema.read(X))
         return _bound_graph(graph, schema, cells[:1]).evaluate(graph.output, cells)
@@ -140,7 +151,7 @@ class Network(Module):
     def set_params(self, **params: Any) -> Self:
         """Set parameters, a node's settings, or by its name a node's module."""
         self.nodes = params.pop("nodes", self.nodes)
-        if any(node[0] in params for node in self.nodes):
+        if any(name in params for name, *_ in self.nodes):
             self.nodes = [
                 (name, params.pop(name, module), *inputs)
                 for name, module, *inputs in self.nodes
@@ -150,11 +161,12 @@ class Network(Module):
     @classmethod
     def from_graph(cls, graph: Graph) -> Self:
         """Return the network that has the given flat form."""
+        nodes = [
+            (name, module if owner == name else Shared(owner), inputs)
+            for name, module, inputs, owner, _ in graph.steps
+        ]
         return cls(
-            [
-                (name, module if owner == name else Shared(owner), inputs)
-                for name, module, inputs, owner, _ in graph.steps
-            ],
+            nodes,
             output=graph.output,
             weights={owner: owned for owner, owned in graph.weights.items() if owned},
             frozen=[step.name for step in graph.steps if step.frozen],
@@ -164,110 +176,122 @@ class Network(Module):
     def to_graph(self) -> Graph:
         """Return the flat form, with nested networks and shared weights resolved."""
         nodes = _in_order(_parse(self))
-        modules = {name: module for name, module, _ in nodes}
+        modules = {node.name: node.module for node in nodes}
         frozen = _frozen_names(self, modules)
         steps: list[Step] = []
         weights: dict[str, Weights] = {}
-        for name, module, inputs in nodes:
-            owner = _owner(name, modules) if isinstance(module, Shared) else name
-            step = Step(
-                name, modules[owner], inputs, owner, bool({name, owner} & frozen)
-            )
+        for name, _, inputs in nodes:
+            owner = _owner(name, modules)
+            is_frozen = name in frozen or owner in frozen
+            step = Step(name, modules[owner], inputs, owner, is_frozen)
             if isinstance(step.module, Network):
                 inner = step.module.to_graph()
                 steps += _spliced(inner, step)
-                weights |= {f"{owner}/{key}": w for key, w in inner.weights.items()}
+                for inner_owner, inner_weights in inner.weights.items():
+                    weights[f"{owner}/{inner_owner}"] = inner_weights
             else:
                 steps += _with_target(step)
         weights |= self.weights or {}
-        graph = Graph(
-            steps, self.output or _last_output(self, modules), weights, self.roles or {}
-        )
-        if isinstance(graph[graph.output].module, Cost):
-            raise ValueError(
-                f"output={graph.output!r} is a cost. Name the node it reads."
-            )
+        output = self.output or _last_output(self, modules)
+        graph = Graph(steps, output, weights, self.roles or {})
+        if isinstance(graph[output].module, Cost):
+            raise ValueError(f"output={output!r} is a cost. Name the node it reads.")
         return graph
 
     def __repr__(self, N_CHAR_MAX: int = 700) -> str:
         shown = [repr(self.nodes)]
-        shown += [f"output={self.output!r}"] if self.output else []
-        shown += ["weights={...}"] if self.weights else []
-        shown += [f"frozen={self.frozen!r}"] if self.frozen is not False else []
+        if self.output:
+            shown.append(f"output={self.output!r}")
+        if self.weights:
+            shown.append("weights={...}")
+        if self.frozen is not False:
+            shown.append(f"frozen={self.frozen!r}")
         return f"Network({', '.join(shown)})"
 
     def __str__(self) -> str:
         graph = self.to_graph()
         table = [("node", "module", "inputs", "weights")]
         table += [_describe(graph, step) for step in graph.steps]
-        widths = [
-            min(max(map(len, column)), most)
-            for column, most in zip(zip(*table, strict=True), _WIDEST, strict=True)
-        ]
-        widths[-1] = _LINE - sum(widths[:-1]) - 2 * len(widths[:-1])
-        lines = (
-            line
-            for row in table
-            for line in zip_longest(*map(wrap, row, widths), fillvalue="")
-        )
-        return "\n".join(
-            "  ".join(map(str.ljust, line, widths)).rstrip() for line in lines
-        )
+        return _formatted(table)
+
+
+def _formatted(table: Sequence[tuple[str, ...]]) -> str:
+    """The table in aligned columns, with long cells wrapped."""
+    widths = []
+    for j, limit in enumerate([_NAME_WIDTH, _MODULE_WIDTH, _INPUTS_WIDTH]):
+        longest = max(len(row[j]) for row in table)
+        widths.append(min(longest, limit))
+    widths.append(_LINE_WIDTH - sum(widths) - len(_COLUMN_GAP) * len(widths))
+    lines = []
+    for row in table:
+        wrapped = map(wrap, row, widths)
+        for cells in zip_longest(*wrapped, fillvalue=""):
+            padded = map(str.ljust, cells, widths)
+            lines.append(_COLUMN_GAP.join(padded).rstrip())
+    return "\n".join(lines)
 
 
 def _describe(graph: Graph, step: Step) -> tuple[str, str, str, str]:
-    notes = [
-        f"{name} {'x'.join(map(str, array.shape))}"
-        for name, array in graph.weights.get(step.owner, {}).items()
-    ]
+    """A step's row in the printed table."""
+    name = f"{step.name} *" if step.name == graph.output else step.name
+    module = repr(step.module)
+    module = shorten(module, _MAX_MODULE_LINES * _MODULE_WIDTH, placeholder=" ...)")
+    if "(" not in module:
+        module = f"{type(step.module).__name__}(...)"
+    inputs = ", ".join(step.inputs)
+    inputs = shorten(inputs, _MAX_INPUTS_LINES * _INPUTS_WIDTH, placeholder=" ...")
+    return name, module, inputs, _describe_weights(graph, step)
+
+
+def _describe_weights(graph: Graph, step: Step) -> str:
     if step.owner != step.name:
         notes = [f"shared with {step.owner}"]
+    else:
+        notes = [
+            f"{name} {'x'.join(map(str, array.shape))}"
+            for name, array in graph.weights.get(step.owner, {}).items()
+        ]
     if step.frozen and step.module._starts_weights():
         notes.append("frozen")
-    name = f"{step.name} *" if step.name == graph.output else step.name
-    module = shorten(repr(step.module), 2 * _WIDEST[1], placeholder=" ...)")
-    module = module if "(" in module else f"{type(step.module).__name__}(...)"
-    return (
-        name,
-        module,
-        shorten(", ".join(step.inputs), 4 * _WIDEST[2], placeholder=" ..."),
-        ", ".join(notes),
-    )
+    return ", ".join(notes)
 
 
-def _parse(network: Network) -> list[Node]:
+def _parse(network: Network) -> list[_Node]:
     """Each node with its inputs spelled out."""
-    nodes: list[Node] = []
-    taken, previous = {INPUT, TARGET, *Network._parameter_constraints}, INPUT
-    for node in network.nodes:
-        match node:
-            case (str(name), Module() as module):
-                inputs: tuple[str, ...] = (previous,)
-            case (str(name), Module() as module, str(source)):
-                inputs = (source,)
-            case (str(name), Module() as module, [*sources]):
-                inputs = tuple(sources)
-            case _:
-                raise ValueError(
-                    "A node is (name, module) or (name, module, inputs), where module "
-                    "is an instance of a Module; Fitted makes one of a fitted "
-                    f"estimator. Got {node!r}."
-                )
-        if name in taken or "__" in name:
+    nodes = []
+    taken = {INPUT, TARGET, *Network._parameter_constraints}
+    previous = INPUT
+    for written in network.nodes:
+        node = _parse_node(written, previous)
+        if node.name in taken or "__" in node.name:
             raise ValueError(
-                f"The node name {name!r} is used twice, is reserved or holds '__'. "
-                "Choose another."
+                f"The node name {node.name!r} is used twice, is reserved or holds "
+                "'__'. Choose another."
             )
-        taken.add(name)
-        nodes.append((name, module, inputs))
-        if not isinstance(module, Cost):
-            previous = name
+        taken.add(node.name)
+        nodes.append(node)
+        if not isinstance(node.module, Cost):
+            previous = node.name
     return nodes
 
 
-def _in_order(nodes: list[Node]) -> list[Node]:
+def _parse_node(node: tuple[Any, ...], previous: str) -> _Node:
+    match node:
+        case (str(name), Module() as module):
+            return _Node(name, module, (previous,))
+        case (str(name), Module() as module, str(source)):
+            return _Node(name, module, (source,))
+        case (str(name), Module() as module, [*sources]):
+            return _Node(name, module, tuple(sources))
+    raise ValueError(
+        "A node is (name, module) or (name, module, inputs), where module is an "
+        f"instance of a Module; Fitted makes one of a fitted estimator. Got {node!r}."
+    )
+
+
+def _in_order(nodes: list[_Node]) -> list[_Node]:
     """The nodes, each after its inputs; as they were written, if that will do."""
-    position = {INPUT: -1, TARGET: -1} | {node[0]: i for i, node in enumerate(nodes)}
+    position = {INPUT: -1, TARGET: -1} | {node.name: i for i, node in enumerate(nodes)}
     is_sorted = True
     for name, _, inputs in nodes:
         for source in inputs:
@@ -279,10 +303,12 @@ def _in_order(nodes: list[Node]) -> list[Node]:
             is_sorted &= position[source] < position[name]
     if is_sorted:
         return nodes
+    sorter = TopologicalSorter({node.name: node.inputs for node in nodes})
     try:
-        order = list(TopologicalSorter({n[0]: n[2] for n in nodes}).static_order())
+        order = list(sorter.static_order())
     except CycleError as error:
-        cycle = " -> ".join(map(repr, error.args[1]))
+        _, names = error.args
+        cycle = " -> ".join(map(repr, names))
         raise ValueError(f"The nodes {cycle} form a cycle. Remove a link.") from None
     return [nodes[position[name]] for name in order if position[name] >= 0]
 
@@ -294,13 +320,18 @@ def _frozen_names(network: Network, modules: dict[str, Module]) -> set[str]:
         raise ValueError(
             f"frozen must be True, False or a list of names: {network.frozen!r}."
         )
-    if unknown := [name for name in network.frozen if name not in modules]:
+    unknown = [name for name in network.frozen if name not in modules]
+    if unknown:
         raise ValueError(f"frozen names {unknown}, but the nodes are {list(modules)}.")
     return set(network.frozen)
 
 
-def _owner(name: str, modules: dict[str, Any]) -> str:
-    source = modules[name].source
+def _owner(name: str, modules: dict[str, Module]) -> str:
+    """The node whose module and weights a node uses: itself, unless it is `Shared`."""
+    module = modules[name]
+    if not isinstance(module, Shared):
+        return name
+    source = module.source
     if source not in modules or isinstance(modules[source], Shared):
         raise ValueError(
             f"Node {name!r} shares the weights of {source!r}, which does not own any. "
@@ -319,21 +350,19 @@ def _last_output(network: Network, modules: dict[str, Module]) -> str:
 def _spliced(inner: Graph, outer: Step) -> Iterator[Step]:
     """The steps behind a nested network's output and costs, as ``<outer>/<inner>``."""
     _require_inputs(outer)
+    outside = {INPUT: outer.inputs[0], TARGET: TARGET}
 
     def rename(name: str) -> str:
-        return {INPUT: outer.inputs[0], TARGET: TARGET}.get(
-            name, f"{outer.name}/{name}"
-        )
+        return outside.get(name, f"{outer.name}/{name}")
 
-    for name, module, inputs, owner, frozen in inner.upstream(
-        [inner.output, *(cost.name for cost in inner.costs)]
-    ):
+    costs = [cost.name for cost in inner.costs]
+    for step in inner.upstream([inner.output, *costs]):
         yield Step(
-            rename(name),
-            module,
-            tuple(map(rename, inputs)),
-            f"{outer.owner}/{owner}",
-            frozen or outer.frozen,
+            name=rename(step.name),
+            module=step.module,
+            inputs=tuple(map(rename, step.inputs)),
+            owner=f"{outer.owner}/{step.owner}",
+            frozen=step.frozen or outer.frozen,
         )
     yield plain_step(outer.name, Identity(), rename(inner.output))
 
@@ -354,7 +383,8 @@ def _with_target(step: Step) -> Iterator[Step]:
 
 def _bound_graph(graph: Graph, schema: Schema, row: Array) -> Graph:
     """The steps behind the output, once one row has shown that they can run."""
-    steps, values = [], {INPUT: row}
+    steps = []
+    values = {INPUT: row}
     graph = replace(graph, steps=graph.upstream([graph.output]))
     for step, table in graph.with_schemas(schema):
         if TARGET in step.inputs:
@@ -365,7 +395,8 @@ def _bound_graph(graph: Graph, schema: Schema, row: Array) -> Graph:
                 f"Node {step} has no weights. Fit an estimator with this network, and "
                 "evaluate its network_."
             )
-        steps.append(step := step.bound_to(table))
+        step = step.bound_to(table)
+        steps.append(step)
         floats = {name: np.asarray(array, float) for name, array in weights.items()}
         inputs = [values[name] for name in step.inputs]
         values[step.name], floats = step.checked_output(floats.copy, inputs)
@@ -375,7 +406,8 @@ def _bound_graph(graph: Graph, schema: Schema, row: Array) -> Graph:
 
 def _require_inputs(step: Step) -> None:
     expected = step.module.n_inputs
-    if len(step.inputs) != (expected or max(1, len(step.inputs))):
+    is_right = len(step.inputs) == expected if expected else bool(step.inputs)
+    if not is_right:
         raise ValueError(
             f"Node {step} takes {expected or 'at least 1'} input(s), but is given "
             f"{list(step.inputs)}. Concatenate joins several into one."

@@ -20,7 +20,8 @@ class _Smooth(Module):
     def forward(self, weights: Weights, x: Array) -> Array:
         output = x.copy()
         flat = output.reshape(1, -1)
-        activate(flat, activation_codes([self._kind]), np.empty_like(flat))
+        unused_slopes = np.empty_like(flat)
+        activate(flat, activation_codes([self._kind]), unused_slopes)
         return output
 
 
@@ -35,7 +36,8 @@ class Tanh(_Smooth):
     array([[0.  , 0.76]])
     """
 
-    _kind, _bounds = "tanh", (-1, 1)
+    _kind = "tanh"
+    _bounds = (-1, 1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return grad * (1 - output * output)
@@ -52,7 +54,8 @@ class Sigmoid(_Smooth):
     array([[0.5 , 0.73]])
     """
 
-    _kind, _bounds = "sigmoid", (0, 1)
+    _kind = "sigmoid"
+    _bounds = (0, 1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return grad * output * (1 - output)
@@ -69,7 +72,8 @@ class Gaussian(_Smooth):
     array([[1.  , 0.61]])
     """
 
-    _kind, _bounds = "gaussian", (0, 1)
+    _kind = "gaussian"
+    _bounds = (0, 1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return -grad * x * output
@@ -86,7 +90,7 @@ class ReLU(Module):
     array([[0., 2.]])
     """
 
-    _bounds = 0, np.inf
+    _bounds = (0, np.inf)
 
     def forward(self, weights: Weights, x: Array) -> Array:
         return _where_positive(x, x)
@@ -113,7 +117,7 @@ class Softmax(Module):
     array([[0.25, 0.75]])
     """
 
-    _bounds = 0, 1
+    _bounds = (0, 1)
     _parameter_constraints: Constraints = {"scale": [NUMBER], "n_groups": [COUNT]}
 
     def __init__(self, scale: float = 1.0, *, n_groups: int = 1) -> None:
@@ -125,9 +129,8 @@ class Softmax(Module):
             raise ValueError(f"its input does not divide into {self.n_groups} groups")
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        return softmax(x.reshape(len(x) * self.n_groups, -1), self.scale).reshape(
-            x.shape
-        )
+        groups = x.reshape(len(x) * self.n_groups, -1)
+        return softmax(groups, self.scale).reshape(x.shape)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         shape = len(x) * self.n_groups, -1
@@ -159,7 +162,7 @@ class Exp(Module):
     array([[1.  , 2.72]])
     """
 
-    _bounds = 0, np.inf
+    _bounds = (0, np.inf)
 
     def forward(self, weights: Weights, x: Array) -> Array:
         return exp_in_place(np.array(x, order="C"))

@@ -14,7 +14,8 @@ from .._numerics import (
 from .._utils import UNITS, Array, Constraints, kernel
 
 # A learned width may head for zero or for infinity. Neither end is reached.
-_NARROWEST, _WIDEST = np.log(1e-6).item(), np.log(1e12).item()
+_MIN_LOG_WIDTH = np.log(1e-6).item()
+_MAX_LOG_WIDTH = np.log(1e12).item()
 
 
 class GaussianBasis(Module):
@@ -60,18 +61,18 @@ class GaussianBasis(Module):
         return exp_in_place(np.minimum(exponents, 0, out=exponents))
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        pulls, width = (
-            self._at_exponents(grad, output) @ _coefficients(weights),
-            x.shape[-1],
-        )
-        return pulls[..., width:-1] - x * pulls[..., :width]
+        width = x.shape[-1]
+        at_terms = self._at_exponents(grad, output) @ _coefficients(weights)
+        return at_terms[..., width:-1] - x * at_terms[..., :width]
 
     def gradient(
         self, weights: Weights, grad: Array, output: Array, x: Array
     ) -> Weights:
         sums = self._at_exponents(grad, output).mT @ _terms(x)
-        at_centers, at_widths = np.empty((2, *weights["centers"].shape), x.dtype)
-        arrays = sums, weights["centers"], _precisions(weights), at_centers, at_widths
+        centers = weights["centers"]
+        at_centers = np.empty(centers.shape, x.dtype)
+        at_widths = np.empty(centers.shape, x.dtype)
+        arrays = (sums, centers, _precisions(weights), at_centers, at_widths)
         _finish_gradient(*map(_as_rows, arrays))
         return {
             "centers": at_centers,
@@ -104,11 +105,10 @@ def _as_rows(x: Array) -> Array:
 
 
 def _precisions(weights: Weights) -> Array:
-    log_widths = np.add(
-        weights["log_widths"], weights["log_scales"][..., None, :], order="C"
-    )
-    _to_exponents(log_widths.reshape(-1))
-    return exp_in_place(log_widths)
+    log_scales = weights["log_scales"][..., None, :]
+    logs = np.add(weights["log_widths"], log_scales, order="C")
+    _to_log_precisions(logs.reshape(-1))
+    return exp_in_place(logs)
 
 
 def _terms(x: Array) -> Array:
@@ -119,29 +119,32 @@ def _terms(x: Array) -> Array:
 
 
 def _coefficients(weights: Weights) -> Array:
-    """Each unit's factors of those terms."""
+    """For each unit, the factors that turn `_terms` into its exponent."""
+    centers = weights["centers"].copy()
     precisions = _precisions(weights)
-    coef = np.empty(
-        (*precisions.shape[:-1], 2 * precisions.shape[-1] + 1), precisions.dtype
-    )
-    _fill_coefficients(*map(_as_rows, (weights["centers"].copy(), precisions, coef)))
+    n_terms = 2 * precisions.shape[-1] + 1
+    coef = np.empty((*precisions.shape[:-1], n_terms), precisions.dtype)
+    _fill_coefficients(_as_rows(centers), _as_rows(precisions), _as_rows(coef))
     return coef
 
 
 @kernel
-def _to_exponents(log_widths: Array) -> None:
+def _to_log_precisions(log_widths: Array) -> None:
     number = log_widths.dtype.type
+    lowest = number(_MIN_LOG_WIDTH)
+    highest = number(_MAX_LOG_WIDTH)
     for i in range(len(log_widths)):
-        log_widths[i] = number(-2) * min(
-            max(log_widths[i], number(_NARROWEST)), number(_WIDEST)
-        )
+        log_widths[i] = number(-2) * min(max(log_widths[i], lowest), highest)
 
 
 @kernel
 def _fill_terms(x: Array, terms: Array) -> None:
-    width, half = x.shape[1], x.dtype.type(0.5)
+    width = x.shape[1]
+    half = x.dtype.type(0.5)
     for i in range(len(x)):
-        row, squares, plain = x[i], terms[i, :width], terms[i, width:]
+        row = x[i]
+        squares = terms[i, :width]
+        plain = terms[i, width:]
         for j in range(width):
             squares[j] = -half * row[j] * row[j]
         for j in range(width):
@@ -153,11 +156,12 @@ def _fill_terms(x: Array, terms: Array) -> None:
 def _fill_coefficients(centers: Array, precisions: Array, coef: Array) -> None:
     width = centers.shape[1]
     for k in range(len(centers)):
-        own, pulls, total = coef[k, :width], coef[k, width:], coef.dtype.type(0)
+        constant = coef.dtype.type(0)
         for j in range(width):
-            own[j], pulls[j] = precisions[k, j], precisions[k, j] * centers[k, j]
-            total += precisions[k, j] * centers[k, j] * centers[k, j]
-        pulls[width] = total
+            coef[k, j] = precisions[k, j]
+            coef[k, width + j] = precisions[k, j] * centers[k, j]
+            constant += precisions[k, j] * centers[k, j] * centers[k, j]
+        coef[k, 2 * width] = constant
 
 
 @kernel
@@ -165,11 +169,15 @@ def _finish_gradient(
     sums: Array, centers: Array, precisions: Array, at_centers: Array, at_widths: Array
 ) -> None:
     """From each unit's sums of the terms, weighted by the gradient at its exponent."""
-    width, two = centers.shape[1], sums.dtype.type(2)
+    width = centers.shape[1]
+    two = sums.dtype.type(2)
     for k in range(len(centers)):
-        halves, firsts, total = sums[k, :width], sums[k, width:], -two * sums[k, -1]
+        quadratic = sums[k, :width]
+        linear = sums[k, width:]
+        total = -two * sums[k, -1]
         for j in range(width):
-            offset = firsts[j] - total * centers[k, j]
-            square = -two * halves[j] - centers[k, j] * (firsts[j] + offset)
+            # The weighted sums of x - center, and of its square.
+            offset = linear[j] - total * centers[k, j]
+            square = -two * quadratic[j] - centers[k, j] * (linear[j] + offset)
             at_centers[k, j] = offset * precisions[k, j]
             at_widths[k, j] = square * precisions[k, j]

@@ -8,7 +8,9 @@ from .._engine import Module, Start, Weights, require_shape
 from .._numerics import ACTIVATIONS, activate, activate_cascade, activation_codes
 from .._utils import Array, Constraints
 
-_GROUP = 16
+# Units are evaluated this many at a time.
+_GROUP_SIZE = 16
+_INTERCEPT_SPREAD = 0.5
 
 
 class Cascade(Module):
@@ -35,9 +37,11 @@ class Cascade(Module):
         self.activations = activations
 
     def initialize(self, start: Start, x: Array) -> Weights:
-        n_units, n_inputs = len(self.activations), x.shape[1]
-        coef = start.rng.normal(0, n_inputs**-0.5, (n_units, n_inputs + n_units))
-        intercept = start.rng.normal(0, 0.5, n_units)
+        n_units = len(self.activations)
+        n_inputs = x.shape[1]
+        shape = (n_units, n_inputs + n_units)
+        coef = start.rng.normal(scale=n_inputs**-0.5, size=shape)
+        intercept = start.rng.normal(scale=_INTERCEPT_SPREAD, size=n_units)
         return {"coef": np.tril(coef, n_inputs - 1), "intercept": intercept}
 
     def check(self, weights: Weights, x: Array) -> None:
@@ -47,20 +51,20 @@ class Cascade(Module):
         require_shape(weights, "coef", n_units, x.shape[1] + n_units)
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        coef, n_inputs = weights["coef"], x.shape[1]
+        coef = weights["coef"]
+        n_inputs = x.shape[1]
         codes = activation_codes(self.activations)
         outputs = np.empty((coef.shape[1], len(x)), x.dtype)
         outputs[:n_inputs] = x.T
         # All but the links within a group of units are one matrix product.
-        for first in range(0, len(coef), _GROUP):
-            group, start = slice(first, first + _GROUP), n_inputs + first
-            own = slice(start, start + _GROUP)
-            np.matmul(coef[group, :start], outputs[:start], out=outputs[own])
-            lateral, offsets = (
-                coef[group, own].copy(),
-                weights["intercept"][group].copy(),
-            )
-            activate_cascade(outputs[own], lateral, offsets, codes[group])
+        for first in range(0, len(coef), _GROUP_SIZE):
+            units = slice(first, first + _GROUP_SIZE)
+            n_sources = n_inputs + first
+            places = slice(n_sources, n_sources + _GROUP_SIZE)
+            np.matmul(coef[units, :n_sources], outputs[:n_sources], out=outputs[places])
+            lateral = coef[units, places].copy()
+            intercepts = weights["intercept"][units].copy()
+            activate_cascade(outputs[places], lateral, intercepts, codes[units])
         return outputs.T
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:

@@ -6,10 +6,13 @@ from .._engine import Cost, Weights
 from .._numerics import above_zero, are_probabilities, exp_in_place
 from .._utils import Array
 
+# The inverse temperatures at which early stopping judges a classifier.
 _POWERS = np.array([1, 0.8, 0.64, 0.5, 0.4])
 
 
 class Comparison(Cost):
+    """A cost that compares each column of its input with one of the target."""
+
     def check(self, weights: Weights, x: Array, y: Array) -> None:
         if x.shape[1] != y.shape[1]:
             raise ValueError("it needs one input column for each target or class")
@@ -34,7 +37,8 @@ class SquaredError(Comparison):
     """
 
     def forward(self, weights: Weights, x: Array, y: Array) -> Array:
-        return np.vecdot(error := x - y, error)[:, None]
+        error = x - y
+        return np.vecdot(error, error)[:, None]
 
     def backward(
         self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
@@ -81,11 +85,10 @@ class CrossEntropy(Comparison):
         return -grad * y / above_zero(x), None
 
     def _calibrated(self, output: Array, x: Array, y: Array) -> Array:
-        """Training may go on while a model that is too sure still ranks better."""
+        """The cost at each temperature, so that overconfidence does not end a fit."""
         logs = np.log(above_zero(x))
-        totals = exp_in_place(
-            np.multiply.outer(_POWERS.astype(x.dtype), logs)
-        ) @ np.ones(x.shape[1], x.dtype)
+        tempered = exp_in_place(np.multiply.outer(_POWERS.astype(x.dtype), logs))
+        totals = tempered @ np.ones(x.shape[1], x.dtype)
         return np.log(totals).T + output * _POWERS
 
 

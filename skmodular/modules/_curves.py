@@ -1,7 +1,7 @@
 """Learned curves of single columns."""
 
+from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from .._engine import Module, Start, Weights, require_shape
 from .._utils import Array, Constraints, between, kernel
 
 # The curves are tabulated over this many standard deviations either side of zero.
-_REACH, _N_KNOTS = 3.5, 96
+_REACH = 3.5
+_N_KNOTS = 96
+_KNOTS_PER_DEVIATION = (_N_KNOTS - 1) / (2 * _REACH)
 # Finer cosines are fainter by this power of their order, which keeps a curve smooth.
 _FADING = 0.6
 
@@ -41,7 +43,9 @@ class Curves(Module):
         "n_terms": [between(1, _N_KNOTS // 2)],
     }
 
-    def __init__(self, columns: Any = None, *, n_terms: int = 40) -> None:
+    def __init__(
+        self, columns: Sequence[int] | Array | None = None, *, n_terms: int = 40
+    ) -> None:
         self.columns = columns
         self.n_terms = n_terms
 
@@ -52,20 +56,23 @@ class Curves(Module):
         require_shape(weights, "coef", x[:, self._columns(x)].shape[1], self.n_terms)
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        columns, width = self._columns(x), x.shape[-1]
+        columns = self._columns(x)
+        width = x.shape[-1]
         output = np.empty((*x.shape[:-1], width + len(columns)), x.dtype)
         output[..., :width] = x
         _look_up(_stack(output), columns, _stack(self.tables(weights)))
         return output
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        back, columns = grad[..., : x.shape[-1]].copy(), self._columns(x)
+        columns = self._columns(x)
+        width = x.shape[-1]
         places = self.places(x[..., columns])
-        slopes = np.diff(self.tables(weights)) * ((_N_KNOTS - 1) / (2 * _REACH))
         pieces = np.clip(places, 0, _N_KNOTS - 2).astype(np.intp)
-        slopes = np.take_along_axis(slopes.mT, pieces, axis=-2)
+        piece_slopes = np.diff(self.tables(weights)) * _KNOTS_PER_DEVIATION
+        slopes = np.take_along_axis(piece_slopes.mT, pieces, axis=-2)
         slopes *= (places > 0) & (places < _N_KNOTS - 1)
-        np.add.at(back.T, columns, (grad[..., x.shape[-1] :] * slopes).T)
+        back = grad[..., :width].copy()
+        np.add.at(back.T, columns, (grad[..., width:] * slopes).T)
         return back
 
     def gradient(
@@ -82,7 +89,7 @@ class Curves(Module):
     @staticmethod
     def places(x: Array) -> Array:
         """Return where values lie among the knots, which count from 0."""
-        return (x + _REACH) * ((_N_KNOTS - 1) / (2 * _REACH))
+        return (x + _REACH) * _KNOTS_PER_DEVIATION
 
     def _columns(self, x: Array) -> Array:
         if self.columns is None:
@@ -98,12 +105,14 @@ def _cosines(n_terms: int, dtype: np.dtype) -> Array:
 
 
 def _stack(x: Array) -> Array:
+    """`x` with a first axis of networks, as the kernels take it."""
     return np.ascontiguousarray(x if x.ndim == 3 else x[None])
 
 
 @kernel
 def _piece(value: float, number: type) -> tuple[np.uint32, float]:
-    place = (value + number(_REACH)) * number((_N_KNOTS - 1) / (2 * _REACH))
+    """The knot below a value, and the share of the way from there to the next."""
+    place = (value + number(_REACH)) * number(_KNOTS_PER_DEVIATION)
     place = min(place, number(_N_KNOTS - 1)) if place > 0 else number(0)
     piece = min(np.int32(place), np.int32(_N_KNOTS - 2))
     return np.uint32(piece), place - number(piece)
@@ -115,11 +124,9 @@ def _look_up(output: Array, columns: Array, tables: Array) -> None:
     width = output.shape[2] - len(columns)
     for n in range(len(output)):
         for j in range(len(columns)):
-            table, x, curve = (
-                tables[n, j],
-                output[n, :, columns[j] % width],
-                output[n, :, width + j],
-            )
+            table = tables[n, j]
+            x = output[n, :, columns[j] % width]
+            curve = output[n, :, width + j]
             for i in range(len(x)):
                 k, share = _piece(x[i], output.dtype.type)
                 curve[i] = table[k] + share * (table[k + np.uint32(1)] - table[k])
@@ -127,14 +134,13 @@ def _look_up(output: Array, columns: Array, tables: Array) -> None:
 
 @kernel
 def _scatter(output: Array, grad: Array, columns: Array, tables: Array) -> None:
+    """Add each row's gradient to the two knots on either side of it."""
     width = output.shape[2] - len(columns)
     for n in range(len(output)):
         for j in range(len(columns)):
-            table, x, slope = (
-                tables[n, j],
-                output[n, :, columns[j] % width],
-                grad[n, :, width + j],
-            )
+            table = tables[n, j]
+            x = output[n, :, columns[j] % width]
+            slope = grad[n, :, width + j]
             for i in range(len(x)):
                 k, share = _piece(x[i], output.dtype.type)
                 table[k] += slope[i] - share * slope[i]

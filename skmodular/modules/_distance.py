@@ -50,25 +50,29 @@ class Distance(Module):
         self.metric = metric
 
     def initialize(self, start: Start, x: Array) -> Weights:
-        weight, rng = start.sample_weight, start.rng
         if self.per_class and not start.has_classes:
             raise ValueError("per_class needs a classifier")
         if start.has_classes and (self.per_class or self.n_units is None):
-            # A class that has no rows yet starts on those of the others.
-            members = (rows > 0 if rows.any() else slice(None) for rows in start.y.T)
-            counts = np.broadcast_to(self.n_units or 1, start.n_outputs)
-            parts = [
-                start_centers(x[m], weight[m], n, rng)
-                for m, n in zip(members, counts, strict=True)
-            ]
+            prototypes = self._start_in_classes(start, x)
         else:
-            parts = [start_centers(x, weight, self.n_units or start.n_outputs, rng)]
-        weights = {"prototypes": np.vstack(parts)}
-        if self.metric != "euclidean":
-            weights["metric"] = (np.eye if self.metric == "matrix" else np.ones)(
-                x.shape[1]
-            )
+            n_units = self.n_units or start.n_outputs
+            prototypes = start_centers(x, start.sample_weight, n_units, start.rng)
+        weights = {"prototypes": prototypes}
+        if self.metric == "matrix":
+            weights["metric"] = np.eye(x.shape[1])
+        elif self.metric == "relevance":
+            weights["metric"] = np.ones(x.shape[1])
         return weights
+
+    def _start_in_classes(self, start: Start, x: Array) -> Array:
+        counts = np.broadcast_to(self.n_units or 1, start.n_outputs)
+        parts = []
+        for membership, count in zip(start.y.T, counts, strict=True):
+            # A class that has no rows yet starts on those of the others.
+            rows = membership > 0 if membership.any() else slice(None)
+            weight = start.sample_weight[rows]
+            parts.append(start_centers(x[rows], weight, count, start.rng))
+        return np.vstack(parts)
 
     def check(self, weights: Weights, x: Array) -> None:
         n_units = None if self.per_class else self.n_units
@@ -76,28 +80,34 @@ class Distance(Module):
 
     def forward(self, weights: Weights, x: Array) -> Array:
         metric = Distance.metric_of(weights)
-        return squared_distances(
-            _mapped(x, metric), _mapped(weights["prototypes"], metric)
-        )
+        prototypes = weights["prototypes"]
+        return squared_distances(_mapped(x, metric), _mapped(prototypes, metric))
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        return _twice_mapped(
-            _pull_on_rows(weights, grad, x), Distance.metric_of(weights)
-        )
+        metric = Distance.metric_of(weights)
+        return _twice_mapped(_euclidean_backward(weights, grad, x), metric)
 
     def gradient(
         self, weights: Weights, grad: Array, output: Array, x: Array
     ) -> Weights:
-        prototypes, metric = weights["prototypes"], Distance.metric_of(weights)
-        pull = 2 * (column_sums(grad)[:, None] * prototypes - np.dot(grad.T, x))
-        gradients = {"prototypes": _twice_mapped(pull, metric)}
-        if metric is not None:
-            ends = np.vstack([x, prototypes])
-            pulls = _mapped(np.vstack([_pull_on_rows(weights, grad, x), pull]), metric)
-            slope = ends.T @ pulls if metric.ndim == 2 else column_sums(ends * pulls)
-            # The part that would only rescale the metric does not count.
-            slope -= metric * (np.vdot(slope, metric) / len(metric))
-            gradients["metric"] = slope * _normalizer(weights["metric"])
+        prototypes = weights["prototypes"]
+        metric = Distance.metric_of(weights)
+        # The gradients at the prototypes and the rows, were the metric Euclidean.
+        totals = column_sums(grad)[:, None]
+        at_prototypes = 2 * (totals * prototypes - np.dot(grad.T, x))
+        gradients = {"prototypes": _twice_mapped(at_prototypes, metric)}
+        if metric is None:
+            return gradients
+        at_rows = _euclidean_backward(weights, grad, x)
+        points = np.vstack([x, prototypes])
+        at_mapped = _mapped(np.vstack([at_rows, at_prototypes]), metric)
+        if metric.ndim == 2:
+            at_metric = points.T @ at_mapped
+        else:
+            at_metric = column_sums(points * at_mapped)
+        # The part that would only rescale the metric does not count.
+        at_metric -= metric * (np.vdot(at_metric, metric) / len(metric))
+        gradients["metric"] = at_metric * _normalizer(weights["metric"])
         return gradients
 
     @staticmethod
@@ -121,8 +131,8 @@ def _twice_mapped(x: Array, metric: Array | None) -> Array:
     return x if metric is None else _mapped(_mapped(x, metric), metric.T)
 
 
-def _pull_on_rows(weights: Weights, grad: Array, x: Array) -> Array:
-    """The gradient at `x` under the plain metric."""
+def _euclidean_backward(weights: Weights, grad: Array, x: Array) -> Array:
+    """The gradient at `x` under the Euclidean metric."""
     total = np.dot(grad, np.full((grad.shape[1], 1), 2, grad.dtype))
     return total * x - np.dot(grad, 2 * weights["prototypes"])
 
@@ -168,9 +178,11 @@ class Minimum(Module):
 
 @kernel
 def _least_of_runs(values: Array, winners: Array) -> None:
+    """Cut `values` into equal runs, and write where the least of each is."""
     length = len(values) // len(winners)
     for run in range(len(winners)):
-        winner, least = run * length, values[run * length]
+        winner = run * length
+        least = values[winner]
         for i in range(run * length + 1, (run + 1) * length):
             winner = i if values[i] < least else winner
             least = min(least, values[i])
@@ -203,9 +215,8 @@ class Winner(Module):
         self.n_units = n_units
 
     def initialize(self, start: Start, x: Array) -> Weights:
-        return {
-            "centers": start_centers(x, start.sample_weight, self.n_units, start.rng)
-        }
+        centers = start_centers(x, start.sample_weight, self.n_units, start.rng)
+        return {"centers": centers}
 
     def check(self, weights: Weights, x: Array) -> None:
         require_shape(weights, "centers", self.n_units, x.shape[1])

@@ -8,6 +8,8 @@ from .._utils import UNITS, Array, Constraints, finite_kernel
 
 # Rounds the tip of each unit, where the root would magnify rounding errors.
 _SOFTENING = 1e-8
+# A unit's width, in typical distances between two centres.
+_RELATIVE_WIDTH = 4
 
 
 class ExponentialBasis(Module):
@@ -49,29 +51,33 @@ class ExponentialBasis(Module):
         return exp_in_place(_negative_distances(weights, x))
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        pulls = grad * output / _negative_distances(weights, x)
-        offsets = x * pulls.sum(axis=1, keepdims=True) - pulls @ weights["centers"]
+        factors = grad * output / _negative_distances(weights, x)
+        offsets = x * factors.sum(axis=1, keepdims=True) - factors @ weights["centers"]
         return offsets * weights["scales"] ** 2
 
     @staticmethod
     def wide_units(centers: Array, relevances: Array) -> Weights:
         """Return units several times as wide as the distances between the centres."""
-        spread = np.sqrt(2 * centers.var(axis=0) @ relevances**2)
-        return {"centers": centers, "scales": relevances / (4 * spread or 1)}
+        typical_distance = np.sqrt(2 * centers.var(axis=0) @ relevances**2)
+        width = _RELATIVE_WIDTH * typical_distance or 1
+        return {"centers": centers, "scales": relevances / width}
 
 
 def _negative_distances(weights: Weights, x: Array) -> Array:
-    x, centers = x * weights["scales"], weights["centers"] * weights["scales"]
+    x = x * weights["scales"]
+    centers = weights["centers"] * weights["scales"]
     products = x @ centers.T
     _finish_distances(products, np.vecdot(x, x), np.vecdot(centers, centers))
     return products
 
 
 @finite_kernel
-def _finish_distances(products: Array, of_rows: Array, of_centers: Array) -> None:
+def _finish_distances(
+    products: Array, row_squares: Array, center_squares: Array
+) -> None:
     number = products.dtype.type
     for i in range(len(products)):
         row = products[i]
         for k in range(len(row)):
-            square = of_rows[i] + of_centers[k] - number(2) * row[k]
+            square = row_squares[i] + center_squares[k] - number(2) * row[k]
             row[k] = -np.sqrt(max(square, number(0)) + number(_SOFTENING))

@@ -44,26 +44,26 @@ class FamilyLogDensity(Module):
         require_shape(weights, "log_noise", eta.shape[1])
 
     def forward(self, weights: Weights, eta: Array, y: Array) -> Array:
-        family, at = self._at(weights, eta, y)
-        return (family.log_kernel(at) + family.constant(at.y, at.exposure)).sum(axis=2)
+        family, point = self._family_and_point(weights, eta, y)
+        terms = family.log_kernel(point) + family.constant(point.y, point.exposure)
+        return terms.sum(axis=2)
 
     def backward(
         self, weights: Weights, grad: Array, output: Array, eta: Array, y: Array
     ) -> tuple[Array, None]:
-        family, at = self._at(weights, eta, y)
-        return (grad[..., None] * family.scores(at)).reshape(eta.shape), None
+        family, point = self._family_and_point(weights, eta, y)
+        return (grad[..., None] * family.scores(point)).reshape(eta.shape), None
 
     def gradient(
         self, weights: Weights, grad: Array, output: Array, eta: Array, y: Array
     ) -> Weights:
-        family, at = self._at(weights, eta, y)
-        return {
-            "log_noise": np.einsum(
-                "nk,nkm->km", grad, family.dispersion_scores(at)
-            ).ravel()
-        }
+        family, point = self._family_and_point(weights, eta, y)
+        at_log_noise = np.einsum("nk,nkm->km", grad, family.dispersion_scores(point))
+        return {"log_noise": at_log_noise.ravel()}
 
-    def _at(self, weights: Weights, eta: Array, y: Array) -> tuple[Family, Point]:
+    def _family_and_point(
+        self, weights: Weights, eta: Array, y: Array
+    ) -> tuple[Family, Point]:
         family = FAMILIES[self.family]
         return family, point_of(family, eta, y, weights["log_noise"])
 
@@ -96,8 +96,6 @@ class Link(Module):
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         family = FAMILIES[self.family]
-        return (
-            grad * family.slope(output)
-            if self.inverse
-            else grad / family.slope(family.mean(output))
-        )
+        if self.inverse:
+            return grad * family.slope(output)
+        return grad / family.slope(family.mean(output))

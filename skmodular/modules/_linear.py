@@ -38,7 +38,9 @@ class Linear(Module):
         self.intercept = intercept
 
     def initialize(self, start: Start, x: Array) -> Weights:
-        n_inputs, n_units = x.shape[1], self.n_units or start.n_outputs
+        n_inputs = x.shape[1]
+        n_units = self.n_units or start.n_outputs
+
         bound = np.sqrt(6 / (n_inputs + n_units))  # Glorot and Bengio, 2010
         weights = {"coef": start.rng.uniform(-bound, bound, (n_inputs, n_units))}
         if self.intercept:

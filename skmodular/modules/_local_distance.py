@@ -1,6 +1,6 @@
 """Distances with a metric for each prototype."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -33,61 +33,64 @@ class LocalDistance(Module):
 
     _parameter_constraints: Constraints = {"n_units": [UNITS, list, tuple]}
 
-    def __init__(self, n_units: Any = 1) -> None:
+    def __init__(self, n_units: int | Sequence[int] = 1) -> None:
         self.n_units = n_units
 
     def initialize(self, start: Start, x: Array) -> Weights:
-        return self.around(
-            Distance(self.n_units, per_class=True).initialize(start, x)["prototypes"]
-        )
+        euclidean = Distance(self.n_units, per_class=True).initialize(start, x)
+        return self.around(euclidean["prototypes"])
 
     def check(self, weights: Weights, x: Array) -> None:
         require_shape(weights, "prototypes", None, x.shape[1])
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        mapped = (x - weights["prototypes"][:, None]) @ self.metrics_of(weights)
+        mapped = _offsets(weights, x) @ self.metrics_of(weights)
         return np.vecdot(mapped, mapped).T.copy()
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         metrics = self.metrics_of(weights)
-        return (self._pulls(weights, metrics, grad, x)[1] @ metrics.mT).sum(axis=0)
+        at_mapped = _at_mapped(_offsets(weights, x), metrics, grad)
+        return (at_mapped @ metrics.mT).sum(axis=0)
 
     def gradient(
         self, weights: Weights, grad: Array, output: Array, x: Array
     ) -> Weights:
-        metrics, raw = self.metrics_of(weights), weights["metrics"]
-        offsets, pulls = self._pulls(weights, metrics, grad, x)
-        slope = offsets.mT @ pulls
+        metrics = self.metrics_of(weights)
+        offsets = _offsets(weights, x)
+        at_mapped = _at_mapped(offsets, metrics, grad)
+        at_prototypes = -(at_mapped.sum(axis=1, keepdims=True) @ metrics.mT)[:, 0]
+        at_metrics = offsets.mT @ at_mapped
         # The part that would only rescale a metric does not count.
-        slope -= (
-            metrics * (slope * metrics).sum(axis=(1, 2), keepdims=True) / x.shape[1]
-        )
-        at_prototypes = -(pulls.sum(axis=1, keepdims=True) @ metrics.mT)[:, 0]
-        return {"prototypes": at_prototypes, "metrics": slope * _normalizers(raw)}
+        along_metrics = (at_metrics * metrics).sum(axis=(1, 2), keepdims=True)
+        at_metrics -= metrics * along_metrics / x.shape[1]
+        return {
+            "prototypes": at_prototypes,
+            "metrics": at_metrics * _normalizers(weights["metrics"]),
+        }
 
     @staticmethod
     def around(prototypes: Array) -> Weights:
         """Return the weights that measure plain distances from some prototypes."""
         n_units, width = prototypes.shape
-        require_at_most(
-            n_units * width**2, _MAX_WEIGHTS, "The size of the local metrics"
-        )
-        return {
-            "prototypes": prototypes,
-            "metrics": np.tile(np.eye(width), (n_units, 1, 1)),
-        }
+        n_weights = n_units * width**2
+        require_at_most(n_weights, _MAX_WEIGHTS, "The size of the local metrics")
+        identities = np.tile(np.eye(width), (n_units, 1, 1))
+        return {"prototypes": prototypes, "metrics": identities}
 
     @staticmethod
     def metrics_of(weights: Weights) -> Array:
         """Return the matrix that each prototype applies."""
         return weights["metrics"] * _normalizers(weights["metrics"])
 
-    @staticmethod
-    def _pulls(
-        weights: Weights, metrics: Array, grad: Array, x: Array
-    ) -> tuple[Array, Array]:
-        offsets = x - weights["prototypes"][:, None]
-        return offsets, (offsets @ metrics) * (2 * grad.T[..., None])
+
+def _offsets(weights: Weights, x: Array) -> Array:
+    """Each row less each prototype, with shape (n_units, n_rows, n_columns)."""
+    return x - weights["prototypes"][:, None]
+
+
+def _at_mapped(offsets: Array, metrics: Array, grad: Array) -> Array:
+    """The gradient at ``offsets @ metrics``."""
+    return (offsets @ metrics) * (2 * grad.T[..., None])
 
 
 def _normalizers(metrics: Array) -> Array:

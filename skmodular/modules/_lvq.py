@@ -9,7 +9,10 @@ from .._numerics import shifted_exp
 from .._utils import POSITIVE, Array, Constraints, kernel
 from ._distance import Minimum
 
+# Of the sigmoid in the cost of generalised LVQ.
 _STEEPNESS = 4
+# Keeps a row that lies on both of its nearest prototypes from dividing by zero.
+_EPSILON = 1e-12
 
 
 class QuantizationError(Cost):
@@ -43,6 +46,8 @@ class QuantizationError(Cost):
 
 
 class _ClassDistances(Cost):
+    """A cost of distances that come class after class, as many for each."""
+
     reads = "distances"
 
     def check(self, weights: Weights, x: Array, y: Array) -> None:
@@ -63,13 +68,16 @@ class _NearestRivals(_ClassDistances):
         raise NotImplementedError
 
     def forward(self, weights: Weights, x: Array, y: Array) -> Array:
-        return self._cost(*x.take(_rivals(x, y)))
+        right, wrong = x.take(_rivals(x, y))
+        return self._cost(right, wrong)
 
     def backward(
         self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
     ) -> tuple[Array, None]:
-        rivals, back = _rivals(x, y), np.zeros(x.shape, x.dtype)
-        back.put(rivals, grad * np.array(self._slopes(output, *x.take(rivals))))
+        rivals = _rivals(x, y)
+        right, wrong = x.take(rivals)
+        back = np.zeros(x.shape, x.dtype)
+        back.put(rivals, grad * np.array(self._slopes(output, right, wrong)))
         return back, None
 
 
@@ -128,10 +136,12 @@ class GLVQError(_NearestRivals):
     """
 
     def _cost(self, right: Array, wrong: Array) -> Array:
-        return 1 / (1 + np.exp(_STEEPNESS * (wrong - right) / (right + wrong + 1e-12)))
+        total = right + wrong + _EPSILON
+        return 1 / (1 + np.exp(_STEEPNESS * (wrong - right) / total))
 
     def _slopes(self, cost: Array, right: Array, wrong: Array) -> tuple[Array, Array]:
-        factor = 2 * _STEEPNESS * cost * (1 - cost) / (right + wrong + 1e-12) ** 2
+        total = right + wrong + _EPSILON
+        factor = 2 * _STEEPNESS * cost * (1 - cost) / total**2
         return factor * wrong, -factor * right
 
 
@@ -174,16 +184,18 @@ class SoftLVQError(_ClassDistances):
     def initialize(self, start: Start, x: Array, y: Array) -> Weights:
         if self.sharpness:
             return {}
-        lead = np.mean(np.partition(x, 1, axis=1)[:, 1] - x.min(axis=1))
-        return {"log_sharpness": -np.log([lead or 1.0])}
+        second_nearest = np.partition(x, kth=1, axis=1)[:, 1]
+        margin = np.mean(second_nearest - x.min(axis=1))
+        return {"log_sharpness": -np.log([margin or 1.0])}
 
     def forward(self, weights: Weights, x: Array, y: Array) -> Array:
-        return np.log(self._odds_and_slope(weights, x, y)[0])
+        inverse_share, _ = self._inverse_share_and_slope(weights, x, y)
+        return np.log(inverse_share)
 
     def backward(
         self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
     ) -> tuple[Array, None]:
-        slope = self._odds_and_slope(weights, x, y)[1]
+        _, slope = self._inverse_share_and_slope(weights, x, y)
         slope *= grad * self._sharpness(weights)
         return slope, None
 
@@ -196,21 +208,22 @@ class SoftLVQError(_ClassDistances):
     def _sharpness(self, weights: Weights) -> float:
         return float(self.sharpness or np.exp(weights["log_sharpness"][0]))
 
-    def _odds_and_slope(
+    def _inverse_share_and_slope(
         self, weights: Weights, x: Array, y: Array
     ) -> tuple[Array, Array]:
+        """One over the right class's share, and the gradient at ``sharpness * x``."""
         closeness, _ = shifted_exp(x, -self._sharpness(weights))
-        odds = np.empty((len(x), 1), x.dtype)
-        _soft_slopes(closeness, y.argmax(axis=1), x.shape[1] // y.shape[1], odds)
-        return odds, closeness
+        inverse_share = np.empty((len(x), 1), x.dtype)
+        per_class = x.shape[1] // y.shape[1]
+        _soft_slopes(closeness, y.argmax(axis=1), per_class, inverse_share)
+        return inverse_share, closeness
 
 
 def _rivals(x: Array, y: Array) -> Array:
     """Flat positions in `x` of each row's nearest right and wrong prototype."""
     rivals = np.empty((2, len(x), 1), np.intp)
-    _find_rivals(
-        np.ascontiguousarray(x), y.argmax(axis=1), x.shape[1] // y.shape[1], rivals
-    )
+    per_class = x.shape[1] // y.shape[1]
+    _find_rivals(np.ascontiguousarray(x), y.argmax(axis=1), per_class, rivals)
     return rivals
 
 
@@ -218,30 +231,33 @@ def _rivals(x: Array, y: Array) -> Array:
 def _find_rivals(x: Array, labels: Array, per_class: int, rivals: Array) -> None:
     for i in range(len(x)):
         first = labels[i] * per_class
-        right, wrong = first, per_class if first == 0 else 0
+        right = first
+        wrong = per_class if first == 0 else 0
         for j in range(x.shape[1]):
             if first <= j < first + per_class:
                 right = j if x[i, j] < x[i, right] else right
             elif x[i, j] < x[i, wrong]:
                 wrong = j
-        rivals[0, i, 0], rivals[1, i, 0] = (
-            i * x.shape[1] + right,
-            i * x.shape[1] + wrong,
-        )
+        rivals[0, i, 0] = i * x.shape[1] + right
+        rivals[1, i, 0] = i * x.shape[1] + wrong
 
 
 @kernel
-def _soft_slopes(closeness: Array, labels: Array, per_class: int, odds: Array) -> None:
-    """Turn `closeness` into the gradient; write the total over the right class's."""
+def _soft_slopes(
+    closeness: Array, labels: Array, per_class: int, inverse_share: Array
+) -> None:
+    """Turn `closeness` into the gradient, in place, and fill `inverse_share`."""
     for i in range(len(closeness)):
-        row, first = closeness[i], labels[i] * per_class
-        total = right = row.dtype.type(0)
+        row = closeness[i]
+        first = labels[i] * per_class
+        total = row.dtype.type(0)
+        right = row.dtype.type(0)
         for j in range(len(row)):
             total += row[j]
         for j in range(first, first + per_class):
             right += row[j]
-        odds[i, 0] = total / right
+        inverse_share[i, 0] = total / right
         for j in range(len(row)):
             row[j] /= -total
         for j in range(first, first + per_class):
-            row[j] *= 1 - odds[i, 0]
+            row[j] *= 1 - inverse_share[i, 0]

@@ -6,8 +6,9 @@ from .._engine import Cost, Module, Start, Weights, require_shape
 from .._numerics import MIN_NOISE, column_sums, posterior
 from .._utils import Array, kernel
 
-# Training in single precision needs a higher floor for the noise.
+# The least log noise, by the bytes in a float. Single precision needs a higher floor.
 _LOG_FLOORS = {4: np.log(1e-3).item(), 8: np.log(MIN_NOISE).item()}
+_MIN_PROBABILITY = 1e-30
 _LOG_NORMALIZER = 0.5 * np.log(2 * np.pi).item()
 
 
@@ -37,9 +38,7 @@ class GaussianLogDensity(Module):
         require_shape(weights, "log_noise", means.shape[1])
 
     def forward(self, weights: Weights, means: Array, y: Array) -> Array:
-        log_noise = np.maximum(
-            weights["log_noise"], _LOG_FLOORS[weights["log_noise"].itemsize]
-        )
+        log_noise = _floored_log_noise(weights)
         terms = _errors(means, y)
         _to_log_densities(terms, np.exp(-log_noise), log_noise + _LOG_NORMALIZER)
         if y.shape[1] == 1:
@@ -57,14 +56,15 @@ class GaussianLogDensity(Module):
     def gradient(
         self, weights: Weights, grad: Array, output: Array, means: Array, y: Array
     ) -> Weights:
-        grad, errors = _for_each_target(grad, y), _errors(means, y)
-        errors *= errors
-        errors *= grad
-        slope = column_sums(errors) * _precisions(weights) - column_sums(grad)
-        # At the floor, only the way back up is open.
-        is_free = (
-            weights["log_noise"] > _LOG_FLOORS[weights["log_noise"].itemsize]
-        ) | (slope < 0)
+        grad = _for_each_target(grad, y)
+        squares = _errors(means, y)
+        squares *= squares
+        squares *= grad
+        slope = column_sums(squares) * _precisions(weights) - column_sums(grad)
+        # Noise that is at its floor may only grow.
+        log_noise = weights["log_noise"]
+        is_above_floor = log_noise > _LOG_FLOORS[log_noise.itemsize]
+        is_free = is_above_floor | (slope < 0)
         return {"log_noise": slope * is_free}
 
 
@@ -89,8 +89,9 @@ class ClassLogDensity(Module):
             raise ValueError("it needs one probability for each expert and class")
 
     def forward(self, weights: Weights, experts: Array, y: Array) -> Array:
-        own = np.einsum("nkc,nc->nk", experts.reshape(len(y), -1, y.shape[1]), y)
-        return np.log(np.maximum(own, 1e-30))
+        by_expert = experts.reshape(len(y), -1, y.shape[1])
+        of_right_class = np.einsum("nkc,nc->nk", by_expert, y)
+        return np.log(np.maximum(of_right_class, _MIN_PROBABILITY))
 
     def backward(
         self, weights: Weights, grad: Array, output: Array, experts: Array, y: Array
@@ -136,7 +137,8 @@ class MixtureLikelihood(Cost):
             raise ValueError("its first input must be positive, as a Softmax's is")
 
     def forward(self, weights: Weights, gates: Array, log_densities: Array) -> Array:
-        return -posterior(gates, log_densities)[1][:, None]
+        _, log_likelihoods = posterior(gates, log_densities)
+        return -log_likelihoods[:, None]
 
     def backward(
         self,
@@ -146,20 +148,26 @@ class MixtureLikelihood(Cost):
         gates: Array,
         log_densities: Array,
     ) -> tuple[Array, Array]:
-        at_densities = posterior(gates, log_densities)[0]
+        # The gradient at a log density is minus the expert's responsibility.
+        at_densities, _ = posterior(gates, log_densities)
         at_densities *= -grad
         return at_densities / gates, at_densities
 
 
+def _floored_log_noise(weights: Weights) -> Array:
+    log_noise = weights["log_noise"]
+    return np.maximum(log_noise, _LOG_FLOORS[log_noise.itemsize])
+
+
 def _precisions(weights: Weights) -> Array:
-    return np.exp(
-        -2
-        * np.maximum(weights["log_noise"], _LOG_FLOORS[weights["log_noise"].itemsize])
-    )
+    return np.exp(-2 * _floored_log_noise(weights))
 
 
 def _errors(means: Array, y: Array) -> Array:
-    return means - (y if y.shape[1] == 1 else np.tile(y, means.shape[1] // y.shape[1]))
+    if y.shape[1] == 1:
+        return means - y
+    n_experts = means.shape[1] // y.shape[1]
+    return means - np.tile(y, n_experts)
 
 
 def _for_each_target(grad: Array, y: Array) -> Array:
@@ -171,8 +179,8 @@ def _to_log_densities(errors: Array, inverse_noise: Array, offsets: Array) -> No
     half = errors.dtype.type(0.5)
     for i in range(errors.shape[0]):
         for j in range(errors.shape[1]):
-            z = errors[i, j] * inverse_noise[j]
-            errors[i, j] = -half * z * z - offsets[j]
+            scaled = errors[i, j] * inverse_noise[j]
+            errors[i, j] = -half * scaled * scaled - offsets[j]
 
 
 class ScaledLogDensity(GaussianLogDensity):
@@ -189,7 +197,9 @@ class ScaledLogDensity(GaussianLogDensity):
 
     n_inputs = 3
     _is_trainable = False
-    backward, gradient = Module.backward, Module.gradient  # type: ignore[assignment]
+    # The parent's derivatives would be wrong here, so there are none.
+    backward = Module.backward  # type: ignore[assignment]
+    gradient = Module.gradient  # type: ignore[assignment]
 
     def check(self, weights: Weights, means: Array, y: Array, *scales: Array) -> None:
         super().check(weights, means, y)
@@ -198,8 +208,8 @@ class ScaledLogDensity(GaussianLogDensity):
         self, weights: Weights, means: Array, y: Array, *scales: Array
     ) -> Array:
         (scale,) = scales
-        means = means / np.tile(scale, means.shape[1] // y.shape[1])
-        return (
-            super().forward(weights, means, y / scale)
-            - np.log(scale).sum(axis=1)[:, None]
-        )
+        n_experts = means.shape[1] // y.shape[1]
+        scaled_means = means / np.tile(scale, n_experts)
+        log_densities = super().forward(weights, scaled_means, y / scale)
+        log_jacobian = np.log(scale).sum(axis=1)[:, None]
+        return log_densities - log_jacobian

@@ -7,10 +7,23 @@ from .._engine import Module, Weights
 from .._numerics import normal_equations
 from .._utils import Array
 
-_N_KNOTS, _ROWS_PER_KNOT, _N_STEPS = 8, 40, 12
-# Before any data, the logarithm of the scale is expected to vary by a half: this is the
-# precision of that belief, for all columns together and for each knot.
-_PRECISION = 4.0
+_MAX_KNOTS = 8
+_ROWS_PER_KNOT = 40
+# The quantiles of the predictions at which the first and the last knot lie.
+_KNOT_RANGE = (0.005, 0.995)
+# The quantiles of the fitted scales that bound the scale of a new row.
+_SCALE_RANGE = (0.01, 1)
+# The precisions of Gaussian priors on the logarithm of the scale: for the effect of all
+# columns together, and for the value at each knot.
+_COLUMN_PRECISION = 8.0
+_KNOT_PRECISION = 2.0
+# Keeps knots apart, errors positive and the information matrix invertible.
+_EPSILON = 1e-9
+
+# Fisher scoring. Scores are bounded, so that one outlier does not throw a step.
+_N_STEPS = 12
+_STEP_SIZE = 0.7
+_MAX_SCORE = 5
 
 
 class NoiseScale(Module):
@@ -35,54 +48,68 @@ class NoiseScale(Module):
     _is_trainable = False
 
     def forward(self, weights: Weights, x: Array, predicted: Array) -> Array:
-        logs = np.hstack([x, np.abs(x)]) @ weights["coef"]
-        for m, own in enumerate(predicted.T):
-            logs[:, m] += np.interp(own, weights["knots"][m], weights["values"][m])
-        return np.exp(np.clip(logs, *weights["bounds"]))
+        logs = _features(x) @ weights["coef"]
+        for k, prediction in enumerate(predicted.T):
+            knots = weights["knots"][k]
+            logs[:, k] += np.interp(prediction, knots, weights["values"][k])
+        lower, upper = weights["bounds"]
+        return np.exp(np.clip(logs, lower, upper))
 
     @staticmethod
     def weights_for(
         x: Array, predicted: Array, errors: Array, weight: Array
     ) -> Weights:
         """Return the weights under which the factor is the mean absolute error."""
-        n_knots = int(np.clip(weight.sum() // _ROWS_PER_KNOT, 2, _N_KNOTS))
-        # Closer together at the ends, where the noise of a skewed target changes most.
-        levels = np.clip((1 - np.cos(np.linspace(0, np.pi, n_knots))) / 2, 0.005, 0.995)
-        knots = np.quantile(predicted, levels, axis=0).T + 1e-9 * np.arange(n_knots)
-        columns = np.hstack([x, np.abs(x)])
-        penalty = (
-            _PRECISION
-            * np.r_[
-                np.full(columns.shape[1], 2.0 * columns.shape[1]),
-                np.full(n_knots, 0.5),
-                0,
-            ]
-        )
-        fits = []
-        for own, sizes, places in zip(
-            predicted.T, np.abs(errors).T, knots, strict=True
-        ):
-            hats = [np.interp(own, places, unit) for unit in np.eye(n_knots)]
-            design = np.column_stack([columns, *hats, np.ones(len(x))])
-            fits.append(_fit_log_scale(design, sizes + 1e-9, weight, penalty))
-        coef, logs = (np.array(part) for part in zip(*fits, strict=True))
+        n_knots = int(np.clip(weight.sum() // _ROWS_PER_KNOT, 2, _MAX_KNOTS))
+        knots = _knots(predicted, n_knots)
+        features = _features(x)
+        n_features = features.shape[1]
+        penalty = _penalty(n_features, n_knots)
+        coefs = []
+        log_scales = []
+        for k, prediction in enumerate(predicted.T):
+            hats = [np.interp(prediction, knots[k], peak) for peak in np.eye(n_knots)]
+            design = np.column_stack([features, *hats, np.ones(len(x))])
+            sizes = np.abs(errors[:, k]) + _EPSILON
+            coef = _fit_log_scale(design, sizes, weight, penalty)
+            coefs.append(coef)
+            log_scales.append(design @ coef)
+        slopes, at_knots, intercepts = np.hsplit(np.array(coefs), [n_features, -1])
         return {
-            "coef": coef[:, : columns.shape[1]].T.copy(),
+            "coef": slopes.T.copy(),
             "knots": knots,
-            "values": coef[:, columns.shape[1] : -1] + coef[:, -1:],
-            "bounds": np.quantile(logs, [0.01, 1], axis=1),
+            "values": at_knots + intercepts,
+            "bounds": np.quantile(log_scales, _SCALE_RANGE, axis=1),
         }
 
 
-def _fit_log_scale(
-    design: Array, sizes: Array, weight: Array, penalty: Array
-) -> tuple[Array, Array]:
+def _features(x: Array) -> Array:
+    return np.hstack([x, np.abs(x)])
+
+
+def _knots(predicted: Array, n_knots: int) -> Array:
+    """A row of increasing knots for each output."""
+    # Closer together at the ends, where the noise of a skewed target changes most.
+    levels = (1 - np.cos(np.linspace(0, np.pi, n_knots))) / 2
+    quantiles = np.quantile(predicted, np.clip(levels, *_KNOT_RANGE), axis=0)
+    return quantiles.T + _EPSILON * np.arange(n_knots)
+
+
+def _penalty(n_features: int, n_knots: int) -> Array:
+    """The ridge penalty on each feature, each knot and, last, the intercept."""
+    on_features = np.full(n_features, _COLUMN_PRECISION * n_features)
+    on_knots = np.full(n_knots, _KNOT_PRECISION)
+    return np.r_[on_features, on_knots, 0]
+
+
+def _fit_log_scale(design: Array, sizes: Array, weight: Array, penalty: Array) -> Array:
     """Fisher scoring for Laplace's distribution, whose information is constant."""
-    gram = normal_equations(design, sizes[:, None], weight)[0]
-    factors = cho_factor(gram + np.diag(penalty + 1e-9))
-    coef = np.log(np.average(sizes, weights=weight)) * (penalty == 0)
+    gram, _ = normal_equations(design, sizes[:, None], weight)
+    cholesky = cho_factor(gram + np.diag(penalty + _EPSILON))
+    is_intercept = penalty == 0
+    coef = np.log(np.average(sizes, weights=weight)) * is_intercept
     for _ in range(_N_STEPS):
-        # Bounded, so that one outlier does not throw a step.
-        scores = np.minimum(sizes / np.exp(design @ coef) - 1, 5)
-        coef += 0.7 * cho_solve(factors, (weight * scores) @ design - penalty * coef)
-    return coef, design @ coef
+        scores = np.minimum(sizes / np.exp(design @ coef) - 1, _MAX_SCORE)
+        gradient = (weight * scores) @ design - penalty * coef
+        coef += _STEP_SIZE * cho_solve(cholesky, gradient)
+    return coef

@@ -8,6 +8,7 @@ from .._engine import Module, Weights
 from .._numerics import polynomial_factors, with_ones
 from .._utils import Array, Constraints, between
 
+_MAX_DEGREE = 20
 _MAX_TERMS = 100_000
 
 
@@ -29,7 +30,7 @@ class Polynomial(Module):
     """
 
     _parameter_constraints: Constraints = {
-        "degree": [between(1, 20)],
+        "degree": [between(1, _MAX_DEGREE)],
         "constant": ["boolean"],
     }
 
@@ -38,7 +39,8 @@ class Polynomial(Module):
         self.constant = constant
 
     def check(self, weights: Weights, x: Array) -> None:
-        if (n_terms := comb(x.shape[1] + self.degree, self.degree)) > _MAX_TERMS:
+        n_terms = comb(x.shape[1] + self.degree, self.degree)
+        if n_terms > _MAX_TERMS:
             raise ValueError(
                 f"it would make {n_terms:,} terms, and the limit is {_MAX_TERMS:,}"
             )
@@ -49,12 +51,16 @@ class Polynomial(Module):
         return with_ones(x).take(self._factors(x), axis=1).prod(axis=1)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        columns, padded = self._factors(x), with_ones(x)
+        factors = self._factors(x)
+        padded = with_ones(x)
         back = np.zeros_like(padded)
-        for i, own in enumerate(columns):
-            others = padded.take(np.delete(columns, i, axis=0), axis=1).prod(axis=1)
-            np.add.at(back.T, own, (grad * others).T)
+        # The product rule: each factor in turn, times the product of the others.
+        for i, columns in enumerate(factors):
+            others = padded.take(np.delete(factors, i, axis=0), axis=1).prod(axis=1)
+            np.add.at(back.T, columns, (grad * others).T)
         return back[:, :-1].copy()
 
     def _factors(self, x: Array) -> Array:
-        return polynomial_factors(x.shape[1], self.degree)[:, not self.constant :]
+        """The columns of ``with_ones(x)`` to multiply, with shape (degree, n_terms)."""
+        first_term = 0 if self.constant else 1
+        return polynomial_factors(x.shape[1], self.degree)[:, first_term:]

@@ -10,6 +10,8 @@ from .._numerics import above_zero
 from .._utils import FRACTION, POSITIVE, Array, Constraints
 from ._costs import Comparison
 
+_DEFAULT_DELTA = 0.5  # in robust standard deviations of the target
+
 
 class HuberError(Comparison):
     """The squared error up to `delta`, and linear beyond, which resists outliers.
@@ -34,7 +36,7 @@ class HuberError(Comparison):
     """
 
     _is_robust = True
-    _scale: Any = 1.0  # of the target, in whose multiples the inputs come
+    _scale: Array | float = 1.0  # what the inputs have been divided by
     _parameter_constraints: Constraints = {
         **Cost._parameter_constraints,
         "delta": [POSITIVE, None],
@@ -47,7 +49,8 @@ class HuberError(Comparison):
         self.delta = delta
 
     def forward(self, weights: Weights, x: Array, y: Array) -> Array:
-        clipped = self._clipped(error := x - y)
+        error = x - y
+        clipped = self._clipped(error)
         return np.vecdot(clipped, 2 * error - clipped)[:, None]
 
     def backward(
@@ -57,8 +60,9 @@ class HuberError(Comparison):
         return at_x, -at_x
 
     def _clipped(self, error: Array) -> Array:
-        delta = np.asarray(self.delta / self._scale if self.delta else 0.5, error.dtype)
-        return np.clip(error, -delta, delta)
+        delta = self.delta / self._scale if self.delta else _DEFAULT_DELTA
+        limit = np.asarray(delta, error.dtype)
+        return np.clip(error, -limit, limit)
 
     def _for_scale(self, scale: Array) -> Cost:
         scaled = copy(self)

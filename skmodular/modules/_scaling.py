@@ -108,15 +108,18 @@ class Encode(Module):
         self.encoder = encoder
 
     def check(self, weights: Weights, x: Array) -> None:
-        if x.shape[1] != (n_columns := self.encoder.schema.n_columns):
+        n_columns = self.encoder.schema.n_columns
+        if x.shape[1] != n_columns:
             raise ValueError(f"it was fitted on {n_columns} columns")
 
     def forward(self, weights: Weights, x: Array) -> Array:
         return self.encoder.encode(x)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        numeric, back = self.encoder.numeric_columns, np.zeros_like(x)
-        slopes = self.encoder.tangents(self.encoder.expand(x))[0]
+        numeric = self.encoder.numeric_columns
+        slopes, _ = self.encoder.tangents(self.encoder.expand(x))
+        back = np.zeros_like(x)
+
         back[:, numeric] = (grad * slopes)[:, : len(numeric)]
         return back
 

@@ -40,14 +40,16 @@ class TreeSoftmax(Module):
     def forward(self, weights: Weights, x: Array) -> Array:
         reach = np.ones((len(x), 1), x.dtype)
         for n_children, columns in levels(self.branching):
-            reach = reach.repeat(n_children, axis=1) * _choices(
-                x[:, columns], n_children
-            )
+            choices = _choices(x[:, columns], n_children)
+            reach = reach.repeat(n_children, axis=1) * choices
         # A product of softmaxes may underflow, where each alone cannot.
         return np.maximum(reach, np.finfo(x.dtype).tiny ** 0.5)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        at_scores, below = np.empty_like(x), grad * output
+        at_scores = np.empty_like(x)
+        # The gradient at the log probability of each node, from the leaves up.
+        below = grad * output
+
         for n_children, columns in reversed(list(levels(self.branching))):
             above = sibling_sums(below, n_children)
             choices = _choices(x[:, columns], n_children)

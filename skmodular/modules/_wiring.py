@@ -18,7 +18,8 @@ class Identity(Module):
     >>> grid = {"network__activation": [Tanh(), Identity()]}
     """
 
-    _keeps_scale = _is_identity = True
+    _keeps_scale = True
+    _is_identity = True
 
     def forward(self, weights: Weights, x: Array) -> Array:
         return x
@@ -61,11 +62,10 @@ class Columns(Module):
         return total
 
     def _bound_to(self, schema: Schema | None, node: str) -> Module:
-        if schema:
-            return Columns(
-                column_positions(self.columns, schema.n_columns, schema.names, node)
-            )
-        return self
+        if not schema:
+            return self
+        positions = column_positions(self.columns, schema.n_columns, schema.names, node)
+        return Columns(positions)
 
     def _columns_out(self, width: int) -> list[int]:
         return column_positions(self.columns, width, None, "it")
@@ -74,9 +74,8 @@ class Columns(Module):
         self._columns_out(x.shape[1])
 
     def _positions(self, x: Array) -> Array:
-        return np.arange(x.shape[1])[
-            self.columns if isinstance(self.columns, slice) else list(self.columns)
-        ]
+        index = self.columns if isinstance(self.columns, slice) else list(self.columns)
+        return np.arange(x.shape[1])[index]
 
 
 class Concatenate(Module):
@@ -207,10 +206,12 @@ class GatedSum(Module):
     ) -> tuple[Array, ...]:
         outputs = _by_expert(gates, *experts)
         if outputs.shape[2] == 1:
-            at_gates, at_experts = grad * outputs[..., 0], (grad * gates)[..., None]
+            at_gates = grad * outputs[..., 0]
+            at_experts = (grad * gates)[..., None]
         else:
-            at_gates, at_experts = np.empty_like(gates), np.empty_like(outputs)
-            _unmix(grad, gates, outputs, at_gates, at_experts)
+            at_gates = np.empty_like(gates)
+            at_experts = np.empty_like(outputs)
+            _mix_backward(grad, gates, outputs, at_gates, at_experts)
         if len(experts) == 1:
             return at_gates, at_experts.reshape(len(grad), -1)
         return at_gates, *np.ascontiguousarray(at_experts.swapaxes(0, 1))
@@ -233,12 +234,13 @@ def _mix(gates: Array, outputs: Array, total: Array) -> None:
 
 
 @kernel
-def _unmix(
+def _mix_backward(
     grad: Array, gates: Array, outputs: Array, at_gates: Array, at_experts: Array
 ) -> None:
     for i in range(len(gates)):
         for k in range(gates.shape[1]):
-            gate, slope = gates[i, k], outputs.dtype.type(0)
+            gate = gates[i, k]
+            slope = outputs.dtype.type(0)
             for m in range(outputs.shape[2]):
                 slope += grad[i, m] * outputs[i, k, m]
                 at_experts[i, k, m] = gate * grad[i, m]

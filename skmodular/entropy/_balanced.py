@@ -11,6 +11,16 @@ from .._numerics import cell_sums, kmeans, nearest
 from .._utils import Array, Rng
 from ._transport import Plan, transport
 
+_START_ITERATIONS = 10
+# Allowances for rounding: in the inertia, in a limit on a size, and in an exact size.
+_INERTIA_TOLERANCE = 1e-12
+_LIMIT_TOLERANCE = 1e-6
+_SIZE_TOLERANCE = 1e-9
+# A sparse graph has no edge where the length is zero.
+_SHORTEST_EDGE = 1e-15
+# The share of the available margin by which a border moves off its rows.
+_BORDER_SHIFT = 1e-3
+
 
 class Balanced(NamedTuple):
     centers: Array
@@ -29,7 +39,8 @@ def assign(
 
 def _costs(X: Readable, centers: Array) -> Readable:
     # A row's own squared length is the same for every centre, and is left out.
-    projection, offsets = -2 * centers.T, np.vecdot(centers, centers)
+    projection = -2 * centers.T
+    offsets = np.vecdot(centers, centers)
     return derived(lambda X: X @ projection + offsets, X, width=len(centers))
 
 
@@ -43,26 +54,27 @@ def balanced_kmeans(
     """
     capacity = np.broadcast_to(shares, (2, len(centers))) * weight.sum()
     total_squares = weight @ map_blocks(lambda X: np.vecdot(X, X), X)
-    prices, inertia = np.zeros(len(centers)), np.inf
+    prices = np.zeros(len(centers))
+    inertia = np.inf
     for n_iter in range(1, max_iter + 1):
         rows, clusters, amounts, prices = assign(X, weight, centers, capacity, prices)
         sums, mass = cell_sums(picked(X, rows), amounts, clusters, len(centers))
-        centers = np.divide(
-            sums, mass[:, None], out=centers.copy(), where=mass[:, None] > 0
-        )
-        previous, inertia = inertia, max(total_squares - np.vdot(sums, centers), 0)
-        if previous - inertia <= tol * inertia + 1e-12 * total_squares:
-            return Balanced(centers, prices, inertia, n_iter, True)
-    return Balanced(centers, prices, inertia, max_iter, False)
+        mass = mass[:, None]
+        centers = np.divide(sums, mass, out=centers.copy(), where=mass > 0)
+        previous = inertia
+        inertia = max(total_squares - np.vdot(sums, centers), 0)
+        if previous - inertia <= tol * inertia + _INERTIA_TOLERANCE * total_squares:
+            return Balanced(centers, prices, inertia, n_iter, converged=True)
+    return Balanced(centers, prices, inertia, max_iter, converged=False)
 
 
 def crowded_start(rows: Rows, shares: Array, rng: Rng) -> Array:
     """Centres from k-means, the more crowded ones taking the larger shares."""
-    centers = kmeans(rows.X, rows.weight, len(shares), rng, n_iter=10)
+    centers = kmeans(rows.X, rows.weight, len(shares), rng, n_iter=_START_ITERATIONS)
     centers = np.resize(centers, (len(shares), rows.X.shape[1]))
-    crowds = np.bincount(nearest(rows.X, centers), rows.weight, len(centers))
+    mass = np.bincount(nearest(rows.X, centers), rows.weight, len(centers))
     rank_of_share = np.argsort(np.argsort(shares, kind="stable"))
-    return centers[np.argsort(crowds, kind="stable")[rank_of_share]]
+    return centers[np.argsort(mass, kind="stable")[rank_of_share]]
 
 
 def balanced_labels(
@@ -73,38 +85,46 @@ def balanced_labels(
     `inverse` has each copy's place in the distinct `X`.
     """
     weight = weight / weight.max()
-    limits = shares * weight.sum()
-    if (weight == 1).all():
-        limits = np.array([np.ceil(limits[0] - 1e-6), np.floor(limits[1] + 1e-6)])
-        limits[:] = (
-            _whole_sizes(shares[0], len(weight)) if np.array_equal(*shares) else limits
-        )
-    plan = assign(
-        X, np.bincount(inverse, weight), clustering.centers, limits, clustering.prices
+    is_unweighted = (weight == 1).all()
+    limits = (
+        _whole_limits(shares, len(weight)) if is_unweighted else shares * weight.sum()
     )
-    return _labels_of_copies(plan, inverse, weight), _untied_prices(
-        X, clustering.centers, plan
-    )
+    mass = np.bincount(inverse, weight)
+    plan = assign(X, mass, clustering.centers, limits, clustering.prices)
+    labels = _labels_of_copies(plan, inverse, weight)
+    return labels, _untied_prices(X, clustering.centers, plan)
 
 
 def _untied_prices(X: Readable, centers: Array, plan: Plan) -> Array:
     """Optimal prices leave a row on each border. These move the borders off them."""
-    room = np.full((len(centers), len(centers)), np.inf)
+    # The least extra cost of moving a row from each cluster to each other.
+    margins = np.full((len(centers), len(centers)), np.inf)
     for block in row_blocks(len(plan.rows), len(centers)):
-        totals, own = (
-            _costs(X[plan.rows[block]], centers)[:] + plan.prices,
-            plan.clusters[block],
-        )
-        np.minimum.at(room, own, totals - totals[np.arange(len(own)), own, None])
-    paths = floyd_warshall(csr_array(np.clip(room, 1e-15, 1)))
-    return plan.prices + 1e-3 * (paths - paths.T).mean(axis=1) / 2
+        totals = _costs(X[plan.rows[block]], centers)[:] + plan.prices
+        clusters = plan.clusters[block]
+        paid = totals[np.arange(len(clusters)), clusters, None]
+        np.minimum.at(margins, clusters, totals - paid)
+    paths = floyd_warshall(csr_array(np.clip(margins, _SHORTEST_EDGE, 1)))
+    return plan.prices + _BORDER_SHIFT * (paths - paths.T).mean(axis=1) / 2
+
+
+def _whole_limits(shares: Array, n_rows: int) -> Array:
+    """Each cluster's least and greatest size, in whole rows."""
+    least, greatest = shares
+    if np.array_equal(least, greatest):
+        return np.tile(_whole_sizes(least, n_rows), (2, 1))
+    lower = np.ceil(least * n_rows - _LIMIT_TOLERANCE)
+    upper = np.floor(greatest * n_rows + _LIMIT_TOLERANCE)
+    return np.array([lower, upper])
 
 
 def _whole_sizes(shares: Array, n_rows: int) -> Array:
     """Round the shares of `n_rows` to whole rows, by the largest remainders."""
     exact = shares * n_rows
-    sizes = np.floor(exact + 1e-9)
-    sizes[np.argsort(sizes - exact, kind="stable")[: n_rows - int(sizes.sum())]] += 1
+    sizes = np.floor(exact + _SIZE_TOLERANCE)
+    n_left = n_rows - int(sizes.sum())
+    by_remainder = np.argsort(sizes - exact, kind="stable")
+    sizes[by_remainder[:n_left]] += 1
     return sizes
 
 

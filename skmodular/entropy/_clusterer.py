@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 from scipy.spatial.distance import cdist
 from scipy.special import entr
@@ -11,6 +11,7 @@ from sklearn.base import ClusterMixin
 from .._base import Progress, Quantizer, fit_method, row_by_row, starting_centers
 from .._data import (
     ColumnNeeds,
+    Rows,
     distinct_rows,
     encode_rows,
     fit_encoder,
@@ -34,7 +35,10 @@ from .._utils import (
     settings_of,
 )
 from ._sizes import size_shares
-from ._solver import Settings, find_clusters
+from ._solver import Clustering, Settings, find_clusters
+
+# Keeps the memberships finite when every row lies on its centre.
+_LEAST_RADIUS = 1e-6
 
 
 class MaxEntropyClusterer(ClusterMixin, Quantizer):
@@ -144,10 +148,10 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         n_clusters: int = 8,
         *,
         n_bootstrap: int = 10,
-        sizes: Any = None,
-        size_min: Any = None,
-        size_max: Any = None,
-        init: Any = None,
+        sizes: Table = None,
+        size_min: Table = None,
+        size_max: Table = None,
+        init: Table = None,
         n_init: int = 10,
         max_iter: int = 300,
         tol: float = 1e-5,
@@ -182,44 +186,21 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            rng, schema = (
-                make_rng(self.random_state),
-                self._training_schema(X, reset=True),
-            )
+            rng = make_rng(self.random_state)
+            schema = self._training_schema(X, reset=True)
             given = self._read_rows(schema, X, None, sample_weight, reset=True)
             shares = size_shares(
                 self.n_clusters, self.sizes, self.size_min, self.size_max, given.weight
             )
             index, mass, inverse = distinct_rows(given.X, given.y, given.weight, rng)
             distinct = replace(given.subset(index), weight=mass)
-            encoding = ColumnNeeds("isotropic", gaps="fill", categories="distance")
-            self.encoder_ = encoder = fit_encoder(schema, distinct, encoding)
-            encoded = encode_rows(encoder, given)
+            needs = ColumnNeeds("isotropic", gaps="fill", categories="distance")
+            self.encoder_ = fit_encoder(schema, distinct, needs)
+            encoded = encode_rows(self.encoder_, given)
             rows = replace(encoded.subset(index), weight=to_mean_one(mass))
-            sizes = self.sizes, self.size_min, self.size_max
-            is_constrained = not self.n_bootstrap or any(
-                size is not None for size in sizes
-            )
-            start = starting_centers(self.init, encoder, shares.shape[1])
-            settings = settings_of(
-                self,
-                Settings,
-                shares=shares,
-                is_constrained=is_constrained,
-                centers=start,
-            )
-            centers, prices, self.labels_, self.n_iter_ = find_clusters(
-                rows, encoded, inverse, settings, rng, progress
-            )
-            _, shares, radii = Spheres.of(
-                encoded.X, to_mean_one(given.weight), centers, self.labels_
-            )
-            points = encoder.unscale(centers) * encoder.geometry
-            spheres = Spheres(points, shares, radii * encoder.unit)
-            self._publish_spheres(spheres)
-            self._prices = prices * (encoder.unit / spheres.frame.scale[0]) ** 2
-            radius = spheres.pooled_radius
-            self.inertia_ = float(given.weight.sum()) * radius * radius
+            settings = self._settings(shares)
+            clustering = find_clusters(rows, encoded, inverse, settings, rng, progress)
+            self._publish(clustering, encoded)
         return self
 
     @row_by_row
@@ -272,7 +253,7 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
         """
         distances = self._per_row(X, squared_distances) + self._prices
         spheres = self._spheres
-        radius = max(spheres.pooled_radius / spheres.frame.scale[0], 1e-6)
+        radius = max(spheres.pooled_radius / spheres.frame.scale[0], _LEAST_RADIUS)
         return softmax(distances, -0.5 * self.n_features_in_ / radius**2)
 
     @property
@@ -286,6 +267,33 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
     @property
     def prices_(self) -> Array:
         return self._prices * (self._spheres.frame.scale[0] / self.encoder_.unit) ** 2
+
+    def _settings(self, shares: Array) -> Settings:
+        sizes = [self.sizes, self.size_min, self.size_max]
+        has_sizes = any(size is not None for size in sizes)
+        return settings_of(
+            self,
+            Settings,
+            shares=shares,
+            is_constrained=has_sizes or not self.n_bootstrap,
+            centers=starting_centers(self.init, self.encoder_, shares.shape[1]),
+        )
+
+    def _publish(self, clustering: Clustering, encoded: Rows) -> None:
+        """Set the fitted attributes, in the user's scale."""
+        encoder = self.encoder_
+        self.labels_ = clustering.labels
+        self.n_iter_ = clustering.n_iter
+        weight = to_mean_one(encoded.weight)
+        _, shares, radii = Spheres.of(
+            encoded.X, weight, clustering.centers, self.labels_
+        )
+        points = encoder.unscale(clustering.centers) * encoder.geometry
+        spheres = Spheres(points, shares, radii * encoder.unit)
+        self._publish_spheres(spheres)
+        self._prices = clustering.prices * (encoder.unit / spheres.frame.scale[0]) ** 2
+        radius = spheres.pooled_radius
+        self.inertia_ = float(encoded.weight.sum()) * radius * radius
 
     def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
         X = self._read(X)

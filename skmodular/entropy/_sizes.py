@@ -1,15 +1,16 @@
 """The sizes that the user asks of the clusters."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.utils import check_array
 
-from .._utils import Array
+from .._utils import Array, Table
+
+# An allowance for rounding in the sum of the limits.
+_SUM_TOLERANCE = 1e-12
 
 
 def size_shares(
-    n_clusters: int, sizes: Any, size_min: Any, size_max: Any, weight: Array
+    n_clusters: int, sizes: Table, size_min: Table, size_max: Table, weight: Array
 ) -> Array:
     """Each cluster's least and greatest share of the weight, as two rows."""
     has_range = size_min is not None or size_max is not None
@@ -23,25 +24,33 @@ def size_shares(
         )
     if not has_range:
         return np.tile(exact / exact.sum(), (2, 1))
-    total, least = weight.sum(), weight[weight > 0].min()
-    lower = np.maximum(_for_each(size_min, "size_min", 0, n_clusters), least)
-    upper = np.minimum(_for_each(size_max, "size_max", total, n_clusters), total)
+    return _range_shares(n_clusters, size_min, size_max, weight)
+
+
+def _range_shares(
+    n_clusters: int, size_min: Table, size_max: Table, weight: Array
+) -> Array:
+    total = weight.sum()
+    lightest = weight[weight > 0].min()
+    lower = _for_each(size_min, "size_min", n_clusters, default=0)
+    upper = _for_each(size_max, "size_max", n_clusters, default=total)
+    lower = np.maximum(lower, lightest)
+    upper = np.minimum(upper, total)
     if (weight == 1).all():
-        lower, upper = np.ceil(lower), np.floor(upper)
-    if (
-        (lower > upper).any()
-        or lower.sum() > total * (1 + 1e-12)
-        or upper.sum() < total * (1 - 1e-12)
-    ):
+        lower = np.ceil(lower)
+        upper = np.floor(upper)
+    needs_more = lower.sum() > total * (1 + _SUM_TOLERANCE)
+    holds_less = upper.sum() < total * (1 - _SUM_TOLERANCE)
+    if (lower > upper).any() or needs_more or holds_less:
         raise ValueError(
             f"{n_clusters} clusters between size_min={size_min} and "
-            f"size_max={size_max} "
-            f"cannot hold a total of {total:g}. Widen the range, or change n_clusters."
+            f"size_max={size_max} cannot hold a total of {total:g}. Widen the range, "
+            "or change n_clusters."
         )
     return np.array([lower, upper]) / total
 
 
-def _checked_sizes(sizes: Any) -> Array:
+def _checked_sizes(sizes: Table) -> Array:
     exact = check_array(
         sizes, ensure_2d=False, dtype=float, ensure_min_samples=0, input_name="sizes"
     )
@@ -50,11 +59,11 @@ def _checked_sizes(sizes: Any) -> Array:
     return exact
 
 
-def _for_each(size: Any, name: str, default: float, n_clusters: int) -> Array:
-    own = np.asarray(default if size is None else size, float)
-    if own.shape not in ((), (n_clusters,)) or not (own >= 0).all():
+def _for_each(size: Table, name: str, n_clusters: int, default: float) -> Array:
+    limit = np.asarray(default if size is None else size, float)
+    if limit.shape not in ((), (n_clusters,)) or not (limit >= 0).all():
         raise ValueError(
             f"{name} must be one size, or one for each of the {n_clusters} clusters. "
             f"Got {size}."
         )
-    return np.broadcast_to(own, n_clusters)
+    return np.broadcast_to(limit, n_clusters)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -30,6 +30,13 @@ class Settings:
     tol: float
 
 
+class Clustering(NamedTuple):
+    centers: Array
+    prices: Array
+    labels: Array
+    n_iter: int
+
+
 def find_clusters(
     rows: Rows,
     given: Rows,
@@ -37,49 +44,46 @@ def find_clusters(
     settings: Settings,
     rng: Rng,
     progress: Progress,
-) -> tuple[Array, Array, Array, int]:
-    """The centres, their prices, a label for each row, and the iterations.
+) -> Clustering:
+    """Cluster the distinct `rows`, and label the `given` ones.
 
-    `rows` are the distinct ones, and `inverse` is each given row's place among them.
+    `inverse` is each given row's place among the distinct ones, or -1 if its weight
+    is zero.
     """
     if not settings.is_constrained:
         centers = _best_bootstrap(rows, settings, rng, progress)
-        return (
-            centers,
-            np.zeros(len(centers)),
-            nearest(given.X, centers),
-            settings.n_bootstrap,
-        )
+        prices = np.zeros(len(centers))
+        labels = nearest(given.X, centers)
+        return Clustering(centers, prices, labels, settings.n_bootstrap)
     best = _best_balanced(rows, settings, rng, progress)
     has_weight = inverse >= 0
-    copies = inverse[has_weight], given.weight[has_weight]
-    own, prices = balanced_labels(rows.X, best, settings.shares, *copies)
+    assigned, prices = balanced_labels(
+        rows.X, best, settings.shares, inverse[has_weight], given.weight[has_weight]
+    )
     labels = nearest(given.X, best.centers, prices)
-    labels[has_weight] = own
-    return best.centers, prices, labels, best.n_iter
+    labels[has_weight] = assigned
+    return Clustering(best.centers, prices, labels, best.n_iter)
 
 
 def _best_balanced(
     rows: Rows, settings: Settings, rng: Rng, progress: Progress
 ) -> Balanced:
-    sample, shares = first_rows(rows, _SAMPLE_SIZE), settings.shares
+    sample = first_rows(rows, _SAMPLE_SIZE)
+    shares = settings.shares
 
     def balance(rows: Rows, centers: Array) -> Balanced:
-        limits = settings.max_iter, settings.tol
-        return balanced_kmeans(rows.X, rows.weight, centers, shares, *limits)
-
-    if settings.centers is not None:
-        runs = [balance(sample, settings.centers)]
-    else:
-        runs = restarts(
-            lambda _, rng: balance(
-                sample, crowded_start(sample, shares.mean(axis=0), rng)
-            ),
-            range(settings.n_init),
-            rng,
-            progress,
+        return balanced_kmeans(
+            rows.X, rows.weight, centers, shares, settings.max_iter, settings.tol
         )
-    best = first_best(runs, lambda run: -run.inertia)
+
+    def solve(start: int, rng: Rng) -> Balanced:
+        return balance(sample, crowded_start(sample, shares.mean(axis=0), rng))
+
+    if settings.centers is None:
+        runs = restarts(solve, range(settings.n_init), rng, progress)
+        best = first_best(runs, lambda run: -run.inertia)
+    else:
+        best = balance(sample, settings.centers)
     if len(sample) < len(rows):
         best = balance(rows, best.centers)
     if not best.converged:
@@ -93,17 +97,23 @@ def _best_balanced(
 def _best_bootstrap(
     rows: Rows, settings: Settings, rng: Rng, progress: Progress
 ) -> Array:
-    sample, n_clusters = (
-        first_rows(rows, _SAMPLE_SIZE),
-        min(settings.shares.shape[1], len(rows)),
-    )
-    limits = settings.n_bootstrap, settings.max_iter, settings.tol
-    solve = partial(bootstrapped, sample.X, sample.weight, n_clusters, *limits)
-    if (centers := settings.centers) is None:
-        centers, _ = first_best(
-            restarts(solve, range(settings.n_init), rng, progress), itemgetter(1)
+    """The centres of the best start, less those that win no row."""
+    sample = first_rows(rows, _SAMPLE_SIZE)
+    if settings.centers is None:
+        n_clusters = min(settings.shares.shape[1], len(rows))
+        solve = partial(
+            bootstrapped,
+            sample.X,
+            sample.weight,
+            n_clusters,
+            settings.n_bootstrap,
+            settings.max_iter,
+            settings.tol,
         )
+        runs = restarts(solve, range(settings.n_init), rng, progress)
+        centers = first_best(runs, lambda run: run.likelihood).centers
     else:
+        centers = settings.centers
         for _ in range(settings.n_bootstrap):
             centers = bootstrap_round(sample.X, sample.weight, centers, rng)
     return centers[np.unique(nearest(rows.X, centers))]

@@ -18,15 +18,31 @@ from .._utils import Array, exact_kernel
 
 # With more rows than this out of place, a sample finds better prices first.
 _MANY_MOVES = 400
+_ROWS_PER_SAMPLED = 4
+# Only the rows nearest to a border may move. If they prove too few, their number grows.
+_MOVABLE_PER_MOVE = 6
+_MOVABLE_PER_CLUSTER = 10
+_MOVABLE_GROWTH = 3
 # A call into the kernel does about this much work, so that Ctrl-C gets through.
 _WORK_PER_CALL = 2**27
+_WORK_PER_ROW = 10
 # Of equally cheap paths the shortest must win. Otherwise a sliver of a split row can
 # be passed back and forth, and carry next to nothing each time.
 _HOP = 1e-11
 # A price this near zero leaves a cluster free to have any size within its limits.
 _FREE = 1e-8
+# An excess below this share of the total weight counts as none.
+_EXCESS_TOLERANCE = 1e-11
+# A remainder of a row below this share of that tolerance comes from rounding.
+_NEGLIGIBLE = 1e-3
 
-_BALANCED, _OUT_OF_REACH, _BUSY = range(3)
+# The outcomes of `_move`.
+_BALANCED = 0
+_OUT_OF_REACH = 1
+_BUSY = 2
+# What `_shortest_path` returns in place of a cluster.
+_NONE_OVERFULL = -1
+_NO_PATH = -2
 
 
 class Plan(NamedTuple):
@@ -43,58 +59,78 @@ def transport(cost: Readable, weight: Array, limits: Array, prices: Array) -> Pl
 
     `limits` has a row for the clusters' least sizes, and one for their greatest.
     """
-    (n_rows, n_clusters), total = cost.shape, weight.sum()
-    labels, margins = np.empty(n_rows, np.intp), np.empty(n_rows)
-    n_movable, has_sampled = 0, False
-    while True:
+    n_rows, n_clusters = cost.shape
+    total = weight.sum()
+    tolerance = _EXCESS_TOLERANCE * total
+    labels = np.empty(n_rows, np.intp)
+    margins = np.empty(n_rows)
+    n_movable = 0
+    has_sampled = False
+    is_balanced = False
+    while not is_balanced:
         for block in row_blocks(n_rows, n_clusters):
             _cheapest(cost[block], prices, labels[block], margins[block])
         sizes = np.bincount(labels, weight, n_clusters)
-        wanted = np.clip(
-            np.where(np.abs(prices) > _FREE, np.sign(prices) * total, sizes), *limits
-        )
+        wanted = _wanted_sizes(sizes, prices, limits, total)
         excess = np.append(sizes - wanted, wanted.sum() - total)
         n_moves = np.abs(excess).sum() / 2 * n_rows / total
         if n_moves > _MANY_MOVES and not has_sampled:
-            sample = slice(n_rows // 4)
-            share = weight[sample].sum() / total
-            prices = transport(
-                picked(cost, sample), weight[sample], share * limits, prices
-            ).prices
+            prices = _prices_from_sample(cost, weight, limits, prices)
             has_sampled = True
             continue
+
         # Rows far from a border stay put while prices change by less than `reach`.
-        n_movable = max(3 * n_movable, int(6 * n_moves) + 10 * n_clusters)
-        reach = (
-            np.partition(margins, n_movable)[n_movable]
-            if n_movable < n_rows
-            else np.inf
-        )
+        n_needed = int(_MOVABLE_PER_MOVE * n_moves) + _MOVABLE_PER_CLUSTER * n_clusters
+        n_movable = max(_MOVABLE_GROWTH * n_movable, n_needed)
+        reach = np.inf
+        if n_movable < n_rows:
+            reach = np.partition(margins, n_movable)[n_movable]
         movable = np.flatnonzero(margins <= reach)
         costs, flow = _with_fillers(cost[movable], limits, wanted)
         flow[labels[movable], np.arange(len(movable))] = weight[movable]
         raised = np.append(prices, 0)
-        is_balanced = _balanced(costs, flow, excess, raised, reach, 1e-11 * total)
+        is_balanced = _balance(costs, flow, excess, raised, reach, tolerance)
         prices = raised[:-1] - raised[-1]
-        if is_balanced:
-            break
+
     fixed = np.flatnonzero(margins > reach)
     clusters, columns = np.nonzero(flow[:-1, : len(movable)])
     return Plan(
-        np.concatenate([fixed, movable[columns]]),
-        np.concatenate([labels[fixed], clusters]),
-        np.concatenate([weight[fixed], flow[clusters, columns]]),
-        prices,
+        rows=np.concatenate([fixed, movable[columns]]),
+        clusters=np.concatenate([labels[fixed], clusters]),
+        amounts=np.concatenate([weight[fixed], flow[clusters, columns]]),
+        prices=prices,
     )
 
 
+def _wanted_sizes(sizes: Array, prices: Array, limits: Array, total: float) -> Array:
+    """A positive price holds a cluster at its upper limit, a negative at its lower."""
+    lower, upper = limits
+    unlimited = np.where(np.abs(prices) > _FREE, np.sign(prices) * total, sizes)
+    return np.clip(unlimited, lower, upper)
+
+
+def _prices_from_sample(
+    cost: Readable, weight: Array, limits: Array, prices: Array
+) -> Array:
+    sample = slice(len(weight) // _ROWS_PER_SAMPLED)
+    share = weight[sample].sum() / weight.sum()
+    plan = transport(picked(cost, sample), weight[sample], share * limits, prices)
+    return plan.prices
+
+
 def _with_fillers(cost: Array, limits: Array, sizes: Array) -> tuple[Array, Array]:
-    """The costs, a column for each row and filler, and the fillers' own flow."""
+    """The costs, with a column for each row and filler, and the fillers' flow."""
     n_rows, n_clusters = cost.shape
+    lower, upper = limits
+    clusters = np.arange(n_clusters)
+    fillers = n_rows + clusters
     costs = np.full((n_clusters + 1, n_rows + n_clusters), np.inf)
-    flow, own = np.zeros_like(costs), np.arange(n_clusters)
-    costs[:-1, :n_rows], costs[own, n_rows + own], costs[-1, n_rows:] = cost.T, 0, 0
-    flow[own, n_rows + own], flow[-1, n_rows:] = limits[1] - sizes, sizes - limits[0]
+    costs[:-1, :n_rows] = cost.T
+    costs[clusters, fillers] = 0
+    costs[-1, fillers] = 0
+    flow = np.zeros_like(costs)
+    flow[clusters, fillers] = upper - sizes
+    flow[-1, fillers] = sizes - lower
     return costs, flow
 
 
@@ -102,16 +138,19 @@ def _with_fillers(cost: Array, limits: Array, sizes: Array) -> tuple[Array, Arra
 def _cheapest(cost: Array, prices: Array, labels: Array, margins: Array) -> None:
     """Each row's cheapest cluster, and how much more the next one would cost."""
     for i in range(cost.shape[0]):
-        best, lowest, second = 0, np.inf, np.inf
+        best = 0
+        lowest = np.inf
+        second = np.inf
         for j in range(cost.shape[1]):
             total = cost[i, j] + prices[j]
             best = j if total < lowest else best
             second = min(second, max(total, lowest))
             lowest = min(lowest, total)
-        labels[i], margins[i] = best, second - lowest
+        labels[i] = best
+        margins[i] = second - lowest
 
 
-def _balanced(
+def _balance(
     cost: Array,
     flow: Array,
     excess: Array,
@@ -126,8 +165,9 @@ def _balanced(
     movers = np.empty((n_clusters, n_clusters), np.intp)
     for source in range(n_clusters):
         _find_movers(cost, flow, source, gaps, movers)
-    n_paths = 1 + _WORK_PER_CALL // (n_clusters**2 + 10 * flow.shape[1])
-    room, outcome = np.full(n_clusters, reach), _BUSY
+    n_paths = 1 + _WORK_PER_CALL // (n_clusters**2 + _WORK_PER_ROW * flow.shape[1])
+    room = np.full(n_clusters, reach)
+    outcome = _BUSY
     while outcome == _BUSY:
         outcome = _move(
             cost, flow, excess, prices, room, gaps, movers, tolerance, n_paths
@@ -150,11 +190,12 @@ def _move(
     """Send flow along up to `n_paths` paths. `room` is how far each price may rise."""
     n_clusters = len(prices)
     distances = np.empty(n_clusters)
-    previous, path_rows = np.empty(n_clusters, np.intp), np.empty(n_clusters, np.intp)
+    previous = np.empty(n_clusters, np.intp)
+    path_rows = np.empty(n_clusters, np.intp)
     for _ in range(n_paths):
         sink = _shortest_path(gaps, prices, excess, tolerance, distances, previous)
         if sink < 0:
-            return _BALANCED if sink == -1 else _OUT_OF_REACH
+            return _BALANCED if sink == _NONE_OVERFULL else _OUT_OF_REACH
         for j in range(n_clusters):
             room[j] -= max(distances[sink] - distances[j], 0.0)
             if room[j] < 0:
@@ -162,7 +203,9 @@ def _move(
         for j in range(n_clusters):
             prices[j] += max(distances[sink] - distances[j], 0.0)
 
-        amount, node = -excess[sink], sink
+        # The path carries as much as its narrowest step allows.
+        amount = -excess[sink]
+        node = sink
         while previous[node] >= 0:
             path_rows[node] = movers[previous[node], node]
             amount = min(amount, flow[previous[node], path_rows[node]])
@@ -170,15 +213,17 @@ def _move(
         amount = min(amount, excess[node])
         excess[node] -= amount
         excess[sink] += amount
+
         node = sink
         while previous[node] >= 0:
-            held = flow[previous[node], path_rows[node]]
-            # What only rounding would leave behind goes along.
-            moved = amount if held - amount > 1e-3 * tolerance else held
-            flow[node, path_rows[node]] += moved
-            flow[previous[node], path_rows[node]] -= moved
-            _offer(cost, path_rows[node], node, gaps, movers)
-            node = previous[node]
+            source = previous[node]
+            row = path_rows[node]
+            held = flow[source, row]
+            moved = amount if held - amount > _NEGLIGIBLE * tolerance else held
+            flow[node, row] += moved
+            flow[source, row] -= moved
+            _offer(cost, row, node, gaps, movers)
+            node = source
             _find_movers(cost, flow, node, gaps, movers)
     return _BUSY
 
@@ -187,6 +232,7 @@ def _move(
 def _find_movers(
     cost: Array, flow: Array, source: int, gaps: Array, movers: Array
 ) -> None:
+    """Find the cheapest row to move from `source` to each other cluster."""
     for j in range(len(gaps)):
         gaps[source, j] = np.inf
     for row in range(flow.shape[1]):
@@ -196,10 +242,12 @@ def _find_movers(
 
 @exact_kernel
 def _offer(cost: Array, row: int, source: int, gaps: Array, movers: Array) -> None:
+    """Make `row` the mover from `source` wherever it is cheaper than the last."""
     for j in range(len(gaps)):
         gap = cost[j, row] - cost[source, row]
         if gap < gaps[source, j]:
-            gaps[source, j], movers[source, j] = gap, row
+            gaps[source, j] = gap
+            movers[source, j] = row
 
 
 @exact_kernel
@@ -213,19 +261,23 @@ def _shortest_path(
 ) -> int:
     """Dijkstra from the overfull clusters to the nearest that has room.
 
-    Returns that cluster, -1 if none is overfull, or -2 if none can be reached.
+    Returns that cluster, or else `_NONE_OVERFULL` or `_NO_PATH`.
     """
     is_settled = np.zeros(len(prices), np.bool_)
-    outcome = -1
+    outcome = _NONE_OVERFULL
     for j in range(len(prices)):
-        distances[j], previous[j] = np.inf, -1
+        distances[j] = np.inf
+        previous[j] = -1
         if excess[j] > tolerance:
-            distances[j], outcome = 0.0, -2
+            distances[j] = 0.0
+            outcome = _NO_PATH
     while True:
-        node, lowest = -1, np.inf
+        node = -1
+        lowest = np.inf
         for j in range(len(prices)):
             if not is_settled[j] and distances[j] < lowest:
-                node, lowest = j, distances[j]
+                node = j
+                lowest = distances[j]
         if node < 0:
             return outcome
         if excess[node] < -tolerance / (2 * len(prices)):
@@ -234,4 +286,5 @@ def _shortest_path(
         for j in range(len(prices)):
             through = lowest + max(gaps[node, j] + prices[j] - prices[node], 0.0) + _HOP
             if through < distances[j]:
-                distances[j], previous[j] = through, node
+                distances[j] = through
+                previous[j] = node

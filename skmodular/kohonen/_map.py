@@ -1,13 +1,13 @@
 """Kohonen's self-organising map."""
 
 from collections.abc import Callable
-from dataclasses import astuple, replace
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self, cast
+from typing import Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.utils import check_scalar
+from sklearn.utils import Tags, check_scalar
 
 from .._base import (
     Progress,
@@ -55,7 +55,7 @@ from .._utils import (
     make_rng,
     one_of,
 )
-from ._grid import Grid
+from ._grid import Grid, Shape
 from ._metrics import METRICS, Cosine
 from ._space import Space, column_factors, fit_map_encoder
 from ._training import (
@@ -68,6 +68,8 @@ from ._training import (
 
 # Narrower fits the rows more closely, but lets the map fold.
 _FINAL_RADIUS = 0.65
+# After `fit`, a stream goes on as if each unit had seen at least this many rows.
+_SETTLED_ROWS_PER_UNIT = 10 * ROWS_TO_NARROW
 
 
 class KohonenMap(Quantizer):
@@ -153,8 +155,9 @@ class KohonenMap(Quantizer):
     ((6, 8), True)
     """
 
-    _centers: Array
+    grid_: Grid
     labels_: Array
+    _centers: Array
     _parameter_constraints: Constraints = {
         "shape": [COUNT, tuple, list, None],
         "topology": [one_of("rectangular", "hexagonal")],
@@ -171,13 +174,13 @@ class KohonenMap(Quantizer):
 
     def __init__(
         self,
-        shape: Any = None,
+        shape: Shape = None,
         *,
         topology: str = "rectangular",
         toroidal: bool = False,
         metric: str = "euclidean",
-        feature_weights: Any = None,
-        init: Any = "pca",
+        feature_weights: Table = None,
+        init: Table = "pca",
         max_iter: int = 50,
         final_radius: float | None = None,
         standardize: bool = True,
@@ -212,31 +215,22 @@ class KohonenMap(Quantizer):
         self
         """
         with Progress(self, X, y, sample_weight) as progress:
-            rng, schema = (
-                make_rng(self.random_state),
-                self._training_schema(X, reset=True),
-            )
+            rng = make_rng(self.random_state)
+            schema = self._training_schema(X, reset=True)
             given = self._read_rows(schema, X, None, sample_weight, reset=True)
             local = gather(given, rng)
             rows = merge_duplicates(local, rng)
             rows = replace(rows, weight=to_mean_one(rows.weight))
-            table = rows if local.n_weighted == given.n_weighted else given
+            has_every_row = local.n_weighted == given.n_weighted
+            table = rows if has_every_row else given
             self._start(schema, rows, table, mean_weight(given), rng, is_batch=False)
-            radii = radius_schedule(
-                self.grid_, self.final_radius or _FINAL_RADIUS, self.max_iter
-            )
+            grid = self.grid_
+            radii = radius_schedule(grid, self._last_radius, self.max_iter)
             with progress.stage("epoch", self.max_iter) as epochs:
                 self._centers, self.n_iter_ = train_map(
-                    rows,
-                    table,
-                    self._space,
-                    self.grid_,
-                    self._centers,
-                    radii,
-                    rng,
-                    epochs,
+                    rows, table, self._space, grid, self._centers, radii, rng, epochs
                 )
-            self._n_seen = max(len(given), 10 * ROWS_TO_NARROW * len(self._centers))
+            self._n_seen = max(len(given), _SETTLED_ROWS_PER_UNIT * len(grid))
             self._summarize(given)
         return self
 
@@ -261,11 +255,12 @@ class KohonenMap(Quantizer):
         with Progress(self, X, y, sample_weight):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
-            given = self._read_rows(schema, X, None, sample_weight, is_first)
+            given = self._read_rows(schema, X, None, sample_weight, reset=is_first)
             stream = self._stream_so_far(0 if is_first else self._n_seen)
             must_start = self._has_other_kinds(schema)
             self._stream, anew = warm_up(stream, given, must_start)
-            n_new, given = len(given), anew or given
+            n_new = len(given)
+            given = anew or given
             rng = make_rng(self.random_state)
             rows = given.subset(rng.permutation(len(given)))
             if anew:
@@ -273,7 +268,8 @@ class KohonenMap(Quantizer):
                 self._start(
                     schema, weighted, given, mean_weight(given), rng, is_batch=True
                 )
-                self._n_seen, self.n_iter_ = 0, 1
+                self._n_seen = 0
+                self.n_iter_ = 1
             else:
                 self.encoder_ = after_batch(self.encoder_, schema, given.X)
             rows = replace(rows, weight=rows.weight / self._mean_weight)
@@ -281,7 +277,7 @@ class KohonenMap(Quantizer):
                 self._space.rows(rows),
                 self._centers,
                 self.grid_,
-                self.final_radius or _FINAL_RADIUS,
+                self._last_radius,
                 self._n_seen,
                 self._space.metric,
             )
@@ -347,19 +343,12 @@ class KohonenMap(Quantizer):
         -------
         DataFrame or ndarray of shape (n_samples, n_features)
         """
-        cells, winners = whole(self._read(X), "impute"), self.predict(X)
-        centers, space = self.cluster_centers_[winners], self._space
-        if isinstance(
-            space.metric, Cosine
-        ):  # a direction, which the row's own size scales
-            own, unit = (
-                np.nan_to_num(space.encoder.encode(cells)),
-                self._centers[winners] / space.factors,
-            )
-            sizes = np.vecdot(own, unit) / above_zero(
-                np.vecdot(unit * (own != 0), unit)
-            )
-            centers = space.encoder.decode(unit * sizes[:, None])
+        cells = whole(self._read(X), "impute")
+        winners = self.predict(X)
+        if isinstance(self._space.metric, Cosine):
+            centers = self._scaled_to_rows(cells, winners)
+        else:
+            centers = self.cluster_centers_[winners]
         return with_gaps_filled(X, self.encoder_.schema, cells, centers)
 
     def segments(self, n_clusters: int | None = None) -> Array:
@@ -377,18 +366,12 @@ class KohonenMap(Quantizer):
         """
         self._require_fitted()
         if n_clusters is not None:
-            check_scalar(
-                n_clusters,
-                "n_clusters",
-                Integral,
-                min_val=1,
-                max_val=len(self._centers),
-            )
-        return link_prototypes(
-            self._centers, self._hits, n_clusters, self.grid_.edges()
-        )
+            n_units = len(self.grid_)
+            check_scalar(n_clusters, "n_clusters", Integral, min_val=1, max_val=n_units)
+        edges = self.grid_.edges()
+        return link_prototypes(self._centers, self._hits, n_clusters, edges)
 
-    def segment_profiles(self, n_clusters: int | None = None) -> Any:
+    def segment_profiles(self, n_clusters: int | None = None) -> Table:
         """Return each of the `segments` as a row of a data frame, in your own columns.
 
         Parameters
@@ -401,23 +384,17 @@ class KohonenMap(Quantizer):
             The segment's share of the training rows, and then their mean in each
             column, or their commonest level.
         """
-        labels, encoder = self.segments(n_clusters), self.encoder_
-        sums, mass = (
-            cell_sums(own, np.ones(len(labels)), labels, labels.max() + 1)[0]
-            for own in self._sums
-        )
-        means = np.where(mass > 0, sums / np.where(mass > 0, mass, 1), np.nan)
-        frame = nw.from_native(
-            encoder.schema.to_frame(encoder.collapse(means * encoder.unit))
-        )
+        labels = self.segments(n_clusters)
+        encoder = self.encoder_
+        cells = encoder.collapse(self._segment_means(labels))
+        frame = nw.from_native(encoder.schema.to_frame(cells))
         shares = nw.new_series(
             "share of rows",
             np.bincount(labels, self.cluster_shares_),
             backend=frame.implementation,
         )
-        return (
-            frame.with_columns(shares).select(shares.name, *frame.columns).to_native()
-        )
+        profiles = frame.with_columns(shares).select(shares.name, *frame.columns)
+        return profiles.to_native()
 
     def quantization_error(self, X: Table) -> float:
         """Return the rows' mean distance from their winners, on the scaled columns.
@@ -430,8 +407,11 @@ class KohonenMap(Quantizer):
         -------
         float
         """
-        gaps = self._per_row(X, lambda *pair: self._distances(*pair).min(axis=1))
-        return float(gaps.mean())
+
+        def least_distance(X: Array, centers: Array) -> Array:
+            return self._distances(X, centers).min(axis=1)
+
+        return float(self._per_row(X, least_distance).mean())
 
     def topographic_error(self, X: Table) -> float:
         """Return the share of the rows whose two nearest units do not touch.
@@ -451,8 +431,8 @@ class KohonenMap(Quantizer):
             second = min(1, len(centers) - 1)
             return np.argpartition(self._distances(X, centers), second)[:, [0, second]]
 
-        pairs = np.asarray(self._per_row(X, two_nearest))
-        return float(1 - self.grid_.are_adjacent(*pairs.T).mean())
+        winners, runners_up = np.asarray(self._per_row(X, two_nearest)).T
+        return float(1 - self.grid_.are_adjacent(winners, runners_up).mean())
 
     @property
     def positions_(self) -> Array:
@@ -468,18 +448,17 @@ class KohonenMap(Quantizer):
 
     @property
     def umatrix_(self) -> Array:
-        distances = self._unit * self.grid_.neighbor_distances(
-            self._centers, self._space.metric.distances
-        )
+        measure = self._space.metric.distances
+        distances = self._unit * self.grid_.neighbor_distances(self._centers, measure)
         return distances.reshape(self.shape_)
-
-    @property
-    def grid_(self) -> Grid:
-        return Grid(*self._lattice)
 
     @property
     def _n_features_out(self) -> int:
         return self.n_clusters_
+
+    @property
+    def _last_radius(self) -> float:
+        return self.final_radius or _FINAL_RADIUS
 
     @property
     def _space(self) -> Space:
@@ -495,64 +474,68 @@ class KohonenMap(Quantizer):
         is_batch: bool,
     ) -> None:
         """Fix the grid, the encoder and the starting centres."""
-        grid, metric = (
-            Grid.of(self.shape, self.topology, self.toroidal, len(table)),
-            METRICS[self.metric],
-        )
+        grid = Grid.of(self.shape, self.topology, self.toroidal, len(table))
+        metric = METRICS[self.metric]
         encoder = fit_map_encoder(
             schema, rows, table, metric, self.standardize, is_batch
         )
         self._place(grid, encoder, mean_weight)
+        self._centers = self._first_centers(rows, rng)
+
+    def _first_centers(self, rows: Rows, rng: Rng) -> Array:
+        space = self._space
+        n_units = len(self.grid_)
         if not isinstance(self.init, str):
-            self._centers = self._space.of_encoded(
-                cast(Array, starting_centers(self.init, encoder, len(grid)))
-            )
-        elif self.init == "random":
-            self._centers = np.nan_to_num(
-                self._space.encode(rows.X[rng.integers(len(rows), size=len(grid))])
-            )
-        else:
-            self._centers = principal_start(rows, self._space, grid)
+            centers = starting_centers(self.init, self.encoder_, n_units)
+            assert centers is not None  # as init is not
+            return space.of_encoded(centers)
+        if self.init == "random":
+            drawn = rng.integers(len(rows), size=n_units)
+            return np.nan_to_num(space.encode(rows.X[drawn]))
+        return principal_start(rows, space, self.grid_)
 
     def _place(self, grid: Grid, encoder: Encoder, mean_weight: float) -> None:
-        self.shape_, self._lattice = (grid.n_rows, grid.n_columns), astuple(grid)
-        self.encoder_, self._metric_name, metric = (
-            encoder,
-            self.metric,
-            METRICS[self.metric],
-        )
+        """Fix the grid and the space, and set the units' running totals to zero."""
+        metric = METRICS[self.metric]
+        self.grid_ = grid
+        self.shape_ = (grid.n_rows, grid.n_columns)
+        self.encoder_ = encoder
+        self._metric_name = self.metric
         self._factors = column_factors(self.feature_weights, encoder, metric)
         self._unit = 1.0 if self.standardize or metric.has_origin else encoder.unit
-        self._hits, self._scatter = np.zeros((2, len(grid)))
-        self._sums = np.zeros((2, len(grid), encoder.width))
         self._mean_weight = mean_weight
+        self._hits = np.zeros(len(grid))
+        self._scatter = np.zeros(len(grid))
+        # By unit and column, the sum of the cells and the weight of those present.
+        self._sums = np.zeros((2, len(grid), encoder.width))
 
     @classmethod
     def _of_centers(
         cls, grid: Grid, encoder: Encoder, centers: Array, hits: Array, scatter: Array
     ) -> Self:
         """Another estimator's map. `scatter` is on the encoded columns."""
+        shape = (grid.n_rows, grid.n_columns)
         topology = "hexagonal" if grid.is_hexagonal else "rectangular"
-        som = cls(
-            (grid.n_rows, grid.n_columns), topology=topology, toroidal=grid.is_toroidal
-        )
-        som._place(grid, encoder, 1.0)
-        som._centers, som._hits, som._scatter = centers, hits, scatter
-        som._sums[0], som._sums[1] = (
-            hits[:, None] * encoder.unscale(centers) / encoder.unit,
-            hits[:, None],
-        )
-        som._n_seen, som.n_features_in_ = (
-            10 * ROWS_TO_NARROW * len(grid),
-            encoder.schema.n_columns,
-        )
+        som = cls(shape, topology=topology, toroidal=grid.is_toroidal)
+        som._place(grid, encoder, mean_weight=1.0)
+        som._centers = centers
+        som._hits = hits
+        som._scatter = scatter
+        sums, mass = som._sums
+        sums[:] = hits[:, None] * encoder.unscale(centers) / encoder.unit
+        mass[:] = hits[:, None]
+        som._n_seen = _SETTLED_ROWS_PER_UNIT * len(grid)
+        som.n_features_in_ = encoder.schema.n_columns
         if encoder.schema.names:
             som.feature_names_in_ = np.array(encoder.schema.names, object)
         som._publish_units()
         return som
 
     def _summarize(self, given: AllRows) -> None:
-        space, centers, encoder = self._space, self._centers, self.encoder_
+        """Label the rows, and add them to their units' running totals."""
+        space = self._space
+        centers = self._centers
+        encoder = self.encoder_
         points = space.unscale(centers) / encoder.unit
 
         def statistics(rows: Rows) -> Sums:
@@ -578,17 +561,35 @@ class KohonenMap(Quantizer):
 
     def _publish_units(self) -> None:
         points = self._space.unscale(self._centers) * self.encoder_.geometry
-        radii = self.encoder_.unit * np.sqrt(
-            self._scatter / np.where(self._hits, self._hits, 1)
-        )
+        mean_squares = self._scatter / np.where(self._hits, self._hits, 1)
+        radii = self.encoder_.unit * np.sqrt(mean_squares)
         self._publish_spheres(Spheres(points, self._hits / self._hits.sum(), radii))
+
+    def _segment_means(self, labels: Array) -> Array:
+        """Each segment's mean in each expanded column, or NaN if it has no value."""
+        unit_sums, unit_mass = self._sums
+        n_segments = labels.max() + 1
+        ones = np.ones(len(labels))
+        sums, _ = cell_sums(unit_sums, ones, labels, n_segments)
+        mass, _ = cell_sums(unit_mass, ones, labels, n_segments)
+        means = np.where(mass > 0, sums / np.where(mass > 0, mass, 1), np.nan)
+        return means * self.encoder_.unit
+
+    def _scaled_to_rows(self, cells: Array, winners: Array) -> Array:
+        """The winners' directions, each scaled to fit its row by least squares."""
+        encoded = np.nan_to_num(self.encoder_.encode(cells))
+        directions = self._centers[winners] / self._factors
+        squares = np.vecdot(directions * (encoded != 0), directions)
+        sizes = np.vecdot(encoded, directions) / above_zero(squares)
+        return self.encoder_.decode(directions * sizes[:, None])
 
     def _distances(self, X: Array, centers: Array) -> Array:
         return self._unit * self._space.metric.distances(X, centers)
 
     @row_by_row
     def _per_row(self, X: Table, measure: Callable[[Array, Array], Array]) -> Array:
-        X, space = self._read(X), self._space
+        X = self._read(X)
+        space = self._space
         return map_blocks(
             lambda X: measure(space.encode(X), self._centers),
             X,
@@ -596,16 +597,15 @@ class KohonenMap(Quantizer):
         )
 
     def _as_points(self, X: Array) -> Array:
-        encoder, expanded = self.encoder_, self.encoder_.expand(X)
-        if (is_gap := np.isnan(expanded)).any():
+        expanded = self.encoder_.expand(X)
+        is_gap = np.isnan(expanded)
+        if is_gap.any():
             space = self._space
-            filled = space.unscale(
-                self._centers[space.metric.nearest(space.encode(X), self._centers)]
-            )
-            expanded = np.where(is_gap, filled, expanded)
-        return expanded * encoder.geometry
+            winners = space.metric.nearest(space.encode(X), self._centers)
+            expanded = np.where(is_gap, space.unscale(self._centers[winners]), expanded)
+        return expanded * self.encoder_.geometry
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.positive_only = self.metric == "tanimoto"
         return tags

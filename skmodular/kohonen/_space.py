@@ -1,7 +1,7 @@
 """The space in which a map measures: encoded columns, their weights and a metric."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .._data import (
     derived,
     fit_encoder,
 )
-from .._utils import Array
+from .._utils import Array, Table
 from ._metrics import Euclidean
 
 # A column of no weight keeps this much, so that the units still have its means.
@@ -56,43 +56,54 @@ def fit_map_encoder(
     is_batch: bool,
 ) -> Encoder:
     """Angles and overlaps are measured from zero, so they get no centring or curve."""
-    encoding = ColumnNeeds(
-        "standard" if standardize else "isotropic",
-        metric.has_origin,
-        "keep",
-        "distance",
+    needs = ColumnNeeds(
+        scaling="standard" if standardize else "isotropic",
+        is_linear=metric.has_origin,
+        gaps="keep",
+        categories="distance",
     )
-    encoder = fit_encoder(schema, rows, encoding, table, is_batch)
+    encoder = fit_encoder(schema, rows, needs, table, is_batch)
     if not metric.has_origin:
         return encoder
-    scale = (
-        encoder.scaling.open_ended().scale
-        if metric.is_scaled
-        else np.ones(encoder.width)
-    )
+    if metric.is_scaled:
+        scale = encoder.scaling.open_ended().scale
+    else:
+        scale = np.ones(encoder.width)
     return replace(encoder, mean=0 * scale, scale=scale)
 
 
-def column_factors(feature_weights: Any, encoder: Encoder, metric: Euclidean) -> Array:
-    """The factor of each encoded column. The columns of a block share its weight."""
-    schema, weights = encoder.schema, np.ones(encoder.schema.n_columns)
-    if isinstance(feature_weights, dict):
-        for key, weight in feature_weights.items():
-            block = key if isinstance(key, tuple | range) else [key]
-            columns = column_positions(
-                block, schema.n_columns, schema.names, "feature_weights"
-            )
-            weights[columns] = weight / max(len(columns), 1)
-    elif feature_weights is not None:
-        weights = np.asarray(feature_weights, float)
-    if weights.shape != (schema.n_columns,) or not (
-        np.isfinite(weights).all() and weights.min() >= 0 < weights.max()
-    ):
-        raise ValueError(
-            f"feature_weights must give the {schema.n_columns} columns weights that "
-            "are "
-            f"not negative, and not all zero. Got {feature_weights}."
-        )
-    return np.maximum(weights, _LEAST_WEIGHT * weights.max())[encoder.sources] ** (
-        1 / metric.power
+def column_factors(
+    feature_weights: Table, encoder: Encoder, metric: Euclidean
+) -> Array:
+    """The factor of each encoded column."""
+    n_columns = encoder.schema.n_columns
+    weights = _column_weights(feature_weights, encoder.schema)
+    is_valid = (
+        weights.shape == (n_columns,)
+        and np.isfinite(weights).all()
+        and weights.min() >= 0
+        and weights.max() > 0
     )
+    if not is_valid:
+        raise ValueError(
+            f"feature_weights must give the {n_columns} columns weights that are not "
+            f"negative, and not all zero. Got {feature_weights}."
+        )
+    weights = np.maximum(weights, _LEAST_WEIGHT * weights.max())
+    return weights[encoder.sources] ** (1 / metric.power)
+
+
+def _column_weights(feature_weights: Table, schema: Schema) -> Array:
+    """The weight of each of the user's columns. Those of a block share its weight."""
+    if feature_weights is None:
+        return np.ones(schema.n_columns)
+    if not isinstance(feature_weights, dict):
+        return np.asarray(feature_weights, float)
+    weights = np.ones(schema.n_columns)
+    for key, weight in feature_weights.items():
+        block = key if isinstance(key, tuple | range) else [key]
+        columns = column_positions(
+            block, schema.n_columns, schema.names, "feature_weights"
+        )
+        weights[columns] = weight / max(len(columns), 1)
+    return weights

@@ -20,16 +20,33 @@ from ._grid import Grid
 from ._metrics import METRICS, Euclidean
 from ._space import Space
 
-_START_ROWS, _STREAM_STEP = 1000, 100
+# The principal components come from this many rows. The start spans this many of their
+# standard deviations.
+_START_ROWS = 1000
+_START_SPAN = 3.5
+
+# The radius starts at the grid's longer side over this number, and falls as a power of
+# the epochs left. A map that ends on the winner alone needs more epochs near there.
+_RADII_PER_SIDE = 7
+_NARROW_RADIUS = 0.3
+_STEEPNESS = 2
+_NARROW_STEEPNESS = 2.5
 
 # A wide neighbourhood averages many units' rows, so early epochs need only a sample:
-# this many rows for each unit at a radius of 0.65, and fewer beyond. The last takes
-# all.
-_ROWS_PER_UNIT, _FINE_RADIUS = 40, 0.65
-_FEWEST_ROWS, _MOST_ROWS = 2000, 200_000
+# this many rows for each unit at the fine radius, and fewer at wider ones.
+_ROWS_PER_UNIT = 40
+_FINE_RADIUS = 0.65
+_FEWEST_ROWS = 2000
+_MOST_ROWS = 200_000
 
+# A stream moves the centres after this many rows.
+_STREAM_STEP = 100
 # In a stream, the radius nears its end by a factor of e in this many rows per unit.
 ROWS_TO_NARROW = 5
+# A centre's old place counts as one more row for every so many rows per unit.
+_ROWS_PER_INERTIA = 5
+# Keeps a centre where it is if no row has any weight in a column.
+_LEAST_INERTIA = 1e-280
 
 
 def train_map(
@@ -46,20 +63,20 @@ def train_map(
 
     Windows of the shuffled `rows` order the map, and the last epoch takes `table`.
     """
-    encoded, size = (
-        partial(space.rows, dtype=np.float32),
-        sample_size(space.encoder.width, _MOST_ROWS),
-    )
-    sample = encoded(weighted_sample(rows, size, rng))[:]
-    table = table.map(encoded) if len(table) > size else sample
-    # Heavy rows are worth many, and a window would miss them.
+    encode = partial(space.rows, dtype=np.float32)
+    size = sample_size(space.encoder.width, _MOST_ROWS)
+    sample = encode(weighted_sample(rows, size, rng))[:]
+    table = table.map(encode) if len(table) > size else sample
+    # Unequal weights lower the effective sample size (Kish), so windows must be longer.
     unevenness = np.mean(sample.weight**2) / np.mean(sample.weight) ** 2
     for epoch in epochs:
         per_unit = _ROWS_PER_UNIT * unevenness * (_FINE_RADIUS / radii[epoch]) ** 2
         n_rows = min(max(int(per_unit * len(grid)), _FEWEST_ROWS), len(sample))
         start = rng.integers(len(sample) - n_rows + 1)
         seen = sample[start : start + n_rows] if epoch < len(radii) - 1 else table
-        centers = move_centers(seen, centers, grid, radii[epoch], 0, space.metric)
+        centers = move_centers(
+            seen, centers, grid, radii[epoch], inertia=0, metric=space.metric
+        )
     return centers, epoch + 1
 
 
@@ -74,43 +91,52 @@ def train_on_batch(
     """The centres after shuffled, encoded rows, in a stream that has had `n_seen`."""
     widening = _first_radius(grid, last_radius) - last_radius
     for step in gen_batches(len(rows), _STREAM_STEP):
-        age = (n_seen + step.start) / len(grid)
-        radius = last_radius + widening * np.exp(-age / ROWS_TO_NARROW)
-        centers = move_centers(rows[step], centers, grid, radius, 1 + age / 5, metric)
+        rows_per_unit = (n_seen + step.start) / len(grid)
+        radius = last_radius + widening * np.exp(-rows_per_unit / ROWS_TO_NARROW)
+        inertia = 1 + rows_per_unit / _ROWS_PER_INERTIA
+        centers = move_centers(rows[step], centers, grid, radius, inertia, metric)
     return centers
 
 
 def radius_schedule(grid: Grid, last_radius: float, n_epochs: int) -> Array:
     """The radius of the neighbourhood in each epoch."""
-    # A map that ends on the winner alone needs more of its epochs near there.
-    steepness = 2 if last_radius > 0.3 else 2.5
+    steepness = _STEEPNESS if last_radius > _NARROW_RADIUS else _NARROW_STEEPNESS
     widths = np.linspace(0, 1, n_epochs)[::-1] ** steepness
     return last_radius + (_first_radius(grid, last_radius) - last_radius) * widths
 
 
 def _first_radius(grid: Grid, last_radius: float) -> float:
-    return max(max(grid.n_rows, grid.n_columns) / 7, last_radius, 1)
+    return max(max(grid.n_rows, grid.n_columns) / _RADII_PER_SIDE, last_radius, 1)
 
 
 def principal_start(rows: Rows, space: Space, grid: Grid) -> Array:
     """Centres on the plane of the leading components; for a torus, on two circles."""
     rows = first_rows(drop_zero_weights(rows), _START_ROWS)
-    X, share = np.nan_to_num(space.encode(rows.X)), rows.weight / rows.weight.sum()
-    mean = share @ X
-    _, spreads, axes = np.linalg.svd(
-        (X - mean) * np.sqrt(share)[:, None], full_matrices=False
-    )
-    # A component's sign is arbitrary. Its first large loading fixes it.
-    leading = np.argmax(np.abs(axes) > 0.5 * np.abs(axes).max(axis=1)[:, None], axis=1)
-    axes *= (np.sign(axes[np.arange(len(axes)), leading]) * spreads)[:, None]
-
+    X = np.nan_to_num(space.encode(rows.X))
+    mean, axes = _principal_axes(X, rows.weight)
     places = (grid.positions - grid.positions.mean(axis=0)) / grid.extent
-    places = places[:, ::-1] if grid.n_rows > grid.n_columns else places
-    scores = 3.5 * places
+    if grid.n_rows > grid.n_columns:  # the longer side takes the first component
+        places = places[:, ::-1]
     if grid.is_toroidal:
-        scores = np.hstack([np.sin(2 * np.pi * places), np.cos(2 * np.pi * places)])
+        angles = 2 * np.pi * places
+        scores = np.hstack([np.sin(angles), np.cos(angles)])
+    else:
+        scores = _START_SPAN * places
     n_used = min(len(axes), scores.shape[1])
     return mean + scores[:, :n_used] @ axes[:n_used]
+
+
+def _principal_axes(X: Array, weight: Array) -> tuple[Array, Array]:
+    """The mean, and the principal axes, each as long as its standard deviation."""
+    share = weight / weight.sum()
+    mean = share @ X
+    centered = (X - mean) * np.sqrt(share)[:, None]
+    _, deviations, axes = np.linalg.svd(centered, full_matrices=False)
+    # A component's sign is arbitrary. Its first large loading fixes it.
+    is_large = np.abs(axes) > 0.5 * np.abs(axes).max(axis=1, keepdims=True)
+    signs = np.sign(axes[np.arange(len(axes)), is_large.argmax(axis=1)])
+    axes *= (signs * deviations)[:, None]
+    return mean, axes
 
 
 def move_centers(
@@ -130,8 +156,7 @@ def move_centers(
         labels = metric.nearest(rows.X, centers.astype(rows.X[:1].dtype))
         return masked_cell_sums(rows.X, rows.weight, labels, len(centers))
 
-    sums, mass = np.split(
-        grid.smooth(np.hstack(rows.total(statistics)), radius), 2, axis=1
-    )
-    inertia = max(inertia, 1e-280)
+    smoothed = grid.smooth(np.hstack(rows.total(statistics)), radius)
+    sums, mass = np.split(smoothed, 2, axis=1)
+    inertia = max(inertia, _LEAST_INERTIA)
     return (sums + inertia * centers) / (mass + inertia)

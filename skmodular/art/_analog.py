@@ -6,26 +6,33 @@ Grossberg, 1990) shares the patterns and the learning here, and differs in the s
 which chemical transmitters drive.
 """
 
-from typing import ClassVar
-
 import numpy as np
 
 from .._data import Readable, derived, zero_padded
 from .._utils import Array, kernel
-from ._fuzzy import Fuzzy
+from ._continuous import Continuous
 from ._resonance import Categories
 
+_DEFAULT_RATE = 0.05
+# The noise threshold, as a share of the highest that the paper allows.
+_NOISE_SHARE = 0.01
+# So that rounding does not break ties.
 _MATCH_TOLERANCE = 1e-12
 
 # ART 3: the Euler step, the base rate of release, and the winner's activity.
-TIME_STEP, RELEASE, ACTIVITY = 0.005, 0.1, 100.0
-STEPS_TO_RESET = 5
-_N_CONTENDERS, _MAX_RESETS = 8, 100
+_TIME_STEP = 0.005
+_RELEASE = 0.1
+_ACTIVITY = 100.0
+_STEPS_TO_RESET = 5
+# The search is limited to this many nodes and resets.
+_N_CONTENDERS = 8
+_MAX_RESETS = 100
+_NONE_ACTIVE = -1
 
 
 def noise_floor(width: int) -> float:
     """The threshold theta, which must lie below ``1 / sqrt(width)``."""
-    return 0.01 / np.sqrt(width)
+    return _NOISE_SHARE / np.sqrt(width)
 
 
 def unit_patterns(X: Array) -> Array:
@@ -39,11 +46,12 @@ def _unit_rows(X: Array) -> Array:
     return X / np.where(lengths > 0, lengths, 1)
 
 
-class Analog(Fuzzy):
+class Analog(Continuous):
     """The `Variant` whose rows are directions: the columns are scaled, not shifted."""
 
-    scaling, has_transmitters = "size", False
-    slow_rate: ClassVar[float | None] = None
+    scaling = "size"
+    ignores_zero_rows = True
+    has_transmitters = False
 
     def patterns(self, X: Readable) -> Readable:
         encoder = self.encoder
@@ -55,20 +63,15 @@ class Analog(Fuzzy):
         return np.empty((0, self.encoder.width))
 
     def categories(
-        self,
-        templates: Array,
-        vigilance: float,
-        choice: float,
-        rate: float | None,
-        classes: Array | None = None,
+        self, templates: Array, vigilance: float, choice: float, rate: float | None
     ) -> Categories:
         if choice >= templates.shape[1] ** -0.5:
             raise ValueError(
-                f"ART 2 and 3 need choice < 1 / sqrt(n_features), or no category could "
+                "ART 2 and 3 need choice < 1 / sqrt(n_features), or no category could "
                 f"outbid an unused node. Got {choice}."
             )
         return AnalogCategories(
-            templates, vigilance, choice, rate or 0.05, self.has_transmitters
+            templates, vigilance, choice, rate or _DEFAULT_RATE, self.has_transmitters
         )
 
     def readable(self, templates: Array) -> Array:
@@ -76,6 +79,8 @@ class Analog(Fuzzy):
 
 
 class AnalogWithTransmitters(Analog):
+    """The `Variant` for ART 3."""
+
     has_transmitters = True
 
 
@@ -90,12 +95,12 @@ class AnalogCategories:
         learning_rate: float,
         has_transmitters: bool,
     ) -> None:
-        self.count, self._weights = len(templates), np.array(templates)
-        self._vigilance, self._choice = vigilance - _MATCH_TOLERANCE, float(choice)
-        self._learning_rate, self._has_transmitters = (
-            float(learning_rate),
-            has_transmitters,
-        )
+        self.count = len(templates)
+        self._weights = np.array(templates)
+        self._vigilance = vigilance - _MATCH_TOLERANCE
+        self._choice = float(choice)
+        self._learning_rate = float(learning_rate)
+        self._has_transmitters = has_transmitters
 
     @property
     def templates(self) -> Array:
@@ -141,26 +146,33 @@ def _present(
 ) -> tuple[int, int]:
     matches = np.empty(len(weights))
     for i in range(len(X)):
-        pattern, uncommitted = X[i], 0.0
+        pattern = X[i]
+        uncommitted = 0.0
         for j in range(len(pattern)):
             uncommitted += choice * abs(pattern[j])
         _products(weights, pattern, matches[:count])
         # A category must also outbid an unused node, whose weights all equal `choice`.
-        least, winner, best = max(vigilance, uncommitted), -1, -np.inf
+        least_match = max(vigilance, uncommitted)
+        winner = -1
+        best = -np.inf
         for k in range(count):
             if matches[k] > best + _MATCH_TOLERANCE:
-                winner, best = k, matches[k]
-        if best < least or uncommitted == 0:
+                winner = k
+                best = matches[k]
+        if best < least_match or uncommitted == 0:
             winner = -1
         elif has_transmitters:
-            winner = transmitter_search(pattern, weights[:count], matches, least)[0]
+            winner, _ = transmitter_search(
+                pattern, weights[:count], matches, least_match
+            )
 
         if rate and winner >= 0:
             _learn(weights[winner], pattern, rate, floor)
         elif rate and uncommitted > 0:
             if count == len(weights):
                 return i, count
-            winner, count = count, count + 1
+            winner = count
+            count += 1
             for j in range(len(pattern)):
                 weights[winner, j] = pattern[j]
         labels[i] = winner
@@ -179,22 +191,23 @@ def _products(weights: Array, pattern: Array, products: Array) -> None:
 @kernel
 def _learn(template: Array, pattern: Array, rate: float, floor: float) -> None:
     """``z <- N(rate * N(psi) + (1 - rate) * z)``; psi is the input on z's support."""
-    kept = blended = 0.0
+    psi_squares = 0.0
     for j in range(len(pattern)):
-        kept += pattern[j] ** 2 * (abs(template[j]) > floor)
-    if kept == 0:
+        psi_squares += pattern[j] ** 2 * (abs(template[j]) > floor)
+    if psi_squares == 0:
         return
+    squares = 0.0
     for j in range(len(pattern)):
         psi = pattern[j] * (abs(template[j]) > floor)
-        template[j] = rate * psi / np.sqrt(kept) + (1 - rate) * template[j]
-        blended += template[j] ** 2
+        template[j] = rate * psi / np.sqrt(psi_squares) + (1 - rate) * template[j]
+        squares += template[j] ** 2
     for j in range(len(pattern)):
-        template[j] /= np.sqrt(blended)
+        template[j] /= np.sqrt(squares)
 
 
 @kernel
 def transmitter_search(
-    pattern: Array, weights: Array, matches: Array, least: float
+    pattern: Array, weights: Array, matches: Array, least_match: float
 ) -> tuple[int, int]:
     """ART 3's winner and its count of resets. Some category must match.
 
@@ -204,41 +217,48 @@ def transmitter_search(
     reset clears v and leaves u depleted, so that the next choice leans away from the
     failed node.
     """
-    width, peak = len(pattern), 0.0
+    width = len(pattern)
+    peak = 0.0
     for j in range(width):
         peak = max(peak, abs(pattern[j]))
     # The signal is faster than linear, so choice stresses what the match does not.
-    signal, inputs = np.empty(width), np.empty(len(weights))
+    signal = np.empty(width)
+    inputs = np.empty(len(weights))
     for j in range(width):
         signal[j] = pattern[j] * abs(pattern[j]) / peak**2
     _products(weights, signal, inputs)
-    contenders = _contenders(inputs, matches, least)
+    contenders = _contenders(inputs, matches, least_match)
 
-    free, bound = np.empty((len(contenders), width)), np.zeros((len(contenders), width))
+    free = np.empty((len(contenders), width))
+    bound = np.zeros((len(contenders), width))
     for c in range(len(contenders)):
         for j in range(width):
             free[c, j] = weights[contenders[c], j]
     for n_resets in range(_MAX_RESETS):
-        active = _release(weights, contenders, signal, free, bound, -1)
-        if matches[contenders[active]] >= least:
+        active = _release(weights, contenders, signal, free, bound, _NONE_ACTIVE)
+        if matches[contenders[active]] >= least_match:
             return contenders[active], n_resets
-        for _ in range(STEPS_TO_RESET):
+        for _ in range(_STEPS_TO_RESET):
             _release(weights, contenders, signal, free, bound, active)
         bound.fill(0)
     return contenders[-1], _MAX_RESETS
 
 
 @kernel
-def _contenders(inputs: Array, matches: Array, least: float) -> Array:
+def _contenders(inputs: Array, matches: Array, least_match: float) -> Array:
     """The nodes of strongest input, ending with the strongest one that matches."""
     contenders = np.empty(_N_CONTENDERS, np.intp)
     for c in range(_N_CONTENDERS):
-        strongest, strength = -1, -np.inf
+        must_match = c == _N_CONTENDERS - 1
+        strongest = -1
+        strength = -np.inf
         for k in range(len(inputs)):
-            if inputs[k] > strength and (c < _N_CONTENDERS - 1 or matches[k] >= least):
-                strongest, strength = k, inputs[k]
-        contenders[c], inputs[strongest] = strongest, -np.inf
-        if matches[strongest] >= least:
+            if inputs[k] > strength and (not must_match or matches[k] >= least_match):
+                strongest = k
+                strength = inputs[k]
+        contenders[c] = strongest
+        inputs[strongest] = -np.inf
+        if matches[strongest] >= least_match:
             return contenders[: c + 1]
     return contenders
 
@@ -253,18 +273,19 @@ def _release(
     active: int,
 ) -> int:
     """One Euler step on every path; gives the node with most bound transmitter."""
-    leader, most = 0, -np.inf
+    leader = 0
+    most = -np.inf
     for c in range(len(contenders)):
-        gain, total = RELEASE * (1 + ACTIVITY * (c == active)), 0.0
+        gain = _RELEASE * (1 + _ACTIVITY * (c == active))
+        total = 0.0
         for j in range(len(signal)):
             released = gain * abs(signal[j]) * free[c, j]
-            free[c, j] += TIME_STEP * (
-                weights[contenders[c], j] - free[c, j] - released
-            )
-            bound[c, j] += TIME_STEP * (released - bound[c, j])
-            # A negative input drives an off-channel, which inhibits where z is
-            # positive.
+            weight = weights[contenders[c], j]
+            free[c, j] += _TIME_STEP * (weight - free[c, j] - released)
+            bound[c, j] += _TIME_STEP * (released - bound[c, j])
+            # A negative input drives an off-channel, which inhibits where z > 0.
             total += np.sign(signal[j]) * bound[c, j]
         if total > most:
-            leader, most = c, total
+            leader = c
+            most = total
     return leader

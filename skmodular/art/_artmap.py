@@ -1,7 +1,7 @@
 """ARTMAP (Carpenter, Grossberg, Markuzon, Reynolds and Rosen, 1992)."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.utils import check_consistent_length
@@ -60,11 +60,12 @@ from .._utils import (
     settings_of,
 )
 from ._bounds import fit_art_encoder
-from ._evidence import evidence, fit_pooling, smoothed, with_rehearsal
-from ._fuzzy import Fuzzy
+from ._continuous import InUnitCube
+from ._evidence import Pooling, evidence, fit_pooling, smoothed, with_rehearsal
+from ._moments import class_mass, no_moments
 from ._resonance import Categories
-from ._variants import VARIANTS
-from ._voters import VoterSettings, mean_over_voters, train_voters
+from ._variants import VOTING_VARIANTS, VotingVariant
+from ._voters import SEED_LIMIT, Voter, VoterSettings, mean_over_voters, train_voters
 
 
 class ARTMAPClassifier(Classifier):
@@ -148,7 +149,7 @@ class ARTMAPClassifier(Classifier):
     _takes_new_classes = True
     _parameter_constraints: Constraints = {
         **CLASS_WEIGHT,
-        "variant": [one_of("fuzzy", "gaussian", "hypersphere")],
+        "variant": [one_of(*VOTING_VARIANTS)],
         "initial_std": [POSITIVE],
         "vigilance": [UNIT_INTERVAL],
         "n_voters": [REPEATS],
@@ -170,10 +171,10 @@ class ARTMAPClassifier(Classifier):
         choice: float | None = None,
         learning_rate: float = 1.0,
         initial_std: float = 0.15,
-        bounds: Any = None,
+        bounds: Table = None,
         max_categories: int = 10_000,
         n_passes: int = 1,
-        class_weight: Any = None,
+        class_weight: dict | str | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
@@ -221,15 +222,16 @@ class ARTMAPClassifier(Classifier):
             if (X_val is None) != (y_val is None):
                 raise ValueError("A validation set needs both X_val and y_val.")
             if is_dask(X):
-                self._start(schema, self._read_rows(schema, X, None, None, True))
-                for batch, labels, own in in_turn(X, y, groups):
-                    self._learn(cells := self._read(batch), labels, None, 1, progress)
+                self._start(schema, self._read_rows(schema, X, None, None, reset=True))
+                for batch, labels, batch_groups in in_turn(X, y, groups):
+                    cells = self._read(batch)
+                    self._learn(cells, labels, progress)
                     if self._pooling is None and len(np.unique(labels)) > 1:
-                        self._calibrate(cells, labels, own, X_val, y_val)
+                        self._calibrate(cells, labels, batch_groups, X_val, y_val)
             else:
                 X = as_floats(self._read_unconverted(X, schema))
                 self._start(schema, unlabelled(X))
-                self._learn(X, y, None, self.n_passes, progress)
+                self._learn(X, y, progress, n_passes=self.n_passes)
                 self._calibrate(X, y, groups, X_val, y_val)
         return self
 
@@ -237,8 +239,8 @@ class ARTMAPClassifier(Classifier):
     def partial_fit(self, X: Table, y: Table, classes: Table = None) -> Self:
         """Present the rows once to each voter. New classes may turn up at any time.
 
-        Unless `fit` came before, several voters keep the first
-        1,000 rows until they have learned the columns' ranges from them.
+        Unless `fit` came before, several voters keep the first 1,000 rows until they
+        have learned the columns' ranges from them.
 
         Parameters
         ----------
@@ -255,7 +257,8 @@ class ARTMAPClassifier(Classifier):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             require_target(self, y)
-            X, y = as_floats(self._read_unconverted(X, schema)), read_labels(y)
+            X = as_floats(self._read_unconverted(X, schema))
+            y = read_labels(y)
             check_consistent_length(range(len(X)), y)
             anew = Rows(X, y, np.ones(len(y))) if is_first else None
             if self.n_voters > 1:
@@ -271,11 +274,11 @@ class ARTMAPClassifier(Classifier):
                 )
             if anew:
                 self._start(schema, unlabelled(anew.X), is_batch=True)
-                self._learn(anew.X, anew.y, classes, 1, progress)
+                self._learn(anew.X, anew.y, progress, classes)
                 self._calibrate(anew.X, anew.y)
             else:
                 self.encoder_ = after_batch(self.encoder_, schema, X)
-                self._learn(X, y, classes, 1, progress, rehearses=self.n_voters > 1)
+                self._learn(X, y, progress, classes, rehearses=self.n_voters > 1)
         return self
 
     @row_by_row
@@ -301,9 +304,9 @@ class ARTMAPClassifier(Classifier):
             shares = smoothed(votes(X), self._voters)
             if self._pooling is None:
                 return shares
-            factors, offsets = self._pooling
-            mass = self._moments[:, 0, 0]
-            scores = evidence(shares, self._moments, X) @ factors + offsets
+            mass = class_mass(self._moments)
+            scores = evidence(shares, self._moments, X) @ self._pooling.factors
+            scores += self._pooling.offsets
             return softmax(scores + log_shares(mass)) * (mass > 0)
 
         shares = map_blocks(of_block, X, width=len(self.classes_)) * self._factors
@@ -321,20 +324,9 @@ class ARTMAPClassifier(Classifier):
         -------
         ndarray of shape (n_samples, n_classes)
         """
-
-        def best_matches(categories: Categories, counts: Array, X: Array) -> Array:
-            matches = categories.matches(X)
-            return np.column_stack(
-                [
-                    matches[:, has_class].max(axis=1)
-                    if has_class.any()
-                    else np.zeros(len(X))
-                    for has_class in counts.T > 0
-                ]
-            )
-
-        X, settings = self._read(X), self._settings
-        matches = mean_over_voters(self._voters, settings, best_matches)
+        X = self._read(X)
+        settings = self._settings
+        matches = mean_over_voters(self._voters, settings, _best_match_by_class)
         return map_blocks(
             lambda X: matches(settings.variant.patterns(X)[:]),
             X,
@@ -343,35 +335,34 @@ class ARTMAPClassifier(Classifier):
 
     @property
     def n_categories_(self) -> Array:
-        return np.array([len(templates) for templates, _, _ in self._voters])
+        return np.array([len(voter.templates) for voter in self._voters])
 
     @property
     def boxes_(self) -> list[Array]:
-        if self._variant_name != "fuzzy":
+        if not self._variant.has_boxes:
             raise AttributeError("Only fuzzy ARTMAP has boxes_. Read templates_.")
-        return [self._settings.variant.readable(voter[0]) for voter in self._voters]
+        return [self._variant.readable(voter.templates) for voter in self._voters]
 
     @property
     def templates_(self) -> list[Array]:
-        if self._variant_name == "fuzzy":
+        if self._variant.has_boxes:
             raise AttributeError("Fuzzy ARTMAP's templates are in boxes_.")
-        return [self._settings.variant.readable(voter[0]) for voter in self._voters]
+        return [self._variant.readable(voter.templates) for voter in self._voters]
 
     @property
     def box_classes_(self) -> list[Array]:
-        return [self.classes_[classes] for _, classes, _ in self._voters]
+        return [self.classes_[voter.classes] for voter in self._voters]
+
+    @property
+    def _variant(self) -> VotingVariant:
+        kind = VOTING_VARIANTS[self._variant_name]
+        return kind(self.encoder_, initial_std=self.initial_std)
 
     @property
     def _settings(self) -> VoterSettings:
-        variant: Any = VARIANTS[self._variant_name](
-            self.encoder_, None, self.initial_std
-        )
-        return settings_of(
-            self,
-            VoterSettings,
-            variant=variant,
-            choice=self.choice or variant.voting_choice,
-        )
+        variant = self._variant
+        choice = self.choice or variant.voting_choice
+        return settings_of(self, VoterSettings, variant=variant, choice=choice)
 
     def _target_reader(self, y: Table, reset: bool) -> tuple[None, int]:
         return None, 0  # labels are read a batch at a time, as new classes turn up
@@ -379,63 +370,67 @@ class ARTMAPClassifier(Classifier):
     def _start(self, schema: Schema, rows: AllRows, is_batch: bool = False) -> None:
         """Take the bounds from the rows, and forget all categories."""
         is_linear = self.bounds is not None or self.n_voters == 1
-        encoding = ColumnNeeds(Fuzzy.scaling, is_linear, categories="distance")
+        needs = ColumnNeeds(InUnitCube.scaling, is_linear, categories="distance")
         self.encoder_, self.bounds_ = fit_art_encoder(
-            schema, rows, encoding, self.bounds, is_batch
+            schema, rows, needs, self.bounds, is_batch
         )
-        self._variant_name, n_classes = (
-            self.variant,
-            len(getattr(self, "classes_", [0])),
-        )
+        self._variant_name = self.variant
+        # Without any classes yet, `_numbered` starts from the first row's.
+        n_classes = len(self.classes_) if hasattr(self, "classes_") else 1
         self._voters = [self._settings.empty_voter(n_classes)] * self.n_voters
-        self._moments: Any = np.zeros((n_classes, 3, self.encoder_.width))
-        self._pooling: tuple[Array, Array] | None = None
+        self._moments = no_moments(n_classes, self.encoder_.width)
+        self._pooling: Pooling | None = None
 
     def _numbered(self, y: Array, classes: Table) -> Array:
-        """Each label's place in `classes_`. The voters are told of any new class."""
+        """Each label's place in `classes_`, to which any new class is added."""
         labels, inverse = np.unique(y, return_inverse=True)
-        old = self.classes_ = getattr(self, "classes_", y[:1].copy())
-        if classes is not None or not np.isin(labels, old).all():
-            self.classes_ = unique_labels(
-                old, labels, labels if classes is None else classes
-            )
-            places = self.classes_.searchsorted(old)
-            spread = np.eye(len(self.classes_), dtype=np.int32)[places]
-            self._voters = [
-                (t, places[c], counts @ spread) for t, c, counts in self._voters
-            ]
-            self._moments = np.tensordot(spread.T, self._moments, axes=1)
-            if self._pooling is not None:
-                self._pooling = self._pooling[0], self._pooling[1] @ spread
+        if not hasattr(self, "classes_"):
+            self.classes_ = y[:1].copy()
+        if classes is not None or not np.isin(labels, self.classes_).all():
+            announced = labels if classes is None else classes
+            self._extend_classes(unique_labels(self.classes_, labels, announced))
         self._n_features_out = len(self.classes_)
         return self.classes_.searchsorted(labels)[inverse]
+
+    def _extend_classes(self, classes: Array) -> None:
+        """Move all that is kept by class to its place among more `classes`."""
+        places = classes.searchsorted(self.classes_)
+        spread = np.eye(len(classes), dtype=np.int32)[places]
+        self.classes_ = classes
+        self._voters = [
+            Voter(voter.templates, places[voter.classes], voter.counts @ spread)
+            for voter in self._voters
+        ]
+        self._moments = np.tensordot(spread.T, self._moments, axes=1)
+        if self._pooling is not None:
+            offsets = self._pooling.offsets @ spread
+            self._pooling = replace(self._pooling, offsets=offsets)
 
     def _learn(
         self,
         X: Readable,
         y: Table,
-        classes: Table,
-        n_passes: int,
         progress: Progress,
+        classes: Table = None,
+        n_passes: int = 1,
         rehearses: bool = False,
     ) -> None:
         y = self._numbered(read_labels(y), classes)
         check_consistent_length(range(len(X)), y)
-        settings, rng = (
-            replace(self._settings, n_passes=n_passes),
-            make_rng(self.random_state),
-        )
-        patterns, before = settings.variant.patterns(X), self._moments
+        settings = replace(self._settings, n_passes=n_passes)
+        rng = make_rng(self.random_state)
+        patterns = settings.variant.patterns(X)
+        before = self._moments
         self._moments = add_moments(before, len(before), patterns, np.ones(len(y)), y)
-        if rehearses and self._has_late_class(y, before[:, 0, 0]):
+        if rehearses and self._has_late_class(y, class_mass(before)):
             votes = mean_over_voters(self._voters, settings, settings.variant.votes)
-            own = np.random.default_rng(
-                [int(rng.integers(2**31)), int(before[:, 0, 0].sum())]
-            )
-            patterns, y = with_rehearsal(patterns[:], y, before, votes, own)
+            # The number of rows so far gives each batch different synthetic rows.
+            n_seen = int(class_mass(before).sum())
+            batch_rng = np.random.default_rng([int(rng.integers(SEED_LIMIT)), n_seen])
+            patterns, y = with_rehearsal(patterns[:], y, before, votes, batch_rng)
         voters = train_voters(self._voters, patterns, y, settings, rng)
         self._voters = progress.collect("voters", voters, len(self._voters))
-        mass = self._moments[:, 0, 0]
+        mass = class_mass(self._moments)
         self._factors = class_factors(self._class_weight, self.classes_, mass)
 
     def _has_late_class(self, y: Array, mass: Array) -> bool:
@@ -476,3 +471,13 @@ class ARTMAPClassifier(Classifier):
             Past(self.encoder_),
         )
         self._pooling = fit_pooling(job, self._settings, self.n_voters)
+
+
+def _best_match_by_class(categories: Categories, counts: Array, X: Array) -> Array:
+    """Each row's best match among the categories that have won rows of each class."""
+    matches = categories.matches(X)
+    best = np.zeros((len(X), counts.shape[1]))
+    for k, has_class in enumerate(counts.T > 0):
+        if has_class.any():
+            best[:, k] = matches[:, has_class].max(axis=1)
+    return best

@@ -14,8 +14,10 @@ from scipy.sparse import issparse
 
 from .._data import (
     CATEGORY,
+    Chunks,
     ColumnNeeds,
     Encoder,
+    Readable,
     Scaling,
     Schema,
     affine_encoder,
@@ -27,31 +29,35 @@ from .._data import (
 )
 from .._numerics import Spheres
 from .._utils import Array, Table, exact_kernel, kernel
-from ._resonance import Categories
+from ._resonance import Categories, round_up
 
+_WORD_BITS = 64
+_BYTE_BITS = 8
+_ONE = np.uint64(1)
 # The index is swept in multiples of this many words, which fill the vector registers.
 _WORDS = 16
-_ONE = np.uint64(1)
+_SWEPT_BITS = _WORD_BITS * _WORDS
+# The sweep adds this many columns at a time, into the counters' lowest binary digits.
+_COLUMNS_PER_STEP = 8
+_LOW_PLANES = 3
+_MAX_PLANES = 33  # for counters of 32 bits, and their carries
+# A call into the kernel enters this many categories, so that Ctrl-C gets through.
+_ENTRIES_PER_CALL = 4096
+# So that a match equal to the vigilance passes, whatever the rounding.
+_MATCH_TOLERANCE = 1e-9
 
 
 def pack(bits: Array) -> Array:
     """Rows of booleans as rows of words, the first column in the lowest bit."""
-    packed = np.zeros((len(bits), -(-bits.shape[1] // 64) * 8), np.uint8)
-    packed[:, : -(-bits.shape[1] // 8)] = np.packbits(bits, axis=1, bitorder="little")
+    used = np.packbits(bits, axis=1, bitorder="little")
+    n_bytes = round_up(bits.shape[1], _WORD_BITS) // _BYTE_BITS
+    packed = np.zeros((len(bits), n_bytes), np.uint8)
+    packed[:, : used.shape[1]] = used
     return packed.view("<u8")
 
 
 def unpack(words: Array, width: int) -> Array:
     return np.unpackbits(words.view(np.uint8), axis=1, count=width, bitorder="little")
-
-
-def bit_encoder(schema: Schema, X: Table, is_batch: bool) -> Encoder:
-    """An encoder that leaves numbers as they are, and gives each level a bit."""
-    encoder = affine_encoder(schema, Scaling.identity(schema.n_columns))
-    if CATEGORY in schema.kinds:
-        encoding = ColumnNeeds(Binary.scaling, gaps="fill", categories="distance")
-        encoder = fit_encoder(schema, unlabelled(X), encoding, is_batch=is_batch)
-    return replace(encoder, **Scaling.identity(encoder.width)._asdict())
 
 
 @dataclass(frozen=True)
@@ -60,9 +66,38 @@ class Binary:
 
     encoder: Encoder
     binarize: float | None = None
-    width: float = 0.0
-    scaling: ClassVar[str] = "none"
+    initial_std: float = 0.0
+
     slow_rate: ClassVar[float | None] = None
+    has_boxes: ClassVar[bool] = False
+    has_families: ClassVar[bool] = True
+    ignores_zero_rows: ClassVar[bool] = True
+    needs_bounds: ClassVar[bool] = False
+    takes_gaps: ClassVar[bool] = False  # a missing bit is neither 0 nor 1
+
+    @staticmethod
+    def converted(cells: Table) -> Table:
+        """Bits are packed straight from the dtype that they came in, for speed."""
+        return cells
+
+    @classmethod
+    def fit_encoder(
+        cls,
+        schema: Schema,
+        X: Table,
+        chunks: Chunks | None,
+        bounds: Table,
+        is_linear: bool,
+        is_batch: bool,
+    ) -> tuple[Encoder, None]:
+        """An encoder that leaves numbers as they are, and gives each level a bit."""
+        if CATEGORY in schema.kinds:
+            needs = ColumnNeeds("none", gaps="fill", categories="distance")
+            encoder = fit_encoder(schema, unlabelled(X), needs, is_batch=is_batch)
+        else:
+            encoder = affine_encoder(schema, Scaling.identity(schema.n_columns))
+        identity = Scaling.identity(encoder.width)
+        return replace(encoder, mean=identity.mean, scale=identity.scale), None
 
     def patterns(self, X: Table) -> Array:
         return map_blocks(lambda X: pack(self.seen_as(X)), X)
@@ -76,18 +111,16 @@ class Binary:
         return self._bits(X)
 
     def _with_levels(self, cells: Array) -> Array:
-        expanded, n_numeric = (
-            self.encoder.expand(cells),
-            len(self.encoder.numeric_columns),
-        )
-        return np.hstack(
-            [self._bits(expanded[:, :n_numeric]), expanded[:, n_numeric:] > 0.5]
-        )
+        expanded = self.encoder.expand(cells)
+        n_numeric = len(self.encoder.numeric_columns)
+        numbers, indicators = np.hsplit(expanded, [n_numeric])
+        return np.hstack([self._bits(numbers), indicators > 0.5])
 
     def _bits(self, X: Table) -> Array:
-        if issparse(X) and (self.binarize or 0) < 0:
+        threshold = self.binarize or 0
+        if issparse(X) and threshold < 0:
             return self._bits(X.toarray())
-        bits = (self.binarize or 0) < X
+        bits = threshold < X
         if self.binarize is None and ((X != 0) != (X == 1)).sum():
             raise ValueError(
                 "With binarize=None, X must hold only 0 and 1. Give binarize a "
@@ -115,32 +148,34 @@ class Binary:
         totals: Array | None,
         n_categories: int,
         X: Table,
-        patterns: Any,
+        patterns: Readable,
         labels: Array,
     ) -> Array:
         """The totals count each bit, and in a last column the rows."""
-        totals = (
-            np.zeros((0, self.encoder.width + 1), np.int32)
-            if totals is None
-            else totals
-        )
+        if totals is None:
+            totals = np.zeros((0, self.encoder.width + 1), np.int32)
         totals = zero_padded(totals, n_categories)
         count_bits(patterns, labels, totals)
         totals[:, -1] += np.bincount(labels[labels >= 0], minlength=n_categories)
         return totals
 
     def spheres(self, totals: Array) -> Spheres:
-        shares = totals[:, :-1] * (1 / np.maximum(totals[:, -1:], 1))
-        radii = np.sqrt(np.maximum(shares.sum(axis=1) - np.vecdot(shares, shares), 0))
-        return Spheres(shares, totals[:, -1] / totals[:, -1].sum(), radii)
+        bit_counts = totals[:, :-1]
+        n_rows = totals[:, -1]
+        shares = bit_counts * (1 / np.maximum(n_rows[:, None], 1))
+        variances = shares.sum(axis=1) - np.vecdot(shares, shares)
+        radii = np.sqrt(np.maximum(variances, 0))
+        return Spheres(shares, n_rows / n_rows.sum(), radii)
 
 
 class BinaryCategories:
-    """Templates, and an index with a row of bits for each column: who has it set."""
+    """Templates, and an inverted index: for each column, a bit for each category."""
 
     def __init__(self, templates: Array, vigilance: float, choice: float) -> None:
-        self.count, self._words = len(templates), templates
-        self._vigilance, self._choice = float(vigilance), float(choice)
+        self.count = len(templates)
+        self._words = templates
+        self._vigilance = float(vigilance)
+        self._choice = float(choice)
         self.reserve(self.count)
 
     @property
@@ -155,16 +190,25 @@ class BinaryCategories:
         """Make room for exactly `capacity` categories."""
         self._words = zero_padded(self.templates, capacity)
         self._sizes = np.bitwise_count(self._words).sum(axis=1, dtype=np.int64)
+        n_columns = _WORD_BITS * self._words.shape[1]
+        n_words = round_up(capacity, _SWEPT_BITS) // _WORD_BITS
         # A last row, of no bits, pads the rows' lists of columns.
-        shape = 64 * self._words.shape[1] + 1, -(-capacity // (64 * _WORDS)) * _WORDS
-        self._index = np.zeros(shape, np.uint64)
-        for k in range(0, self.count, 4096):  # so that Ctrl-C gets through
-            _enter(self._words, k, min(k + 4096, self.count), self._index)
+        self._index = np.zeros((n_columns + 1, n_words), np.uint64)
+        for start in range(0, self.count, _ENTRIES_PER_CALL):
+            stop = min(start + _ENTRIES_PER_CALL, self.count)
+            _toggle(self._words, start, stop, self._index)
 
     def present(self, X: Array, labels: Array, learn: bool) -> tuple[int, bool]:
-        memory = self._words, self._index, self._sizes, self.count
         n_done, self.count, changed = _present(
-            X, labels, *memory, self._vigilance, self._choice, learn
+            X,
+            labels,
+            self._words,
+            self._index,
+            self._sizes,
+            self.count,
+            self._vigilance,
+            self._choice,
+            learn,
         )
         return n_done, changed
 
@@ -172,7 +216,8 @@ class BinaryCategories:
         """``|x & w| / |x|`` for each row and category; 0 for an empty row."""
         overlaps = np.zeros((len(X), self.count), np.int64)
         _all_overlaps(X, self.templates.T.copy(), overlaps)
-        return overlaps / np.maximum(np.bitwise_count(X).sum(axis=1, keepdims=True), 1)
+        sizes = np.bitwise_count(X).sum(axis=1, keepdims=True)
+        return overlaps / np.maximum(sizes, 1)
 
 
 @intrinsic
@@ -193,38 +238,51 @@ def _present(
     choice: float,
     learn: bool,
 ) -> tuple[int, int, bool]:
-    columns, changed = np.empty(len(index) + 8, np.intp), False
-    planes = np.empty((33, index.shape[1]), np.uint64)
+    columns = np.empty(len(index) + _COLUMNS_PER_STEP, np.intp)
+    changed = False
+    planes = np.empty((_MAX_PLANES, index.shape[1]), np.uint64)
     for i in range(len(X)):
         row = X[i]
         size = _list_bits(row, columns)
         # Sharing no bit is no match at any vigilance, and would empty the template.
-        least = max(int(np.ceil(vigilance * size - 1e-9)), 1)
-        n_words = -(-count // (64 * _WORDS)) * _WORDS
+        least = max(int(np.ceil(vigilance * size - _MATCH_TOLERANCE)), 1)
+        n_words = (count + _SWEPT_BITS - 1) // _SWEPT_BITS * _WORDS
         passed = _sharing_at_least(least, columns, size, index, planes, n_words)
-        winner, best, shared = -1, 0.0, 0
+
+        winner = -1
+        best = 0.0
+        shared = 0
         for place in range(n_words):
             word = passed[place]
             while word:
-                k, word, overlap = 64 * place + _lowest(word), word & (word - _ONE), 0
+                k = _WORD_BITS * place + _lowest(word)
+                word &= word - _ONE
+                overlap = 0
                 for j in range(len(row)):
                     overlap += int(np.int64(_popcount(row[j] & words[k, j])))
-                if overlap / (choice + sizes[k]) > best:
-                    winner, best, shared = k, overlap / (choice + sizes[k]), overlap
+                activation = overlap / (choice + sizes[k])
+                if activation > best:
+                    winner = k
+                    best = activation
+                    shared = overlap
+
         if learn and winner >= 0 and shared < sizes[winner]:
-            _enter(words, winner, winner + 1, index)
+            _toggle(words, winner, winner + 1, index)
             for j in range(len(row)):
                 words[winner, j] &= row[j]
-            _enter(words, winner, winner + 1, index)
-            sizes[winner], changed = shared, True
+            _toggle(words, winner, winner + 1, index)
+            sizes[winner] = shared
+            changed = True
         elif learn and winner < 0 and size > 0:
             if count == len(sizes):
                 return i, count, changed
-            winner, count = count, count + 1
-            sizes[winner], changed = size, True
+            winner = count
+            count += 1
+            sizes[winner] = size
+            changed = True
             for j in range(len(row)):
                 words[winner, j] = row[j]
-            _enter(words, winner, count, index)
+            _toggle(words, winner, count, index)
         labels[i] = winner
     return len(X), count, changed
 
@@ -238,52 +296,57 @@ def _sharing_at_least(
     Each plane holds one binary digit of every category's counter. The counters start
     `least` short of overflowing into the last plane.
     """
-    n_planes = 3
+    n_planes = _LOW_PLANES
     while 1 << n_planes < max(size, least):
         n_planes += 1
+    start = (1 << n_planes) - least
     for p in range(n_planes + 1):
-        digit = ~np.uint64(0) if ((1 << n_planes) - least) >> p & 1 else np.uint64(0)
+        digit = ~np.uint64(0) if (start >> p) & 1 else np.uint64(0)
         for w in range(n_words):
             planes[p, w] = digit
-    for extra in range(8):
+    for extra in range(_COLUMNS_PER_STEP):
         columns[size + extra] = len(index) - 1
-    ones, twos, fours, carries = planes[0], planes[1], planes[2], planes[-1]
-    for n in range(0, size, 8):
-        a, b, c, d = (
-            index[columns[n]],
-            index[columns[n + 1]],
-            index[columns[n + 2]],
-            index[columns[n + 3]],
-        )
-        e, f, g, h = (
-            index[columns[n + 4]],
-            index[columns[n + 5]],
-            index[columns[n + 6]],
-            index[columns[n + 7]],
-        )
+    ones = planes[0]
+    twos = planes[1]
+    fours = planes[2]
+    carries = planes[-1]
+    for n in range(0, size, _COLUMNS_PER_STEP):
+        bits0 = index[columns[n]]
+        bits1 = index[columns[n + 1]]
+        bits2 = index[columns[n + 2]]
+        bits3 = index[columns[n + 3]]
+        bits4 = index[columns[n + 4]]
+        bits5 = index[columns[n + 5]]
+        bits6 = index[columns[n + 6]]
+        bits7 = index[columns[n + 7]]
+        # A tree of carry-save adders, as in Harley and Seal's population count.
         for w in range(n_words):
-            one, first = _add(ones[w], a[w], b[w])
-            one, second = _add(one, c[w], d[w])
-            two, third = _add(twos[w], first, second)
-            one, first = _add(one, e[w], f[w])
-            ones[w], second = _add(one, g[w], h[w])
-            twos[w], fourth = _add(two, first, second)
-            fours[w], carries[w] = _add(fours[w], third, fourth)
-        for p in range(3, n_planes + 1):
+            one, two_a = _add(ones[w], bits0[w], bits1[w])
+            one, two_b = _add(one, bits2[w], bits3[w])
+            two, four_a = _add(twos[w], two_a, two_b)
+            one, two_a = _add(one, bits4[w], bits5[w])
+            ones[w], two_b = _add(one, bits6[w], bits7[w])
+            twos[w], four_b = _add(two, two_a, two_b)
+            fours[w], carries[w] = _add(fours[w], four_a, four_b)
+        for p in range(_LOW_PLANES, n_planes + 1):
             plane = planes[p]
             for w in range(n_words):
-                plane[w], carries[w] = plane[w] ^ carries[w], plane[w] & carries[w]
+                carry = plane[w] & carries[w]
+                plane[w] ^= carries[w]
+                carries[w] = carry
     return planes[n_planes]
 
 
 @exact_kernel
-def _add(a: int, b: int, c: int) -> tuple[int, int]:
+def _add(first: int, second: int, third: int) -> tuple[int, int]:
     """A full adder on each bit: the sum and the carry."""
-    return a ^ b ^ c, a & b | (a ^ b) & c
+    odd = first ^ second
+    return odd ^ third, (first & second) | (odd & third)
 
 
 @exact_kernel
-def _lowest(word: Any) -> int:
+def _lowest(word: np.uint64) -> int:
+    """The position of the lowest set bit."""
     return int(np.int64(_popcount((word - _ONE) & ~word)))
 
 
@@ -294,22 +357,21 @@ def _list_bits(row: Array, columns: Array) -> int:
     for j in range(len(row)):
         word = row[j]
         while word:
-            columns[size], size, word = (
-                64 * j + _lowest(word),
-                size + 1,
-                word & (word - _ONE),
-            )
+            columns[size] = _WORD_BITS * j + _lowest(word)
+            size += 1
+            word &= word - _ONE
     return size
 
 
 @exact_kernel
-def _enter(words: Array, start: int, stop: int, index: Array) -> None:
+def _toggle(words: Array, start: int, stop: int, index: Array) -> None:
     """Enter some categories in the index, or if they are there, take them out."""
     for k in range(start, stop):
         for j in range(words.shape[1]):
             word = words[k, j]
             while word:
-                index[64 * j + _lowest(word), k // 64] ^= _ONE << np.uint64(k % 64)
+                column = _WORD_BITS * j + _lowest(word)
+                index[column, k // _WORD_BITS] ^= _ONE << np.uint64(k % _WORD_BITS)
                 word &= word - _ONE
 
 
@@ -317,16 +379,18 @@ def _enter(words: Array, start: int, stop: int, index: Array) -> None:
 def _all_overlaps(X: Array, columns: Array, overlaps: Array) -> None:
     for i in range(len(X)):
         for j in range(X.shape[1]):
-            word, column, own = X[i, j], columns[j], overlaps[i]
+            word = X[i, j]
+            column = columns[j]
+            row_overlaps = overlaps[i]
             if word:
-                for k in range(len(own)):
-                    own[k] += np.int64(_popcount(word & column[k]))
+                for k in range(len(row_overlaps)):
+                    row_overlaps[k] += np.int64(_popcount(word & column[k]))
 
 
 @kernel
 def count_bits(X: Array, labels: Array, counts: Array) -> None:
     """Add each row's set bits to its category's row of `counts`."""
-    columns = np.empty(64 * X.shape[1], np.intp)
+    columns = np.empty(_WORD_BITS * X.shape[1], np.intp)
     for i in range(len(X)):
         if labels[i] >= 0:
             for n in range(_list_bits(X[i], columns)):

@@ -1,7 +1,5 @@
 """The ranges of the columns, which ART scales to the unit cube."""
 
-from typing import Any
-
 import numpy as np
 
 from .._data import (
@@ -15,15 +13,16 @@ from .._data import (
     fit_encoder,
     gather,
 )
-from .._utils import Array
+from .._utils import Array, Table
 
 
 def extremes(rows: AllRows) -> Array:
     """A few rows that have the same least and greatest values as all."""
-    return np.vstack(rows.total(lambda part: ([column_bounds(part.X)],))[0])
+    (bounds_of_parts,) = rows.total(lambda part: ([column_bounds(part.X)],))
+    return np.vstack(bounds_of_parts)
 
 
-def check_bounds(bounds: Any, X: Readable) -> Array:
+def check_bounds(bounds: Table, X: Readable) -> Array:
     """The lower and upper bound of each column."""
     if bounds is None:
         lower, upper = np.nan_to_num(column_bounds(X))
@@ -31,9 +30,9 @@ def check_bounds(bounds: Any, X: Readable) -> Array:
         fallback = lower + np.where(lower == 0, 1, np.abs(lower))
         return np.array([lower, np.where(upper > lower, upper, fallback)])
     try:
-        lower, upper = (
-            np.broadcast_to(np.asarray(b, float), X.shape[1]) for b in bounds
-        )
+        lower, upper = bounds
+        lower = np.broadcast_to(np.asarray(lower, float), X.shape[1])
+        upper = np.broadcast_to(np.asarray(upper, float), X.shape[1])
         if np.isfinite([lower, upper]).all() and (lower < upper).all():
             return np.array([lower, upper])
     except (TypeError, ValueError):
@@ -45,11 +44,11 @@ def check_bounds(bounds: Any, X: Readable) -> Array:
 
 
 def fit_art_encoder(
-    schema: Schema, rows: AllRows, encoding: ColumnNeeds, bounds: Any, is_batch: bool
+    schema: Schema, rows: AllRows, needs: ColumnNeeds, bounds: Table, is_batch: bool
 ) -> tuple[Encoder, Array]:
     """The encoder, and the bounds of the user's columns that it scales by."""
     bounds = check_bounds(bounds, extremes(rows))
     numeric = [j for j, kind in enumerate(schema.kinds) if kind != CATEGORY]
-    encoding = encoding._replace(bounds=bounds[:, numeric])
+    needs = needs._replace(bounds=bounds[:, numeric])
     sample = gather(rows, np.random.default_rng(0))
-    return fit_encoder(schema, sample, encoding, rows, is_batch), bounds
+    return fit_encoder(schema, sample, needs, rows, is_batch), bounds

@@ -1,7 +1,7 @@
 """Adaptive resonance theory as a clusterer."""
 
 from collections.abc import Callable
-from typing import Any, Self, cast
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -16,7 +16,6 @@ from .._base import (
 )
 from .._data import (
     Chunks,
-    ColumnNeeds,
     Readable,
     Schema,
     after_batch,
@@ -27,7 +26,6 @@ from .._data import (
     is_one_row,
     map_blocks,
     picked,
-    unlabelled,
 )
 from .._utils import (
     COUNT,
@@ -43,9 +41,7 @@ from .._utils import (
     settings_of,
     warn_unconverged,
 )
-from ._binary import bit_encoder
-from ._bounds import fit_art_encoder
-from ._resonance import Categories, classify
+from ._resonance import NO_LABELS, Categories, classify, relabelled
 from ._solver import Settings, find_clusters
 from ._stream import Memory, present
 from ._variants import VARIANTS, Variant
@@ -179,7 +175,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
         choice: float = 1e-3,
         learning_rate: float | None = None,
         initial_std: float = 0.15,
-        bounds: Any = None,
+        bounds: Table = None,
         binarize: float | None = 0.0,
         unmatched: str = "outlier",
         max_age: int | None = None,
@@ -222,8 +218,7 @@ class ARTClusterer(ClusterMixin, Quantizer):
         if self.n_clusters_ < (self.n_clusters or 0):
             warn_unconverged(
                 f"Only {self.n_clusters_} of the {self.n_clusters} clusters were "
-                "found. Lower "
-                "n_clusters, or raise the vigilance."
+                "found. Lower n_clusters, or raise the vigilance."
             )
         return self
 
@@ -244,25 +239,9 @@ class ARTClusterer(ClusterMixin, Quantizer):
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
             if is_first:
-                self._variant_name = self.variant
-            elif self.variant != self._variant_name:
-                raise ValueError(
-                    f"The model is {self._variant_name!r}. Call fit to change it."
-                )
-            X = self._read_by(schema, X)
-            if is_first:
-                self._check_first_batch(X)
-                patterns = self._start(schema, X, is_batch=True)
-                if not self._is_textbook:
-                    self._learn_clusters(X, patterns, progress)
-                    return self
-            elif self._is_textbook:
-                self.vigilance_ = self.category_vigilance_ = float(
-                    cast(float, self.vigilance)
-                )
-            if not is_first and self.encoder_.categories:
-                self.encoder_ = after_batch(self.encoder_, schema, X)
-            self._present(X)
+                self._learn_first_batch(schema, X, progress)
+            else:
+                self._learn_later_batch(schema, X)
         return self
 
     @row_by_row
@@ -305,19 +284,21 @@ class ARTClusterer(ClusterMixin, Quantizer):
         -------
         ndarray of shape (n_samples,)
         """
-        return self._per_row(
-            X, lambda categories, rows: categories.matches(rows).max(axis=1)
-        )
+
+        def best_match(categories: Categories, patterns: Array) -> Array:
+            return categories.matches(patterns).max(axis=1)
+
+        return self._per_row(X, best_match)
 
     @property
     def boxes_(self) -> Array:
-        if self._variant_name != "fuzzy":
+        if not self._variant.has_boxes:
             raise AttributeError("Only fuzzy ART has boxes_. Read templates_.")
         return self._variant.readable(self._templates)
 
     @property
     def templates_(self) -> Array:
-        if self._variant_name == "fuzzy":
+        if self._variant.has_boxes:
             raise AttributeError("Fuzzy ART's templates are in boxes_.")
         return self._variant.readable(self._templates)
 
@@ -327,18 +308,21 @@ class ARTClusterer(ClusterMixin, Quantizer):
 
     @property
     def _takes_gaps(self) -> bool:  # type: ignore[override]
-        return self.variant != "art1"  # a missing bit is neither 0 nor 1
+        # The tags are read before the parameters have been checked.
+        variant = VARIANTS.get(str(self.variant))
+        return variant is None or variant.takes_gaps
 
     @property
     def _variant(self) -> Variant:
-        return VARIANTS[self._variant_name](
-            self.encoder_, self.binarize, self.initial_std
-        )
+        kind = VARIANTS[self._variant_name]
+        return kind(self.encoder_, self.binarize, self.initial_std)
 
     @property
     def _settings(self) -> Settings:
-        variant, rate = self._variant, self.learning_rate
-        rate = rate or (variant.slow_rate if self.vigilance is None else None)
+        variant = self._variant
+        rate = self.learning_rate
+        if rate is None and self.vigilance is None:
+            rate = variant.slow_rate
         return settings_of(self, Settings, variant=variant, learning_rate=rate)
 
     @property
@@ -348,14 +332,13 @@ class ARTClusterer(ClusterMixin, Quantizer):
     def _categories(self) -> Categories:
         return self._settings.categories(self.vigilance_, self._templates)
 
-    def _read(self, X: Table) -> Any:
+    def _read(self, X: Table) -> Table:
         self._require_fitted()
         return self._read_by(self.encoder_.schema, X)
 
-    def _read_by(self, schema: Schema, X: Table) -> Any:
+    def _read_by(self, schema: Schema, X: Table) -> Table:
         cells = self._read_unconverted(X, schema)
-        # Bits are packed straight from the dtype that they came in, which is faster.
-        return cells if self._variant_name == "art1" else as_floats(cells)
+        return VARIANTS[self._variant_name].converted(cells)
 
     def _per_row(
         self,
@@ -364,18 +347,19 @@ class ARTClusterer(ClusterMixin, Quantizer):
         is_wide: bool = True,
     ) -> Array:
         X = self._read(X)
-        categories, variant = self._categories(), self._variant
+        categories = self._categories()
+        variant = self._variant
         return map_blocks(
             lambda X: measure(categories, variant.patterns(X)[:]),
             X,
-            width=categories.count * is_wide,
+            width=categories.count if is_wide else 0,
         )
 
     def _as_points(self, X: Table) -> Array:
         return self._variant.seen_as(X)
 
     def _check_first_batch(self, X: Table) -> None:
-        needs_bounds = self.bounds is None and self.variant != "art1"
+        needs_bounds = self.bounds is None and VARIANTS[self.variant].needs_bounds
         if (needs_bounds or self.vigilance is None) and is_one_row(as_floats(X)):
             raise ValueError(
                 "The first batch has only one distinct row, so it cannot show the "
@@ -392,31 +376,47 @@ class ARTClusterer(ClusterMixin, Quantizer):
     ) -> Readable:
         """Fix the bounds, forget all categories, and encode `X`."""
         is_linear = self.vigilance is not None or self.bounds is not None
-        encoding = ColumnNeeds(
-            VARIANTS[self.variant].scaling, is_linear, "fill", "distance"
+        self.encoder_, bounds = VARIANTS[self.variant].fit_encoder(
+            schema, X, chunks, self.bounds, is_linear, is_batch
         )
-        if self.variant == "art1":
-            self.encoder_ = bit_encoder(schema, X, is_batch)
-        else:
-            rows = chunks or unlabelled(X)
-            self.encoder_, self.bounds_ = fit_art_encoder(
-                schema, rows, encoding, self.bounds, is_batch
-            )
-        patterns = self._variant.patterns(X)
-        if (
-            self.variant.startswith("art")
-            and not map_blocks(lambda rows: rows.any(axis=1), patterns).any()
-        ):
+        if bounds is not None:
+            self.bounds_ = bounds
+        variant = self._variant
+        patterns = variant.patterns(X)
+        if variant.ignores_zero_rows and _is_all_zero(patterns):
             raise ValueError(
                 f"To {self.variant} every row of X is all zero, so there is nothing to "
                 "cluster. Check binarize, or start with other rows."
             )
-        self.vigilance_ = self.category_vigilance_ = float(self.vigilance or 0)
-        nothing = np.empty(0, np.intp)
-        self._remember(
-            Memory(self._variant.no_templates(), nothing, nothing, None, 0, 0)
-        )
+        self._use_given_vigilance()
+        self._remember(Memory.start(variant.no_templates(), clusters=NO_LABELS))
         return patterns
+
+    def _use_given_vigilance(self) -> None:
+        self.vigilance_ = float(self.vigilance or 0)
+        self.category_vigilance_ = self.vigilance_
+
+    def _learn_first_batch(self, schema: Schema, X: Table, progress: Progress) -> None:
+        self._variant_name = self.variant
+        X = self._read_by(schema, X)
+        self._check_first_batch(X)
+        patterns = self._start(schema, X, is_batch=True)
+        if self._is_textbook:
+            self._present(X)
+        else:
+            self._learn_clusters(X, patterns, progress)
+
+    def _learn_later_batch(self, schema: Schema, X: Table) -> None:
+        if self.variant != self._variant_name:
+            raise ValueError(
+                f"The model is {self._variant_name!r}. Call fit to change it."
+            )
+        X = self._read_by(schema, X)
+        if self._is_textbook:
+            self._use_given_vigilance()  # it may have been changed between batches
+        if self.encoder_.categories:
+            self.encoder_ = after_batch(self.encoder_, schema, X)
+        self._present(X)
 
     def _fit_in_memory(self, schema: Schema, X: Table, progress: Progress) -> None:
         patterns = self._start(schema, X)
@@ -435,43 +435,30 @@ class ARTClusterer(ClusterMixin, Quantizer):
             self._learn_clusters(sample, patterns, UNWATCHED)
         if self._is_textbook or len(sample) < len(chunks):
             for (batch,) in in_turn(X):
-                self._present(
-                    self._read_by(schema, batch), only_novel=not self._is_textbook
-                )
+                cells = self._read_by(schema, batch)
+                self._present(cells, only_novel=not self._is_textbook)
         self.labels_ = np.asarray(self.predict(X))
 
     def _learn_clusters(self, X: Table, patterns: Readable, progress: Progress) -> None:
         settings = self._settings
         with progress.stage("pass", self.max_iter) as passes:
             found = find_clusters(patterns, self.vigilance, settings, passes)
-        self.category_vigilance_, self.vigilance_ = found.vigilance, found.novelty
-        count, labels = len(found.templates), found.labels
-        totals = settings.variant.add_rows(None, count, X, patterns, labels)
-        last_won = np.zeros(count + 1, np.intp)
-        np.maximum.at(last_won, labels, np.arange(len(labels)))
-        memory = Memory(
-            found.templates,
-            found.clusters,
-            last_won[:-1],
-            totals,
-            len(labels),
-            found.clusters.max() + 1,
-        )
+        self.category_vigilance_ = found.vigilance
+        self.vigilance_ = found.novelty
+        self.n_iter_ = found.n_passes
+        memory = Memory.start(found.templates, found.clusters)
+        memory.record(settings.variant, X, patterns, found.labels)
         if self.max_age:
-            memory.keep(
-                memory.last_won
-                >= min(len(labels) - self.max_age, memory.last_won.max())
-            )
+            memory.forget(self.max_age)
         self._remember(memory)
-        self.n_iter_, self.labels_ = (
-            found.n_passes,
-            np.append(found.clusters, -1)[labels],
-        )
         if self.max_age or self.unmatched == "nearest":
             self.labels_ = self._clusters_of(self._categories(), patterns)
+        else:
+            self.labels_ = relabelled(found.labels, found.clusters)
 
     def _present(self, X: Table, only_novel: bool = False) -> None:
-        memory = Memory(self._templates, self.category_labels_, *self._history)
+        """One pass that goes on from the categories that there are."""
+        memory = Memory(self._templates, self.category_labels_, self._history)
         is_joined = (
             self.n_clusters is not None or self.vigilance_ < self.category_vigilance_
         )
@@ -481,21 +468,29 @@ class ARTClusterer(ClusterMixin, Quantizer):
         self._remember(memory)
         if self.unmatched == "nearest":
             labels[labels < 0] = memory.clusters[0]  # an all-zero row is near nothing
-        self.n_iter_, self.labels_ = 1, labels
+        self.labels_ = labels
+        self.n_iter_ = 1
 
     def _remember(self, memory: Memory) -> None:
-        self._templates, self.category_labels_ = memory.templates, memory.clusters
-        self._history = memory.last_won, memory.totals, memory.n_seen, memory.n_numbers
-        if len(memory.clusters):
-            places = np.unique(memory.clusters, return_inverse=True)[1]
-            self._publish_spheres(self._variant.spheres(memory.totals).joined(places))
+        self._templates = memory.templates
+        self.category_labels_ = memory.clusters
+        self._history = memory.history
+        totals = memory.history.totals
+        if totals is not None and len(memory.clusters):
+            _, places = np.unique(memory.clusters, return_inverse=True)
+            self._publish_spheres(self._variant.spheres(totals).joined(places))
 
     def _clusters_of(self, categories: Categories, patterns: Readable) -> Array:
         labels = classify(categories, patterns)
-        if self.unmatched == "nearest" and (is_outlier := labels < 0).any():
+        is_outlier = labels < 0
+        if self.unmatched == "nearest" and is_outlier.any():
             labels[is_outlier] = map_blocks(
                 lambda rows: categories.matches(rows).argmax(axis=1),
                 picked(patterns, is_outlier),
                 width=categories.count,
             )
-        return np.append(self.category_labels_, -1)[labels]
+        return relabelled(labels, self.category_labels_)
+
+
+def _is_all_zero(patterns: Readable) -> bool:
+    return not map_blocks(lambda rows: rows.any(axis=1), patterns).any()

@@ -1,4 +1,4 @@
-"""Categories whose weights lie a column each, so that a row meets many at once."""
+"""Categories stored as columns, so that a row is compared with many at once."""
 
 import numpy as np
 
@@ -10,7 +10,8 @@ class ColumnCategories:
     """The storage that Gaussian and hypersphere ART share. See `Categories`."""
 
     def __init__(self, templates: Array, classes: Array | None) -> None:
-        self.count, self._weights = len(templates), templates.T
+        self.count = len(templates)
+        self._weights = templates.T
         self._classes = np.zeros(self.count, np.intp) if classes is None else classes
         self.reserve(self.count)
 

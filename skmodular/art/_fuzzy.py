@@ -11,45 +11,38 @@ which bounds every growth from below. Only the few categories that the bound can
 rule out are measured exactly.
 """
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from .._data import Encoder, Readable, derived, zero_padded
-from .._numerics import Spheres, add_moments, spheres_from
-from .._utils import Array, Table, finite_kernel, kernel
-from ._resonance import NO_LABELS, TRACKING_MARGIN, Categories, classify
+from .._data import zero_padded
+from .._utils import Array, finite_kernel, kernel
+from ._continuous import InUnitCube
+from ._resonance import NO_LABELS, TRACKING_MARGIN, LabelledCategories, round_up
 
-_LEVELS = 63  # four such differences add up within a byte
+_LEVELS = 63
+_PER_BYTE = 4  # this many differences of coarse weights add up within a byte
 _LANES = 32
 _MAX_BOUNDED = 512  # the bound adds up this many weights at most, to fit in 16 bits
+_MAX_INT16 = 2**15 - 1
+_MAX_INT32 = 2**31 - 1
+_CACHE_LINE = 64
+# `matches` takes about this many columns of `_LANES` categories at a time.
+_CACHED_COLUMNS = 512
 
 # Ties are common in data on a grid. Rounding, which a change of scale would alter,
 # must not break them: a match this near the vigilance passes, and the older of two
 # choices this near each other wins.
-_MATCH_TOLERANCE, _CHOICE_TOLERANCE = 1e-12, 1e-9
+_MATCH_TOLERANCE = 1e-12
+_CHOICE_TOLERANCE = 1e-9
 _BOUND_MARGIN = 1 + 1e-5  # for the bounds' single precision
 
 
-@dataclass(frozen=True)
-class Fuzzy:
-    """The `Variant` whose rows lie in the unit cube, and whose categories are boxes."""
+class Fuzzy(InUnitCube):
+    """The `Variant` whose categories are boxes in the unit cube."""
 
-    encoder: Encoder
-    binarize: float | None = None
-    width: float = 0.0
-    scaling: ClassVar[str] = "range"
     slow_rate: ClassVar[float | None] = 0.1
-
-    def patterns(self, X: Readable) -> Readable:
-        return derived(self.encoder.encode, X, width=self.encoder.width)
-
-    def points(self, patterns: Array) -> Array:
-        return patterns
-
-    def seen_as(self, X: Array) -> Array:
-        return self.encoder.expand(X) * self.encoder.geometry
+    has_boxes = True
 
     def no_templates(self) -> Array:
         return np.empty((0, 2 * self.encoder.width))
@@ -61,45 +54,20 @@ class Fuzzy:
         choice: float,
         rate: float | None,
         classes: Array | None = None,
-    ) -> Categories:
+    ) -> LabelledCategories:
         n_columns = self.encoder.schema.n_columns
         return FuzzyCategories(
             templates, vigilance, choice, rate or 1.0, n_columns, classes
         )
 
-    @property
-    def voting_choice(self) -> float:
-        """ARTMAP's default choice parameter, which favours small categories."""
-        return self.encoder.schema.n_columns / 5
-
-    def votes(self, categories: Categories, counts: Array, X: Array) -> Array:
-        """For ARTMAP, the classes' shares in each row's winning category."""
-        winners = counts[classify(categories, X)]
-        return winners / winners.sum(axis=1, keepdims=True)
-
     def readable(self, templates: Array) -> Array:
-        lower, complement = np.split(templates, 2, axis=1)
-        boxes = np.stack([*map(self.encoder.decode, (lower, 1 - complement))], axis=1)
+        corner, complement = np.split(templates, 2, axis=1)
+        lower = self.encoder.decode(corner)
+        upper = self.encoder.decode(1 - complement)
         # A box has a level only if all its rows have it.
         categorical = list(self.encoder.categories)
-        boxes[:, 1, categorical] = boxes[:, 0, categorical]
-        return boxes
-
-    def add_rows(
-        self,
-        totals: Array | None,
-        n_categories: int,
-        X: Table,
-        patterns: Any,
-        labels: Array,
-    ) -> Array:
-        frame, expand = self.encoder.scaling, self.encoder.expand
-        totals = np.zeros((0, 3, len(frame.mean))) if totals is None else totals
-        scaled = derived(lambda X: frame.apply(expand(X)), X, width=len(frame.mean))
-        return add_moments(totals, n_categories, scaled, np.ones(len(X)), labels)
-
-    def spheres(self, totals: Array) -> Spheres:
-        return spheres_from(totals, self.encoder.scaling, self.encoder.geometry)
+        upper[:, categorical] = lower[:, categorical]
+        return np.stack([lower, upper], axis=1)
 
 
 class _Memory(NamedTuple):
@@ -126,11 +94,14 @@ class FuzzyCategories:
         n_columns: int,
         classes: Array | None = None,
     ) -> None:
-        self.count, self._learning_rate = len(templates), float(learning_rate)
+        self.count = len(templates)
+        self._learning_rate = float(learning_rate)
         # A match is per column of the user's, however many indicators that became.
-        self._n_columns, self._surplus = n_columns, templates.shape[1] // 2 - n_columns
+        self._n_columns = n_columns
+        self._surplus = templates.shape[1] // 2 - n_columns
         self._threshold = (vigilance - _MATCH_TOLERANCE) * n_columns + self._surplus
-        self._choice, self._weights = float(choice), templates
+        self._choice = float(choice)
+        self._weights = templates
         self._classes = np.zeros(self.count, np.intp) if classes is None else classes
         self.reserve(self.count)
 
@@ -150,19 +121,21 @@ class FuzzyCategories:
         """Make room for exactly `capacity` categories."""
         self._weights = zero_padded(self.templates, capacity)
         self._classes = zero_padded(self.classes, capacity)
-        n_lanes, width = -(-capacity // _LANES) * _LANES, self._weights.shape[1]
+        n_lanes = round_up(capacity, _LANES)
+        n_bounded = min(round_up(self._weights.shape[1], _PER_BYTE), _MAX_BOUNDED)
         # An odd multiple of the cache line keeps the rows from evicting each other.
-        stride = 64 * (-(-capacity // 64) | 1)
+        n_lines = round_up(capacity, _CACHE_LINE) // _CACHE_LINE
+        stride = _CACHE_LINE * (n_lines | 1)
         self._memory = _Memory(
-            self._weights,
-            np.empty(capacity),
-            np.zeros(n_lanes, np.float32),
-            np.zeros((min(-(-width // 4) * 4, _MAX_BOUNDED), stride), np.uint8),
-            np.full(n_lanes, -1, np.int16),
-            self._threshold,
-            self._choice,
+            weights=self._weights,
+            sizes=np.empty(capacity),
+            scales=np.zeros(n_lanes, np.float32),
+            coarse=np.zeros((n_bounded, stride), np.uint8),
+            slack=np.full(n_lanes, -1, np.int16),
+            threshold=self._threshold,
+            choice=self._choice,
         )
-        _refresh(self._memory, 0, self.count)
+        _refresh(self._memory, start=0, stop=self.count)
 
     def present(
         self, X: Array, labels: Array, learn: bool, targets: Array = NO_LABELS
@@ -178,7 +151,7 @@ class FuzzyCategories:
         matches = np.empty((len(X), self.count))
         coded = np.hstack([X, 1 - X])
         # A few categories at a time, so that their weights stay in the cache.
-        size = _LANES * max(2, 512 // X.shape[1])
+        size = _LANES * max(2, _CACHED_COLUMNS // X.shape[1])
         for start in range(0, self.count, size):
             weights = self.templates[start : start + size].T.copy()
             overlaps = np.zeros((len(X), weights.shape[1]))
@@ -200,26 +173,30 @@ def _present(
     rate: float,
 ) -> tuple[int, int, bool]:
     weights, sizes, scales, coarse, slack, baseline, choice = memory
-    width, changed = X.shape[1], False
-    coded, coarse_coded = np.empty(2 * width), np.zeros(len(coarse), np.uint8)
-    spare, bounds = np.empty_like(slack), np.empty_like(scales)
+    width = X.shape[1]
+    changed = False
+    coded = np.empty(2 * width)
+    coarse_coded = np.zeros(len(coarse), np.uint8)
+    spare = np.empty_like(slack)
+    bounds = np.empty_like(scales)
     lowest = np.empty(len(slack) // _LANES, np.int32)
     for i in range(len(X)):
         for j in range(width):
-            coded[j], coded[width + j] = X[i, j], 1 - X[i, j]
+            coded[j] = X[i, j]
+            coded[width + j] = 1 - X[i, j]
         for j in range(min(2 * width, len(coarse))):
             coarse_coded[j] = int(min(max(coded[j] * _LEVELS + 1, 0.0), _LEVELS))
         n_groups = -(-count // _LANES)
         _bound_growths(coarse_coded, coarse, slack, spare[: n_groups * _LANES])
 
-        threshold, is_conflict = baseline, False
+        # Search, with match tracking if there are targets.
+        threshold = baseline
+        is_conflict = False
         while True:
             # A slack that was too large for 16 bits says nothing of a higher vigilance.
-            needed = (
-                int((threshold - baseline) * _LEVELS)
-                if 2 * width <= _MAX_BOUNDED
-                else 0
-            )
+            needed = 0
+            if 2 * width <= _MAX_BOUNDED:
+                needed = int((threshold - baseline) * _LEVELS)
             _bound_shortfalls(
                 slack, spare, needed, scales, choice, bounds, lowest[:n_groups]
             )
@@ -241,7 +218,8 @@ def _present(
         if moved:
             if count == len(weights):
                 return i, count, changed
-            labels[i] = winner = count
+            winner = count
+            labels[i] = winner
             count += 1
             classes[winner] = targets[i] if len(targets) else 0
             for j in range(2 * width):
@@ -250,9 +228,8 @@ def _present(
             for j in range(2 * width):
                 excess = max(weights[winner, j] - coded[j], 0.0)
                 moved |= excess > 0
-                weights[winner, j] = min(
-                    weights[winner, j], coded[j] + (1 - rate) * excess
-                )
+                learned = coded[j] + (1 - rate) * excess
+                weights[winner, j] = min(weights[winner, j], learned)
         if moved:
             changed = True
             _refresh(memory, winner, winner + 1)
@@ -264,12 +241,18 @@ def _bound_growths(coded: Array, coarse: Array, slack: Array, spare: Array) -> N
     """Take each category's least growth from its slack. Below zero, it cannot match."""
     for k in range(len(spare)):
         spare[k] = slack[k]
-    for j in range(0, len(coded), 4):
-        a, b, c, d = coded[j], coded[j + 1], coded[j + 2], coded[j + 3]
-        wa, wb, wc, wd = coarse[j], coarse[j + 1], coarse[j + 2], coarse[j + 3]
+    for j in range(0, len(coded), _PER_BYTE):
+        x0 = coded[j]
+        x1 = coded[j + 1]
+        x2 = coded[j + 2]
+        x3 = coded[j + 3]
+        w0 = coarse[j]
+        w1 = coarse[j + 1]
+        w2 = coarse[j + 2]
+        w3 = coarse[j + 3]
         for k in range(len(spare)):
-            growth = max(wa[k], a) - a + max(wb[k], b) - b
-            growth += max(wc[k], c) - c + max(wd[k], d) - d
+            growth = max(w0[k], x0) - x0 + max(w1[k], x1) - x1
+            growth += max(w2[k], x2) - x2 + max(w3[k], x3) - x3
             spare[k] -= np.uint8(growth)
 
 
@@ -288,14 +271,17 @@ def _bound_shortfalls(
     The shortfall is one minus the choice function, ``(choice + g) / (choice + |w|)``,
     which keeps the digits that tell nested boxes apart.
     """
-    step, offset, least = np.float32(1 / _LEVELS), np.float32(choice), np.int16(needed)
+    step = np.float32(1 / _LEVELS)
+    offset = np.float32(choice)
+    least = np.int16(needed)
     for k in range(len(lowest) * _LANES):
-        bound = (offset + step * np.float32(np.int16(slack[k] - spare[k]))) * scales[k]
+        coarse_growth = np.float32(np.int16(slack[k] - spare[k]))
+        bound = (offset + step * coarse_growth) * scales[k]
         bounds[k] = bound if spare[k] >= least else np.float32(np.inf)
     # Positive floats sort as their bits do, and a minimum of integers vectorises.
     bits = bounds.view(np.int32)
     for group in range(len(lowest)):
-        low = np.int32(2**31 - 1)
+        low = np.int32(_MAX_INT32)
         for k in range(_LANES):
             low = min(low, bits[np.uint64(group * _LANES + k)])
         lowest[group] = low
@@ -312,25 +298,30 @@ def _search(
     threshold: float,
 ) -> tuple[int, float]:
     """The best choice among the categories that pass, or -1; and its ``|I ^ w|``."""
-    group_bounds, first = lowest.view(np.float32), 0
+    group_bounds = lowest.view(np.float32)
+    first = 0
     for group in range(len(lowest)):
         first = group if lowest[group] < lowest[first] else first
     # The most promising group goes first, so that its best rules out most of the rest.
-    winner, shortfall, overlap = -1, np.inf, 0.0
+    winner = -1
+    best = np.inf
+    overlap = 0.0
     for turn in range(len(lowest)):
         group = first if turn == 0 else turn - (turn <= first)
-        if group_bounds[group] >= shortfall * _BOUND_MARGIN:
+        if group_bounds[group] >= best * _BOUND_MARGIN:
             continue
         for k in range(group * _LANES, (group + 1) * _LANES):
-            if bounds[k] >= shortfall * _BOUND_MARGIN:
+            if bounds[k] >= best * _BOUND_MARGIN:
                 continue
             growth = 0.0
             for j in range(len(coded)):
                 growth += max(weights[k, j] - coded[j], 0.0)
-            own = (choice + growth) / (choice + max(sizes[k], 0.0))
+            shortfall = (choice + growth) / (choice + max(sizes[k], 0.0))
             handicap = 1 + (_CHOICE_TOLERANCE if k < winner else -_CHOICE_TOLERANCE)
-            if own < shortfall * handicap and sizes[k] - growth >= threshold:
-                winner, shortfall, overlap = k, own, sizes[k] - growth
+            if shortfall < best * handicap and sizes[k] - growth >= threshold:
+                winner = k
+                best = shortfall
+                overlap = sizes[k] - growth
     return winner, overlap
 
 
@@ -345,7 +336,8 @@ def _refresh(memory: _Memory, start: int, stop: int) -> None:
         for j in range(min(weights.shape[1], len(coarse))):
             coarse[j, k] = int(min(max(weights[k, j] * _LEVELS, 0.0), _LEVELS))
         scales[k] = 1 / (choice + max(sizes[k], 0.0))
-        slack[k] = int(min(max((sizes[k] - threshold) * _LEVELS + 1, 0.0), 32767))
+        room = (sizes[k] - threshold) * _LEVELS + 1
+        slack[k] = int(min(max(room, 0.0), _MAX_INT16))
 
 
 @finite_kernel
@@ -353,7 +345,9 @@ def _overlaps(coded: Array, weights: Array, overlaps: Array) -> None:
     for i in range(len(coded)):
         # There are two weights for each column.
         for j in range(0, len(weights), 2):
-            a, b = coded[i, j], coded[i, j + 1]
+            x0 = coded[i, j]
+            x1 = coded[i, j + 1]
             for k in range(weights.shape[1]):
-                wa, wb = weights[j, k], weights[j + 1, k]
-                overlaps[i, k] += (a if a < wa else wa) + (b if b < wb else wb)
+                w0 = weights[j, k]
+                w1 = weights[j + 1, k]
+                overlaps[i, k] += (x0 if x0 < w0 else w0) + (x1 if x1 < w1 else w1)

@@ -5,17 +5,24 @@ distance from the centre, the match is ``1 - D / L`` and the choice is
 ``(L - D) / (L - R + choice)``. The limit ``L`` is half the diagonal of the unit cube.
 """
 
+from typing import ClassVar
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from .._utils import Array, kernel
 from ._columns import ColumnCategories
-from ._fuzzy import Fuzzy
-from ._resonance import NO_LABELS, TRACKING_MARGIN, Categories
+from ._continuous import CHOICE_DIVISOR, InUnitCube
+from ._resonance import NO_LABELS, TRACKING_MARGIN, LabelledCategories
+
+# So that rounding neither breaks ties nor grows a ball.
+_TOLERANCE = 1e-12
 
 
-class Hypersphere(Fuzzy):
+class Hypersphere(InUnitCube):
     """The `Variant` whose categories are balls in the unit cube."""
+
+    slow_rate: ClassVar[float | None] = 0.1
 
     def no_templates(self) -> Array:
         return np.empty((0, self.encoder.width + 1))
@@ -27,14 +34,14 @@ class Hypersphere(Fuzzy):
         choice: float,
         rate: float | None,
         classes: Array | None = None,
-    ) -> Categories:
+    ) -> LabelledCategories:
         return SphereCategories(
             templates, classes, self._limit, vigilance, choice, rate or 1.0
         )
 
     @property
     def voting_choice(self) -> float:
-        return self._limit / 5
+        return self._limit / CHOICE_DIVISOR
 
     def readable(self, templates: Array) -> Array:
         return self.encoder.decode(templates[:, :-1])
@@ -48,23 +55,42 @@ class SphereCategories(ColumnCategories):
     """A template is the centre, and then the radius."""
 
     def __init__(
-        self, templates: Array, classes: Array | None, *settings: float
+        self,
+        templates: Array,
+        classes: Array | None,
+        limit: float,
+        vigilance: float,
+        choice: float,
+        learning_rate: float,
     ) -> None:
         super().__init__(templates, classes)
-        self._limit, self._vigilance, self._choice, self._rate = map(float, settings)
+        self._limit = float(limit)
+        self._vigilance = float(vigilance)
+        self._choice = float(choice)
+        self._learning_rate = float(learning_rate)
 
     def present(
         self, X: Array, labels: Array, learn: bool, targets: Array = NO_LABELS
     ) -> tuple[int, bool]:
-        settings = self._limit, self._vigilance, self._choice, self._rate * learn
+        rate = self._learning_rate if learn else 0.0
         n_done, self.count, changed = _present(
-            X, targets, labels, self._weights, self._classes, self.count, *settings
+            X,
+            targets,
+            labels,
+            self._weights,
+            self._classes,
+            self.count,
+            self._limit,
+            self._vigilance,
+            self._choice,
+            rate,
         )
         return n_done, changed
 
     def matches(self, X: Array) -> Array:
-        distances = cdist(X, self.templates[:, :-1])
-        return 1 - np.maximum(distances, self.templates[:, -1]) / self._limit
+        centers = self.templates[:, :-1]
+        radii = self.templates[:, -1]
+        return 1 - np.maximum(cdist(X, centers), radii) / self._limit
 
 
 @kernel
@@ -80,24 +106,32 @@ def _present(
     choice: float,
     rate: float,
 ) -> tuple[int, int, bool]:
-    radii, changed = weights[-1], False
-    distances, choices = np.empty(len(radii)), np.empty(len(radii))
+    radii = weights[-1]
+    changed = False
+    distances = np.empty(len(radii))
+    choices = np.empty(len(radii))
     for i in range(len(X)):
         for k in range(count):
             distances[k] = 0.0
         for j in range(X.shape[1]):
-            value, centers = X[i, j], weights[j]
+            value = X[i, j]
+            centers = weights[j]
             for k in range(count):
                 distances[k] += (value - centers[k]) ** 2
         for k in range(count):
             distances[k] = max(np.sqrt(distances[k]), radii[k])
             choices[k] = (limit - distances[k]) / (max(limit - radii[k], 0.0) + choice)
-        reach, is_conflict = limit * (1 - vigilance) + 1e-12, False
+
+        # Search, with match tracking if there are targets.
+        reach = limit * (1 - vigilance) + _TOLERANCE
+        is_conflict = False
         while True:
-            winner, best = -1, -np.inf
+            winner = -1
+            best = -np.inf
             for k in range(count):
-                if choices[k] > best + 1e-12 and distances[k] <= reach:
-                    winner, best = k, choices[k]
+                if choices[k] > best + _TOLERANCE and distances[k] <= reach:
+                    winner = k
+                    best = choices[k]
             if winner < 0 or len(targets) == 0 or classes[winner] == targets[i]:
                 break
             reach = distances[winner] - TRACKING_MARGIN
@@ -108,19 +142,21 @@ def _present(
         labels[i] = winner
         if rate == 0 or is_conflict:
             continue
+
         if winner < 0:
             if count == len(radii):
                 return i, count, changed
             for j in range(X.shape[1]):
                 weights[j, count] = X[i, j]
             classes[count] = targets[i] if len(targets) else 0
-            labels[i], count, changed = count, count + 1, True
-        elif distances[winner] > radii[winner] + 1e-12:
+            labels[i] = count
+            count += 1
+            changed = True
+        elif distances[winner] > radii[winner] + _TOLERANCE:
             growth = rate / 2 * (distances[winner] - radii[winner])
             for j in range(X.shape[1]):
-                weights[j, winner] += (
-                    growth / distances[winner] * (X[i, j] - weights[j, winner])
-                )
+                offset = X[i, j] - weights[j, winner]
+                weights[j, winner] += growth / distances[winner] * offset
             radii[winner] += growth
             changed = True
     return len(X), count, changed

@@ -12,9 +12,12 @@ from .._utils import Array
 
 # A call into a kernel does about this many comparisons, so that Ctrl-C gets through.
 _WORK_PER_CALL = 2**28
-# Among dense rows a box can creep on for ever, taking this share of them in a pass.
-_CREEP = 1e-3
-
+_FEWEST_COMPARED = 1024
+# When the categories run out of room, it is doubled and this much is added.
+_EXTRA_CAPACITY = 256
+# Two passes agree if less than this share of the labels differ. Among dense rows a box
+# can keep moving slightly for ever.
+_LABEL_TOLERANCE = 1e-3
 
 # Match tracking raises the vigilance this far above a wrong category's match.
 TRACKING_MARGIN = 1e-10
@@ -43,6 +46,13 @@ class Categories(Protocol):
     def matches(self, X: Array) -> Array: ...
 
 
+class LabelledCategories(Categories, Protocol):
+    """Categories that each stand for a class. Their `present` takes targets too."""
+
+    @property
+    def classes(self) -> Array: ...
+
+
 class TooManyCategories(ValueError):
     """A pass needed more categories than it was allowed."""
 
@@ -55,26 +65,32 @@ class Settled(NamedTuple):
 
 
 def learning_pass(
-    categories: Categories, X: Readable, limit: int, *targets: Array
+    categories: Categories, X: Readable, limit: int, y: Array | None = None
 ) -> tuple[Array, bool]:
-    """Each row's winner as it arrives, and whether any weight changed."""
-    labels, start, changed = np.empty(len(X), dtype=np.intp), 0, False
+    """Each row's winner as it arrives, and whether any weight changed.
+
+    Only `LabelledCategories` take `y`.
+    """
+    labels = np.empty(len(X), dtype=np.intp)
+    start = 0
+    changed = False
     while start < len(X):
         rows = slice(start, start + _rows_per_call(categories, X))
-        n_done, moved = categories.present(
-            X[rows], labels[rows], True, *(t[rows] for t in targets)
-        )
-        start, changed = start + n_done, changed or moved
+        targets = {} if y is None else {"targets": y[rows]}
+        n_done, moved = categories.present(X[rows], labels[rows], learn=True, **targets)
+        start += n_done
+        changed = changed or moved
         if n_done < len(labels[rows]):
             if categories.capacity >= limit:
                 raise TooManyCategories
-            categories.reserve(min(limit, 2 * categories.capacity + 256))
+            categories.reserve(min(limit, 2 * categories.capacity + _EXTRA_CAPACITY))
     return labels, changed
 
 
 def classify(categories: Categories, X: Readable) -> Array:
     """Each row's winner without learning, or -1 where nothing resonates."""
-    labels, size = np.empty(len(X), dtype=np.intp), _rows_per_call(categories, X)
+    labels = np.empty(len(X), dtype=np.intp)
+    size = _rows_per_call(categories, X)
     for start in range(0, len(X), size):
         rows = slice(start, start + size)
         categories.present(X[rows], labels[rows], learn=False)
@@ -84,31 +100,44 @@ def classify(categories: Categories, X: Readable) -> Array:
 def settle(
     categories: Categories, X: Readable, limit: int, passes: Iterable[int]
 ) -> Settled:
-    """Repeat passes until the labels do; then drop the categories that win no row."""
+    """Make passes until the labels repeat; then drop the categories that win no row."""
     seen: set[bytes] = set()
-    n_passes, labels = 0, np.full(len(X), -2)
+    n_passes = 0
+    labels = np.full(len(X), -2)  # unlike any label, including -1
     for _ in passes:
-        last, n_passes = labels, n_passes + 1
+        n_passes += 1
+        previous = labels
         labels, changed = learning_pass(categories, X, limit)
         # Slow learning may settle into a cycle, rather than on one labelling.
         digest = blake2b(labels.data).digest()
-        repeated = digest in seen or _agree(labels, last)
+        repeated = digest in seen or _agree(labels, previous)
         seen.add(digest)
         if repeated or not changed:
             break
     final = classify(categories, X) if changed else labels
     is_stable = repeated or _agree(final, labels)
-    return Settled(*without_idle(categories, final), n_passes, is_stable)
+    templates, labels = without_idle(categories, final)
+    return Settled(templates, labels, n_passes, is_stable)
 
 
 def without_idle(categories: Categories, labels: Array) -> tuple[Array, Array]:
     """The templates that win some row, and the labels renumbered for them."""
     is_used = np.bincount(labels + 1, minlength=categories.count + 1)[1:] > 0
-    return categories.templates[is_used], np.append(np.cumsum(is_used) - 1, -1)[labels]
+    new_numbers = np.cumsum(is_used) - 1
+    return categories.templates[is_used], relabelled(labels, new_numbers)
+
+
+def relabelled(labels: Array, new_labels: Array) -> Array:
+    """``new_labels[labels]``, except that -1 stays -1."""
+    return np.append(new_labels, -1)[labels]
+
+
+def round_up(size: int, multiple: int) -> int:
+    return -(-size // multiple) * multiple
 
 
 def _agree(labels: Array, others: Array) -> bool:
-    return int(np.count_nonzero(labels != others)) < _CREEP * len(labels)
+    return int(np.count_nonzero(labels != others)) < _LABEL_TOLERANCE * len(labels)
 
 
 @contextmanager
@@ -124,4 +153,5 @@ def explaining_the_limit(vigilance: float, limit: int) -> Iterator[None]:
 
 
 def _rows_per_call(categories: Categories, X: Readable) -> int:
-    return max(1, _WORK_PER_CALL // (X.shape[1] * max(categories.capacity, 1024)))
+    work_per_row = X.shape[1] * max(categories.capacity, _FEWEST_COMPARED)
+    return max(1, _WORK_PER_CALL // work_per_row)

@@ -9,7 +9,6 @@ import numpy as np
 from .._data import Readable, derived, picked
 from .._numerics import cell_sums, clear_count, link_prototypes, ward_joins
 from .._utils import Array, warn_unconverged
-from ._binary import Binary
 from ._resonance import (
     Categories,
     TooManyCategories,
@@ -21,15 +20,24 @@ from ._resonance import (
 )
 from ._variants import Variant
 
-# Small categories are learned on this many rows, evenly spaced, and number this many
-# times the square root of the rows.
-_SAMPLE_SIZE, _CATEGORIES_PER_ROOT = 3000, 3
-_N_HALVINGS, _N_PROBES = 14, 200
+# Small categories are learned on a sample. Their number follows the square root of its
+# size, and is enough for the clusters that were asked for.
+_SAMPLE_SIZE = 3000
+_CATEGORIES_PER_ROOT = 3
+_CATEGORIES_PER_CLUSTER = 3
+# Bisection finds their vigilance, to within this share of its distance from 1.
+_VIGILANCE_TOL = 0.005
+_N_HALVINGS = 14
+# Where nearly every row has a category of its own, rows a little way off are not novel.
+_MOST_VIGILANCE = 0.999
 # A row is novel below this power of the small categories' vigilance: about this many
 # times as far from a perfect match.
 _NOVELTY = 2.0
-# Where nearly every row has a category of its own, rows a little way off are not novel.
-_MOST_VIGILANCE = 0.999
+
+# The vigilance for families comes from the matches of this many rows.
+_N_PROBES = 200
+_FALLBACK_VIGILANCE = 0.5
+# More families than this are never joined.
 _MOST_JOINED = 500
 
 
@@ -68,8 +76,17 @@ def find_clusters(
     settings: Settings,
     passes: Iterable[int],
 ) -> Found:
-    if vigilance is None:
-        return _small_categories_joined(patterns, settings)
+    if vigilance is not None:
+        return _at_vigilance(patterns, vigilance, settings, passes)
+    if settings.variant.has_families and not settings.n_clusters:
+        return _families(patterns, settings)
+    return _small_categories_joined(patterns, settings)
+
+
+def _at_vigilance(
+    patterns: Readable, vigilance: float, settings: Settings, passes: Iterable[int]
+) -> Found:
+    """The textbook's passes. Categories are joined only if `n_clusters` is given."""
     limit = settings.max_categories
     with explaining_the_limit(vigilance, limit):
         templates, labels, n_passes, is_stable = settle(
@@ -79,87 +96,127 @@ def find_clusters(
         warn_unconverged(
             f"The labels still changed after {n_passes} passes. Raise max_iter."
         )
-    clusters = np.arange(len(templates))
     if settings.n_clusters:
-        clusters = _joined(patterns, labels, settings, keeps_apart=False)
+        clusters = _joined(patterns, labels, settings)
+    else:
+        clusters = np.arange(len(templates))
+    vigilance = float(vigilance)
     return Found(
-        templates, clusters, labels, float(vigilance), float(vigilance), n_passes
+        templates, clusters, labels, vigilance, novelty=vigilance, n_passes=n_passes
     )
 
 
 def _small_categories_joined(patterns: Readable, settings: Settings) -> Found:
     """A sample shapes the categories, so that their number does not grow with the rows.
 
-    Of the other rows, only the novel ones open categories. Sparse bits are different:
-    they fall into as many families as they have, and so all rows are learned.
+    Of the other rows, only the novel ones open categories.
     """
-    sample, limit = _sample_of(patterns), settings.max_categories
-    is_families = isinstance(settings.variant, Binary) and not settings.n_clusters
-    vigilance = (_neighborly_vigilance if is_families else _fine_vigilance)(
-        sample, settings
-    )
-    novelty = vigilance if is_families else vigilance**_NOVELTY
+    sample = _sample_of(patterns)
+    vigilance = _fine_vigilance(sample, settings)
+    novelty = vigilance**_NOVELTY
+    templates, labels = _cover(patterns, sample, vigilance, novelty, settings)
+    clusters = _joined(patterns, labels, settings)
+    return Found(templates, clusters, labels, vigilance, novelty, n_passes=1)
+
+
+def _families(patterns: Readable, settings: Settings) -> Found:
+    """Learn from all rows, since sparse bits may fall into any number of families."""
+    vigilance = _family_vigilance(_sample_of(patterns), settings)
+    templates, labels = _cover(patterns, patterns, vigilance, vigilance, settings)
+    clusters = _joined_if_clear(patterns, labels, settings.variant)
+    return Found(templates, clusters, labels, vigilance, novelty=vigilance, n_passes=1)
+
+
+def _cover(
+    patterns: Readable,
+    sample: Readable,
+    vigilance: float,
+    novelty: float,
+    settings: Settings,
+) -> tuple[Array, Array]:
+    """Templates and labels, from a pass over `sample` and one over the novel rows."""
+    limit = settings.max_categories
     categories = settings.categories(vigilance)
     with explaining_the_limit(vigilance, limit):
-        learning_pass(categories, patterns if is_families else sample, limit)
+        learning_pass(categories, sample, limit)
         categories = settings.categories(novelty, categories.templates)
         labels = classify(categories, patterns)
-        if (is_novel := labels < 0).any():
+        is_novel = labels < 0
+        if is_novel.any():
             learning_pass(categories, picked(patterns, is_novel), limit)
             labels = classify(categories, patterns)
-    templates, labels = without_idle(categories, labels)
-    clusters = _joined(patterns, labels, settings, keeps_apart=is_families)
-    return Found(templates, clusters, labels, vigilance, novelty, 1)
+    return without_idle(categories, labels)
 
 
 def _sample_of(patterns: Readable) -> Array:
     """Rows in a fixed random order, since a sorted table would bias the categories."""
-    return patterns[np.random.default_rng(0).permutation(len(patterns))[:_SAMPLE_SIZE]]
+    order = np.random.default_rng(0).permutation(len(patterns))
+    return patterns[order[:_SAMPLE_SIZE]]
 
 
 def _fine_vigilance(sample: Array, settings: Settings) -> float:
     """The vigilance at which one pass makes many small categories."""
-    wanted = max(
-        _CATEGORIES_PER_ROOT * np.sqrt(len(sample)), 3 * (settings.n_clusters or 1)
-    )
-    wanted = int(min(wanted, settings.max_categories / 2 + 0.5))
-    low, high = 0.0, 1.0
+    for_rows = _CATEGORIES_PER_ROOT * np.sqrt(len(sample))
+    for_clusters = _CATEGORIES_PER_CLUSTER * (settings.n_clusters or 1)
+    # Half of the limit is left for novel rows.
+    allowed = (settings.max_categories + 1) // 2
+    n_wanted = int(min(max(for_rows, for_clusters), allowed))
+    low = 0.0
+    high = 1.0
     for _ in range(_N_HALVINGS):
+        middle = (low + high) / 2
         try:
-            learning_pass(settings.categories((low + high) / 2), sample, wanted)
-            low = (low + high) / 2
+            learning_pass(settings.categories(middle), sample, n_wanted)
+            low = middle
         except TooManyCategories:
-            high = (low + high) / 2
-        if high - low < 0.005 * (1 - low):
+            high = middle
+        if high - low < _VIGILANCE_TOL * (1 - low):
             break
     return min(low, _MOST_VIGILANCE)
 
 
-def _neighborly_vigilance(sample: Array, settings: Settings) -> float:
-    """For bits: halfway from unrelated rows' match to nearest neighbours'."""
+def _family_vigilance(sample: Array, settings: Settings) -> float:
+    """Halfway between the match of unrelated rows and that of nearest neighbours."""
     sample = sample[sample.any(axis=1)]
     if len(sample) < 2:
-        return 0.5
-    matches = np.sort(settings.categories(0, sample).matches(sample[:_N_PROBES]))
-    return float(np.median(matches[:, :-1]) + np.median(matches[:, -2])) / 2
+        return _FALLBACK_VIGILANCE
+    categories = settings.categories(vigilance=0, templates=sample)
+    matches = np.sort(categories.matches(sample[:_N_PROBES]))
+    with_others = matches[:, :-1]  # a row's best match is with itself
+    with_nearest = with_others[:, -1]
+    return float(np.median(with_others) + np.median(with_nearest)) / 2
 
 
-def _joined(
-    patterns: Readable, labels: Array, settings: Settings, keeps_apart: bool
-) -> Array:
-    """Each category's cluster, given the category of each row. All have a row.
+def _joined(patterns: Readable, labels: Array, settings: Settings) -> Array:
+    """Each category's cluster, given the category of each row."""
+    centers, mass = _category_means(patterns, labels, settings.variant)
+    clusters = link_prototypes(centers, mass, settings.n_clusters)
+    return _in_order_of_rows(clusters, labels)
 
-    If it `keeps_apart` and finds no clear clusters, each category is a cluster.
-    """
-    count, width = labels.max() + 1, settings.variant.points(patterns[:1]).shape[1]
-    if keeps_apart and count > _MOST_JOINED:
-        return np.arange(count)
-    points = derived(settings.variant.points, patterns, width=width)
-    sums, mass = cell_sums(points, (labels >= 0) * 1.0, np.maximum(labels, 0), count)
-    centers, n_clusters = sums / mass[:, None], settings.n_clusters
-    if keeps_apart:
-        n_clusters = clear_count(ward_joins(centers, mass)[1]) or count
-    clusters = link_prototypes(centers, mass, n_clusters)
-    # Numbered in the order in which the rows meet them.
-    firsts = np.unique(clusters[labels[labels >= 0]], return_index=True)[1]
-    return np.argsort(np.argsort(firsts))[clusters]
+
+def _joined_if_clear(patterns: Readable, labels: Array, variant: Variant) -> Array:
+    """As `_joined`, but without clear clusters each category is a cluster."""
+    n_categories = labels.max() + 1
+    if n_categories > _MOST_JOINED:
+        return np.arange(n_categories)
+    centers, mass = _category_means(patterns, labels, variant)
+    _, costs = ward_joins(centers, mass)
+    clusters = link_prototypes(centers, mass, clear_count(costs) or n_categories)
+    return _in_order_of_rows(clusters, labels)
+
+
+def _category_means(
+    patterns: Readable, labels: Array, variant: Variant
+) -> tuple[Array, Array]:
+    """The mean and the number of each category's rows. Every category has a row."""
+    width = variant.points(patterns[:1]).shape[1]
+    points = derived(variant.points, patterns, width=width)
+    weight = (labels >= 0).astype(float)
+    sums, mass = cell_sums(points, weight, np.maximum(labels, 0), labels.max() + 1)
+    return sums / mass[:, None], mass
+
+
+def _in_order_of_rows(clusters: Array, labels: Array) -> Array:
+    """Renumber the categories' clusters in the order of their first rows."""
+    _, first_rows = np.unique(clusters[labels[labels >= 0]], return_index=True)
+    return np.argsort(np.argsort(first_rows))[clusters]

@@ -1,8 +1,8 @@
 """The table of ART variants. Each has a file of its own."""
 
-from typing import Any, ClassVar, Protocol
+from typing import ClassVar, Protocol
 
-from .._data import Encoder, Readable
+from .._data import Chunks, Encoder, Readable, Schema
 from .._numerics import Spheres
 from .._utils import Array, Table
 from ._analog import Analog, AnalogWithTransmitters
@@ -10,19 +10,42 @@ from ._binary import Binary
 from ._fuzzy import Fuzzy
 from ._gaussian import GaussianART
 from ._hypersphere import Hypersphere
-from ._resonance import Categories
+from ._resonance import Categories, LabelledCategories
 
 
 class Variant(Protocol):
     """How a kind of ART reads a table, and shows its categories to the user."""
 
-    scaling: ClassVar[str]  # of its `ColumnNeeds`
     # The learning rate of categories that will be joined.
     slow_rate: ClassVar[float | None]
+    # Whether the user reads the categories as `boxes_`, rather than as `templates_`.
+    has_boxes: ClassVar[bool]
+    # Whether the rows tend to form many small groups, which should not be joined.
+    has_families: ClassVar[bool]
+    # Whether an all-zero row matches nothing, and opens no category.
+    ignores_zero_rows: ClassVar[bool]
+    needs_bounds: ClassVar[bool]
+    takes_gaps: ClassVar[bool]
 
     def __init__(
-        self, encoder: Encoder, binarize: float | None = None, width: float = 0.0
+        self, encoder: Encoder, binarize: float | None = None, initial_std: float = 0.0
     ) -> None: ...
+
+    @staticmethod
+    def converted(cells: Table) -> Table:
+        """The cells of a table, in the dtype that the other methods take."""
+
+    @classmethod
+    def fit_encoder(
+        cls,
+        schema: Schema,
+        X: Table,
+        chunks: Chunks | None,
+        bounds: Table,
+        is_linear: bool,
+        is_batch: bool,
+    ) -> tuple[Encoder, Array | None]:
+        """The encoder and its bounds, if any. `X` may be a sample of `chunks`."""
 
     def patterns(self, X: Table) -> Readable:
         """The rows as the categories learn them."""
@@ -47,7 +70,7 @@ class Variant(Protocol):
         totals: Array | None,
         n_categories: int,
         X: Table,
-        patterns: Any,
+        patterns: Readable,
         labels: Array,
     ) -> Array:
         """Running totals, a row for each category, with some labelled rows added."""
@@ -56,10 +79,33 @@ class Variant(Protocol):
         """The categories' rows, as those totals show them."""
 
 
-VARIANTS: dict[str, type[Variant]] = {
+class VotingVariant(Variant, Protocol):
+    """A variant that ARTMAP can use, since its categories can stand for classes."""
+
+    @property
+    def voting_choice(self) -> float:
+        """ARTMAP's default choice parameter, which favours small categories."""
+
+    def categories(
+        self,
+        templates: Array,
+        vigilance: float,
+        choice: float,
+        rate: float | None,
+        classes: Array | None = None,
+    ) -> LabelledCategories: ...
+
+    def votes(self, categories: Categories, counts: Array, X: Array) -> Array:
+        """Each class's share of a row's vote, from the categories' counts by class."""
+
+
+VOTING_VARIANTS: dict[str, type[VotingVariant]] = {
     "fuzzy": Fuzzy,
     "gaussian": GaussianART,
     "hypersphere": Hypersphere,
+}
+VARIANTS: dict[str, type[Variant]] = {
+    **VOTING_VARIANTS,
     "art1": Binary,
     "art2": Analog,
     "art3": AnalogWithTransmitters,

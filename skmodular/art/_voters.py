@@ -2,58 +2,84 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from .._data import Readable, picked, zero_padded
+from .._data import Readable, Record, picked, zero_padded
 from .._utils import Array, Rng, in_threads
-from ._fuzzy import Fuzzy
-from ._resonance import explaining_the_limit, learning_pass
+from ._resonance import (
+    Categories,
+    LabelledCategories,
+    explaining_the_limit,
+    learning_pass,
+)
+from ._variants import VotingVariant
 
-# A voter's templates, each one's class, and how many rows of each class it has won.
-Voter = tuple[Array, Array, Array]
+# A vigilance that any match passes, even that of a row far outside the bounds.
+_NO_VIGILANCE = -1e300
+SEED_LIMIT = 2**31
+
+
+@dataclass(frozen=True, eq=False)
+class Voter(Record):
+    """The categories of one of the networks that vote in `ARTMAPClassifier`."""
+
+    templates: Array
+    classes: Array  # the class that each category stands for
+    counts: Array  # how many rows of each class each category has won
 
 
 @dataclass(frozen=True)
 class VoterSettings:
-    variant: Fuzzy
+    variant: VotingVariant
     vigilance: float
     choice: float
     learning_rate: float
     max_categories: int
     n_passes: int
 
-    def categories(self, voter: Voter) -> Any:
+    def categories(self, voter: Voter) -> LabelledCategories:
         return self.variant.categories(
-            voter[0], self.vigilance, self.choice, self.learning_rate, voter[1]
+            voter.templates,
+            self.vigilance,
+            self.choice,
+            self.learning_rate,
+            voter.classes,
         )
 
     def empty_voter(self, n_classes: int) -> Voter:
-        counts = np.empty((0, n_classes), np.int32)
-        return self.variant.no_templates(), np.empty(0, np.intp), counts
+        return Voter(
+            templates=self.variant.no_templates(),
+            classes=np.empty(0, np.intp),
+            counts=np.empty((0, n_classes), np.int32),
+        )
 
 
 def mean_over_voters(
     voters: list[Voter],
     settings: VoterSettings,
-    measure: Callable[[Any, Array, Array], Array],
+    measure: Callable[[Categories, Array, Array], Array],
 ) -> Callable[[Array], Array]:
     """A function of patterns. `measure` gets a voter's categories and counts too."""
     # Every row gets a class, however poor its best match.
-    settings = replace(settings, vigilance=-1e300)
-    ready = [(settings.categories(voter), voter[2]) for voter in voters]
-    return lambda X: np.mean([measure(*voter, X) for voter in ready], axis=0)
+    settings = replace(settings, vigilance=_NO_VIGILANCE)
+    networks = [(settings.categories(voter), voter.counts) for voter in voters]
+
+    def mean(X: Array) -> Array:
+        results = [measure(categories, counts, X) for categories, counts in networks]
+        return np.mean(results, axis=0)
+
+    return mean
 
 
 def train_voters(
     voters: list[Voter], X: Readable, y: Array, settings: VoterSettings, rng: Rng
 ) -> Iterator[Voter]:
-    """The first voter takes the rows as they come, and each other in its own order."""
-    seeds = rng.integers(2**31, size=len(voters))
+    """The first voter takes the rows as they come, and each other in a random order."""
+    seeds = rng.integers(SEED_LIMIT, size=len(voters))
 
     def train(i: int) -> Voter:
-        if not i:
+        if i == 0:
             return _trained(voters[i], X, y, settings)
         order = np.random.default_rng(seeds[i]).permutation(len(X))
         return _trained(voters[i], picked(X, order), y[order], settings)
@@ -62,11 +88,9 @@ def train_voters(
 
 
 def _trained(voter: Voter, X: Readable, y: Array, settings: VoterSettings) -> Voter:
-    categories, counts, limit = (
-        settings.categories(voter),
-        voter[2],
-        settings.max_categories,
-    )
+    categories = settings.categories(voter)
+    counts = voter.counts
+    limit = settings.max_categories
     for _ in range(settings.n_passes):
         with explaining_the_limit(settings.vigilance, limit):
             winners, changed = learning_pass(categories, X, limit, y)
@@ -74,4 +98,4 @@ def _trained(voter: Voter, X: Readable, y: Array, settings: VoterSettings) -> Vo
         np.add.at(counts, (winners, y), np.int32(1))
         if not changed:
             break
-    return categories.templates.copy(), categories.classes.copy(), counts
+    return Voter(categories.templates.copy(), categories.classes.copy(), counts)

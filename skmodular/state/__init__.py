@@ -5,17 +5,21 @@ They are public so that a stored model can name them. Their fields are not an in
 
 from .._base import KeptRows, RunningAverage, SolverMemory, Stream, TargetBounds
 from .._utils import register_public
+from ..art import CategoryHistory, Pooling, Voter
 from ..experts import Covariances, Inference
 from ..kohonen import Grid
 
 __all__ = [
+    "CategoryHistory",
     "Covariances",
     "Grid",
     "Inference",
     "KeptRows",
+    "Pooling",
     "RunningAverage",
     "SolverMemory",
     "Stream",
     "TargetBounds",
+    "Voter",
 ]
 register_public(globals())

@@ -211,25 +211,16 @@ class Graph:
         def derivatives(direction: Array) -> Array:
             grads = {name: np.tile(direction, (len(X), 1))}
             for step in reversed(between):
-                if step.name in grads:
-                    self._pass_back(step, values, grads)
+                if step.name not in grads:
+                    continue
+                weights = self.weights.get(step.owner, {})
+                arguments = [values[node] for node in (step.name, *step.inputs)]
+                back = step.module.backward(weights, grads[step.name], *arguments)
+                pass_back(back, enumerate(step.inputs), values, grads)
             return grads.get(source, np.zeros_like(values[source]))
 
         directions = np.eye(values[name].shape[1])
         return np.stack([derivatives(direction) for direction in directions], axis=1)
-
-    def _pass_back(
-        self, step: Step, values: dict[str, Array], grads: dict[str, Array]
-    ) -> None:
-        """Add to `grads` the gradients at the step's inputs."""
-        weights = self.weights.get(step.owner, {})
-        inputs = [values[name] for name in step.inputs]
-        output = values[step.name]
-        back = step.module.backward(weights, grads[step.name], output, *inputs)
-        input_grads = back if isinstance(back, tuple) else (back,)
-        for name, grad in zip(step.inputs, input_grads, strict=True):
-            if grad is not None:
-                grads[name] = grads[name] + grad if name in grads else grad
 
     @property
     def width(self) -> int:
@@ -241,6 +232,21 @@ class Graph:
             for length in array.shape
         )
         return max(lengths, default=1)
+
+
+def pass_back(
+    back: Array | tuple[Array | None, ...],
+    inputs: Iterable[tuple[int, str]],
+    values: dict[str, Array],
+    grads: dict[str, Array],
+) -> None:
+    """Add what a backward equation gave to the `grads` of some inputs, by position."""
+    for position, name in inputs:
+        grad = back[position] if isinstance(back, tuple) else back
+        if grad is None:
+            grad = np.zeros_like(values[name])
+        # Where a node fans out, its consumers' gradients add up.
+        grads[name] = grads[name] + grad if name in grads else grad
 
 
 def _downstream(source: str, steps: list[Step]) -> list[Step]:

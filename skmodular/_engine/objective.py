@@ -8,7 +8,7 @@ import numpy as np
 
 from .._data import Readable, Rows, derived
 from .._utils import Array
-from .graph import INPUT, TARGET, Graph, Step
+from .graph import INPUT, TARGET, Graph, Step, pass_back
 from .module import Cost, Module, Weights
 from .stacking import ROW_WEIGHT, Batch, Stacked, blocks_of, stacked, unstacked
 
@@ -178,15 +178,9 @@ class Objective:
             if gradients:
                 for key, gradient in module.gradient(weights, *arguments).items():
                     gradients[key] += gradient
-            if not passes_back:
-                continue
-            back = module.backward(weights, *arguments)
-            for position, source in passes_back:
-                grad = back[position] if isinstance(back, tuple) else back
-                if grad is None:
-                    grad = np.zeros_like(values[source])
-                # Where a node fans out, its consumers' gradients add up.
-                grads[source] = grads[source] + grad if source in grads else grad
+            if passes_back:
+                back = module.backward(weights, *arguments)
+                pass_back(back, passes_back, values, grads)
 
     def views(self, vector: Array) -> dict[str, Weights]:
         """The parts of a vector like `point`, by owner and name."""

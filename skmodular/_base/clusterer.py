@@ -17,6 +17,7 @@ class Quantizer(Estimator):
     cluster_centers_: Array
     cluster_shares_: Array
     cluster_radii_: Array
+    _center_points: Array  # the centres, in the space of `_as_points`
 
     def score(self, X: Table, y: Table = None, sample_weight: Table = None) -> float:
         """Return the mean log-likelihood under a spherical mixture on the centres.
@@ -52,7 +53,8 @@ class Quantizer(Estimator):
 
     @row_by_row
     def _log_density(self, X: Table) -> Array:
-        X, spheres = self._read(X), self._spheres
+        X = self._read(X)
+        spheres = self._spheres
         return map_blocks(lambda X: spheres.log_density(self._as_points(X)), X)
 
     def _as_points(self, X: Array) -> Array:
@@ -68,9 +70,12 @@ class Quantizer(Estimator):
         return Spheres(self._center_points, self.cluster_shares_, self.cluster_radii_)
 
     def _publish_spheres(self, spheres: Spheres) -> None:
-        self._center_points, self.cluster_shares_, self.cluster_radii_ = spheres
-        geometry = self.encoder_.geometry
+        self._center_points = spheres.centers
+        self.cluster_shares_ = spheres.shares
+        self.cluster_radii_ = spheres.radii
+        encoder = self.encoder_
+        geometry = encoder.geometry
         expanded = spheres.centers / np.where(geometry, geometry, 1)
-        self.cluster_centers_ = self.encoder_.collapse(
-            np.where(geometry, expanded, self.encoder_.mean)
-        )
+        # A column that plays no part in the distances gets its mean.
+        expanded = np.where(geometry, expanded, encoder.mean)
+        self.cluster_centers_ = encoder.collapse(expanded)

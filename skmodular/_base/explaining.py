@@ -1,6 +1,6 @@
 """What a fitted model says of its columns: their importance, and its slopes."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from sklearn.base import is_classifier
@@ -9,37 +9,54 @@ from .._data import Readable, map_blocks
 from .._engine import Graph, Module
 from .._utils import Array
 
-_MOST_ROWS, _FEWEST_ROWS, _CELLS = 512, 16, 2**25
+if TYPE_CHECKING:
+    from .network import NetworkEstimator
+
+# Importances take a prediction for each column, so wide tables get fewer rows.
+_MOST_ROWS = 512
+_FEWEST_ROWS = 16
+_TOTAL_CELLS = 2**25
+# Keeps a constant output from dividing by zero.
+_TINY = 1e-300
 
 
-def feature_importances(model: Any) -> Array:
+def feature_importances(model: "NetworkEstimator") -> Array:
     """Each column's share of the change in the output when it alone is drawn anew.
 
     The rows are drawn from each column's training distribution, so the model keeps no
     row for this, and a fit spends no time on it.
     """
     model._require_fitted()
-    marginals, rng = model.encoder_.marginals, np.random.default_rng(0)
-    width = marginals.shape[1]
-    n_rows = int(np.clip(_CELLS // width**2, _FEWEST_ROWS, _MOST_ROWS))
-    rows = marginals[np.arange(n_rows) * len(marginals) // n_rows]
-    # Where the rows are few, a rare value at either end still gets one.
-    rows[-1] = marginals[-1]
-    rows, others = (rng.permuted(rows, axis=0) for _ in range(2))
+    sample = _marginal_sample(model.encoder_.marginals)
+    width = sample.shape[1]
+    rng = np.random.default_rng(seed=0)
+    rows = rng.permuted(sample, axis=0)
+    others = rng.permuted(sample, axis=0)
     outputs = model._outputs(rows)
-    scale = np.hypot.reduce(outputs - outputs.mean(axis=0)) + 1e-300
-    scale = scale.max() if is_classifier(model) else scale
+    scale = np.hypot.reduce(outputs - outputs.mean(axis=0)) + _TINY
+    if is_classifier(model):
+        scale = scale.max()
 
     def change(column: int) -> float:
         changed = rows.copy()
         changed[:, column] = others[:, column]
         return float(np.sum(((model._outputs(changed) - outputs) / scale) ** 2))
 
-    changes = np.array(list(map(change, range(width))))
+    changes = np.array([change(column) for column in range(width)])
     return changes / changes.sum() if changes.any() else np.full(width, 1 / width)
 
 
-def is_differentiable(model: Any) -> bool:
+def _marginal_sample(marginals: Array) -> Array:
+    """Evenly spaced quantiles of each column."""
+    width = marginals.shape[1]
+    n_rows = int(np.clip(_TOTAL_CELLS // width**2, _FEWEST_ROWS, _MOST_ROWS))
+    sample = marginals[np.arange(n_rows) * len(marginals) // n_rows]
+    # Where the rows are few, a rare value at either end still gets one.
+    sample[-1] = marginals[-1]
+    return sample
+
+
+def is_differentiable(model: "NetworkEstimator") -> bool:
     """Whether the kind of model has slopes at all."""
     if not model._has_slopes:
         raise AttributeError(

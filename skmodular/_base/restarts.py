@@ -10,12 +10,16 @@ from .progress import Progress
 
 Run = TypeVar("Run")
 
+# Scores that are this close differ only by rounding.
+_ROUNDING = 1e-9
+
 
 def restarts(
     solve: Callable[[int, Rng], Run], starts: range, rng: Rng, progress: Progress
 ) -> list[Run]:
     """Solve from each start with a seed of its own, in the estimator's processes."""
-    tasks = map(partial, [solve] * len(starts), starts, rng.spawn(len(starts)))
+    seeded = zip(starts, rng.spawn(len(starts)), strict=True)
+    tasks = (partial(solve, start, start_rng) for start, start_rng in seeded)
     return progress.collect("start", in_processes(tasks), len(starts))
 
 
@@ -29,8 +33,8 @@ def first_best(runs: Iterable[Run], score: Callable[[Run], float]) -> Run:
     best = next(runs)
     highest = score(best)
     for run in runs:
-        if (value := score(run)) > highest and not isclose(
-            value, highest, abs_tol=1e-9
-        ):
-            best, highest = run, value
+        value = score(run)
+        if value > highest and not isclose(value, highest, abs_tol=_ROUNDING):
+            best = run
+            highest = value
     return best

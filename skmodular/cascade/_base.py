@@ -32,7 +32,9 @@ class CascadeCorrelation(NetworkEstimator):
     """A network that grows one frozen hidden unit at a time."""
 
     activations_: list[str]
-    _stages: list[Array]
+    loss_curve_: list[float]
+    validation_curve_: list[float]
+    _stages: list[Array]  # the output weights at each size, intercepts first
     _output_layer: type[Output]
     _fits_chunks = False
     _parameter_constraints: Constraints = {
@@ -60,7 +62,7 @@ class CascadeCorrelation(NetworkEstimator):
         columns = self._column_needs(is_linear=not validates)
         return Learner(
             Needs(columns, class_weight=self._class_weight),
-            partial(grow_cascade, settings=self._settings, old=Grown([], [], [], [])),
+            partial(grow_cascade, settings=self._settings, old=Grown.empty()),
             folds=Holdout(self.validation_fraction) if validates else None,
             assess=calibrated if validates and is_classifier(self) else None,
             shares_folds=validates,
@@ -89,11 +91,11 @@ class CascadeCorrelation(NetworkEstimator):
                 f"{self.n_hidden_units_} units already grown. Raise it, or set "
                 "warm_start=False."
             )
-        weights, width = self._graph.weights_of(FEATURES), self.encoder_.width
-        units = [
-            Unit(kind, np.r_[weights["intercept"][i], weights["coef"][i, : width + i]])
-            for i, kind in enumerate(self.activations_)
-        ]
+        weights = self._graph.weights_of(FEATURES)
+        units = []
+        for i, activation in enumerate(self.activations_):
+            coef = weights["coef"][i, : self.encoder_.width + i]
+            units.append(Unit(activation, np.r_[weights["intercept"][i], coef]))
         return Grown(units, self._stages, self.loss_curve_, self.validation_curve_)
 
     def _staged_outputs(self, X: Table) -> Iterator[Array]:

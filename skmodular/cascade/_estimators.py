@@ -290,7 +290,8 @@ class CascadeCorrelationClassifier(Classifier, CascadeCorrelation):
         ------
         ndarray of shape (n_samples, n_classes)
         """
-        stages, graph = self._staged_outputs(X), self._graph
+        stages = self._staged_outputs(X)
+        graph = self._graph
         if CALIBRATION in graph.weights:
             stages = map(partial(Linear().forward, graph.weights[CALIBRATION]), stages)
         return map(softmax, stages)
@@ -306,4 +307,5 @@ class CascadeCorrelationClassifier(Classifier, CascadeCorrelation):
         ------
         ndarray of shape (n_samples,)
         """
-        return (self.classes_[p.argmax(axis=1)] for p in self.staged_predict_proba(X))
+        stages = self.staged_predict_proba(X)
+        return (self.classes_[proba.argmax(axis=1)] for proba in stages)

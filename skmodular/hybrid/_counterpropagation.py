@@ -32,11 +32,21 @@ from .._utils import (
     settings_of,
 )
 from ..kohonen import Grid, KohonenMap
-from ._competitive import CompetitiveSettings, fit_counterpropagation, update_units
+from ._competitive import (
+    CompetitiveSettings,
+    Lattice,
+    fit_counterpropagation,
+    update_units,
+)
 from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 
 
 class _Counterpropagation(NetworkEstimator):
+    domain_radius_: float
+    _gap_limit: float  # the largest share of missing cells that `in_domain` accepts
+    _lattice: Lattice | None
+    _mass: Array  # the total weight of each unit's training rows
+    _scatter: Array  # the sum of their squared distances from it
     _parameter_constraints: Constraints = {
         **CONSTRAINTS,
         "target_weight": [SHARE, None],
@@ -82,8 +92,8 @@ class _Counterpropagation(NetworkEstimator):
         """
 
         def is_plausible(cells: Array) -> Array:
-            gaps = np.isnan(cells).mean(axis=1)
-            is_filled = (gaps <= self._gap_limit) & (gaps < 1)
+            missing_share = np.isnan(cells).mean(axis=1)
+            is_filled = (missing_share <= self._gap_limit) & (missing_share < 1)
             return is_filled & self.encoder_.is_within_bounds(cells)
 
         is_near = self.winner_distance(X) <= self.domain_radius_
@@ -91,7 +101,7 @@ class _Counterpropagation(NetworkEstimator):
 
     @property
     def grid_(self) -> Grid | None:
-        return self._lattice and Grid(*self._lattice)
+        return Grid(*self._lattice) if self._lattice else None
 
     @property
     def map_(self) -> KohonenMap:
@@ -260,9 +270,8 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
 
     @property
     def outputs_(self) -> Array:
-        return self._like_y(
-            self._y_scaling.undo(self._graph.weights_of(READOUT)["coef"])
-        )
+        outputs = self._graph.weights_of(READOUT)["coef"]
+        return self._like_y(self._y_scaling.undo(outputs))
 
 
 class CounterpropagationClassifier(Classifier, _Counterpropagation):

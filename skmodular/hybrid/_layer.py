@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -33,10 +34,25 @@ from .._utils import (
 )
 from ..kohonen import KohonenMap
 
-_ADAPTIVE_ROUNDS = 4
-
-# The default layer's k-means sees this many rows for each unit.
+# The default layer's k-means sees this many rows for each unit, and at least so many.
 _ROWS_PER_UNIT = 100
+_MIN_ROWS = 2000
+# Centres that will be refined need only a rough start.
+_START_ROWS_PER_UNIT = 20
+_MIN_START_ROWS = 1000
+
+# For a layer that takes no sample weights, rows are resampled if the largest weight is
+# more than this many times the median.
+_MAX_IGNORED_WEIGHT = 10
+
+_ADAPTIVE_ROUNDS = 4
+# A tile's size is padded by this share of the mean size, and is never zero.
+_SIZE_PADDING = 1e-3
+_LEAST_SIZE = 1e-12
+# Rows where the target is flat keep this share of their weight.
+_LEAST_EMPHASIS = 0.003
+
+AnySettings = TypeVar("AnySettings", bound="LayerSettings")
 
 CONSTRAINTS: Constraints = {
     **NetworkEstimator._parameter_constraints,
@@ -69,11 +85,13 @@ class LayerSettings:
             )
 
 
-def for_first_batch(job: Job, settings: Any, is_textbook: bool) -> tuple[Job, Any]:
-    """A stream's first batch is shuffled, and fitted stage by stage."""
+def for_first_batch(
+    job: Job, settings: AnySettings, is_textbook: bool
+) -> tuple[Job, AnySettings]:
+    """A stream's first batch is shuffled, and fitted without refinement."""
     if not job.is_batch:
         return job, settings
-    # Other streams start anew as more rows come.
+    # With other settings, the stream is refitted as more rows come.
     if is_textbook and not settings.is_frozen and is_one_row(job.rows.X):
         raise ValueError(
             "The first batch places the units, but has only one distinct row. Start "
@@ -92,14 +110,14 @@ def place_centers(
     if settings.layer is not None:
         return centers_of(fitted_layer(settings.layer, rows, job.rng))
     n_units = settings.n_units or default_size
-    rows = first_rows(rows, max(2000, _ROWS_PER_UNIT * n_units))
+    rows = first_rows(rows, max(_MIN_ROWS, _ROWS_PER_UNIT * n_units))
     return kmeans(rows.X, rows.weight, n_units, job.rng, n_iter)
 
 
 def center_placer(
     job: Job, settings: LayerSettings, default_size: int
 ) -> Callable[[Rows], Array]:
-    """A function from training rows to as many starting centres for each split.
+    """A function from a split's rows to starting centres, equally many for each.
 
     The default layer is fitted anew for each, and a layer of the user's only once.
     """
@@ -110,44 +128,45 @@ def center_placer(
     n_units = min(settings.n_units or default_size, *sizes)
 
     def place(rows: Rows) -> Array:
-        rows = first_rows(rows, max(1000, _ROWS_PER_UNIT * n_units // 5))
+        rows = first_rows(rows, max(_MIN_START_ROWS, _START_ROWS_PER_UNIT * n_units))
         return start_centers(rows.X, rows.weight, n_units, job.rng, n_iter=2)
 
     return place
 
 
-def decoded_centers(estimator: Any) -> Array:
+def decoded_centers(estimator: NetworkEstimator) -> Array:
     """A fitted network's centres, in the user's columns."""
-    centers = estimator.network_.to_graph().weights_of(FEATURES)["centers"]
+    centers = estimator._graph.weights_of(FEATURES)["centers"]
     return estimator.encoder_.decode(centers)
 
 
-def fitted_layer(layer: Any, rows: Rows, rng: Rng) -> Any:
+def fitted_layer(layer: BaseEstimator, rows: Rows, rng: Rng) -> BaseEstimator:
     """A clone of `layer`, fitted on scaled columns."""
     rows = weighted_sample(rows, sample_size(rows.X.shape[1]), rng)
-    X, weight = rows.X, rows.weight
     layer = seeded_clone(layer, rng)
     if isinstance(layer, KohonenMap):
-        if (
-            layer.metric != "euclidean"
-            or layer.feature_weights is not None
-            or not isinstance(layer.init, str)
-        ):
-            raise ValueError(
-                "The network picks winners by its own Euclidean distance on the scaled "
-                "columns. Leave the layer's metric, feature_weights and init at their "
-                "defaults."
-            )
+        _require_plain_distance(layer)
         layer.set_params(standardize=False)  # or it would undo the target's weight
-    if get_tags(layer).target_tags.required:
+    tags = get_tags(layer)
+    if tags.target_tags.required:
         raise ValueError(f"layer={layer!r} needs a target. Use a clusterer.")
-    if not get_tags(layer).input_tags.allow_nan:
-        X = np.nan_to_num(X)
+    X = rows.X if tags.input_tags.allow_nan else np.nan_to_num(rows.X)
+    weight = rows.weight
     if has_fit_parameter(layer, "sample_weight"):
         return layer.fit(X, sample_weight=weight)
-    if weight.max() > 10 * np.median(weight):
+    if weight.max() > _MAX_IGNORED_WEIGHT * np.median(weight):
         X = X[rng.choice(len(X), len(X), p=weight / weight.sum())]
     return layer.fit(X)
+
+
+def _require_plain_distance(layer: KohonenMap) -> None:
+    is_euclidean = layer.metric == "euclidean" and layer.feature_weights is None
+    if not is_euclidean or not isinstance(layer.init, str):
+        raise ValueError(
+            "The network picks winners by its own Euclidean distance on the scaled "
+            "columns. Leave the layer's metric, feature_weights and init at their "
+            "defaults."
+        )
 
 
 def _frozen_centers(layer: FrozenEstimator, encoder: Encoder) -> Array:
@@ -191,21 +210,24 @@ def adaptive_centers(
     centers = place(rows)
     slopes = np.zeros(len(rows))
     for _ in range(_ADAPTIVE_ROUNDS):
-        labels, errors = nearest(rows.X, centers), rows.y - predict(centers)
-        error, size = (
-            np.bincount(labels, rows.weight * squares)
-            for squares in (
-                np.vecdot(errors, errors),
-                distances_to_own(rows.X, centers, labels),
-            )
-        )
-        slopes = slopes / 2 + (error / (size + 1e-3 * size.mean() + 1e-12))[labels]
-        emphasis = 0.003 + slopes / (slopes.mean() or 1)
+        errors = rows.y - predict(centers)
+        slopes = slopes / 2 + _unexplained_slopes(rows, centers, errors)
+        emphasis = _LEAST_EMPHASIS + slopes / (slopes.mean() or 1)
         centers = place(replace(rows, weight=rows.weight * emphasis))
     return centers
 
 
-def centers_of(layer: Any) -> Array:
+def _unexplained_slopes(rows: Rows, centers: Array, errors: Array) -> Array:
+    """For each row, its tile's sum of squared errors over that of squared distances."""
+    labels = nearest(rows.X, centers)
+    squares = distances_to_own(rows.X, centers, labels)
+    error = np.bincount(labels, rows.weight * np.vecdot(errors, errors))
+    size = np.bincount(labels, rows.weight * squares)
+    padded_size = size + _SIZE_PADDING * size.mean() + _LEAST_SIZE
+    return (error / padded_size)[labels]
+
+
+def centers_of(layer: BaseEstimator) -> Array:
     if not hasattr(layer, "cluster_centers_"):
         raise ValueError(
             f"layer={layer!r} has no cluster_centers_ once fitted. Use a clusterer "
@@ -214,7 +236,7 @@ def centers_of(layer: Any) -> Array:
     return np.array(layer.cluster_centers_, dtype=np.float64, order="C")
 
 
-def centers_frame(self: Any) -> Any:
+def centers_frame(self: NetworkEstimator) -> Any:
     """Return ``centers_`` as a data frame, with the columns' names, levels and dates.
 
     Returns

@@ -48,21 +48,21 @@ class _RBFNet(NetworkEstimator):
 
     @property
     def widths_(self) -> Array:
-        encoder, weights = self.encoder_, self._graph.weights_of(FEATURES)
+        encoder = self.encoder_
+        weights = self._graph.weights_of(FEATURES)
         centers = encoder.unscale(weights["centers"])
-        slopes = replace(encoder, clips=False).tangents(centers)[0]
+        slopes, *_ = replace(encoder, clips=False).tangents(centers)
         with np.errstate(divide="ignore"):
-            own = (
-                1 / weights["scales"]
-                if "scales" in weights
-                else GaussianBasis.widths(weights)
-            )
-            widths = own / slopes
+            if "scales" in weights:
+                scaled_widths = 1 / weights["scales"]
+            else:
+                scaled_widths = GaussianBasis.widths(weights)
+            widths = scaled_widths / slopes
+        # A column that is encoded as several has their least width, unless numeric.
         by_column = np.full((len(widths), self.n_features_in_), np.inf)
         np.minimum.at(by_column.T, encoder.sources, widths.T)
-        by_column[:, encoder.numeric_columns] = widths[
-            :, : len(encoder.numeric_columns)
-        ]
+        n_numeric = len(encoder.numeric_columns)
+        by_column[:, encoder.numeric_columns] = widths[:, :n_numeric]
         return by_column
 
     def _learner(self) -> Learner:
@@ -91,8 +91,8 @@ class RBFNetRegressor(Regressor, _RBFNet):
     Parameters
     ----------
     n_units : int, default=None
-        The size of the default layer, k-means. None means 48, up to a
-        quarter of the rows.
+        The size of the default layer, k-means. None means 48, up to a quarter of the
+        rows.
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
         the scaled columns. The centres of a ``FrozenEstimator`` never move.
@@ -202,9 +202,8 @@ class RBFNetRegressor(Regressor, _RBFNet):
 
     @property
     def readout_coef_(self) -> Array:
-        return self._like_y(
-            self._graph.weights_of(READOUT)["coef"] * self._y_scaling.scale
-        )
+        coef = self._graph.weights_of(READOUT)["coef"]
+        return self._like_y(coef * self._y_scaling.scale)
 
     @property
     def intercept_(self) -> Array:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,12 +38,51 @@ from ._kernel_solver import fit_kernel_network
 from ._layer import LayerSettings, center_placer, for_first_batch, place_centers
 from ._refinement import broad_units, tile_units, with_cost, with_fixed_weights
 
+# The default number of Gaussian units.
+_REGRESSION_UNITS = 40
+_CLASSIFICATION_UNITS = 96
+_UNITS_PER_CLASS = 6
+_MIN_ROWS_PER_UNIT = 4
+
+_SOFTMAX_STEPS = 30
+# Keeps the softmax's weights finite when alpha is 0.
+_LEAST_PENALTY = 1e-8
+
+# Refinement starts from a read-out that is fitted on these rows, with these penalties.
+_START_ROWS = 1000
+_START_RIDGE_ALPHA = 1
+_START_SOFTMAX_ALPHA = 0.1
 # Broad units in more columns than this all give the same, and leave nothing to learn.
 _MANY_COLUMNS = 100
-_START_ROWS = 1000
-# With rows as centres: how many, and the small network that finds their metric.
-_MANY_UNITS = 2000
-_GUIDE_UNITS, _GUIDE_ROWS, _GUIDE_EFFORT = 24, 4000, 0.07
+# A factor for the learning rate of the columns' scales.
+_SCALES_RATE = 0.5
+
+# With rows as centres: the default number, and a classifier's factor for alpha.
+_KERNEL_UNITS = 2000
+_KERNEL_CLASS_ALPHA = 10
+# Their metric comes from a pilot: a small Gaussian network, briefly trained.
+_PILOT_UNITS = 24
+_PILOT_ROWS = 4000
+_PILOT_EFFORT = 0.07
+_PILOT_ALPHA = 0.1
+
+
+class _Tuning(NamedTuple):
+    """The settings of refinement. The rates are factors for the learning rate."""
+
+    n_steps: int
+    rate: float
+    readout_rate: float
+    width_penalty: float
+    center_penalty: float
+
+
+_CLASSIFICATION = _Tuning(
+    n_steps=700, rate=1, readout_rate=3, width_penalty=4, center_penalty=0.1
+)
+_REGRESSION = _Tuning(
+    n_steps=1200, rate=1.3, readout_rate=1, width_penalty=6, center_penalty=0.3
+)
 
 
 @dataclass(frozen=True)
@@ -58,12 +98,10 @@ def fit_rbf(job: Job, settings: RBFSettings) -> Result:
     if settings.basis == "exponential":
         return _with_rows_as_centers(job, settings)
     job, settings = for_first_batch(job, settings, is_textbook=not settings.refine)
-    rows = job.rows
-    size = int(max(96, 6 * rows.y.shape[1]) if rows.has_classes else 40)
-    size = min(size, 1 + rows.n_observations // 4)
+    size = _default_size(job.rows)
     if settings.refine:
         return _refined(job, settings, center_placer(job, settings, size))
-    centers = place_centers(job, settings, rows, size)
+    centers = place_centers(job, settings, job.rows, size)
     return Result(_moody_and_darken(job, settings, centers), {"n_iter_": 1})
 
 
@@ -74,7 +112,7 @@ def update_readout(
 
 
 def with_calibrated_readout(job: Job, result: Result) -> Result:
-    """The calibration goes into the read-out, so ``readout_coef_`` tells all."""
+    """Fold the calibration into the read-out, so that ``readout_coef_`` has it."""
     if not can_calibrate(job):
         return result
     power, offsets = power_and_offsets(job, result)
@@ -87,97 +125,118 @@ def with_calibrated_readout(job: Job, result: Result) -> Result:
     return replace(result, graph=graph)
 
 
+def _default_size(rows: Rows) -> int:
+    if rows.has_classes:
+        size = max(_CLASSIFICATION_UNITS, _UNITS_PER_CLASS * rows.y.shape[1])
+    else:
+        size = _REGRESSION_UNITS
+    return min(size, _most_units(rows))
+
+
+def _most_units(rows: Rows) -> int:
+    return 1 + rows.n_observations // _MIN_ROWS_PER_UNIT
+
+
 def _with_rows_as_centers(job: Job, settings: RBFSettings) -> Result:
     if settings.layer is not None:
         raise ValueError(
             "With basis='exponential' the centres are rows. Leave layer at None."
         )
-    guide, rows = None, job.rows
+    rows = job.rows
+    n_pilot_units = min(_PILOT_UNITS, _most_units(rows))
     if job.is_batch:
         job = replace(job, rows=rows.subset(job.rng.permutation(len(rows))))
-    if settings.refine:
-        quick = replace(
-            job,
-            rows=first_rows(job.rows, _GUIDE_ROWS),
-            full=None,
-            splits=(),
-            effort=_GUIDE_EFFORT,
-        )
-        own = replace(settings, n_units=None, normalize=True, max_iter=None, alpha=0.1)
-        size = min(_GUIDE_UNITS, 1 + rows.n_observations // 4)
-        guide = _refined(
-            replace(quick, refits=False), own, center_placer(quick, own, size)
-        ).graph
-    alpha = settings.alpha * (10 if rows.has_classes else 1)
-    return Result(
-        fit_kernel_network(job, settings.n_units or _MANY_UNITS, alpha, guide),
-        {"n_iter_": 1},
+    pilot = _pilot(job, settings, n_pilot_units) if settings.refine else None
+    alpha = settings.alpha * (_KERNEL_CLASS_ALPHA if rows.has_classes else 1)
+    graph = fit_kernel_network(job, settings.n_units or _KERNEL_UNITS, alpha, pilot)
+    return Result(graph, {"n_iter_": 1})
+
+
+def _pilot(job: Job, settings: RBFSettings, n_units: int) -> Graph:
+    job = replace(
+        job,
+        rows=first_rows(job.rows, _PILOT_ROWS),
+        full=None,
+        splits=(),
+        refits=False,
+        effort=_PILOT_EFFORT,
     )
+    settings = replace(
+        settings, n_units=None, normalize=True, max_iter=None, alpha=_PILOT_ALPHA
+    )
+    return _refined(job, settings, center_placer(job, settings, n_units)).graph
 
 
 def _moody_and_darken(job: Job, settings: RBFSettings, centers: Array) -> Graph:
     """Units as wide as the gap to their nearest neighbour, and the best read-out."""
-    hidden = _hidden(
-        settings, GaussianBasis.round_units(centers, neighbor_widths(centers))
-    )
+    basis = GaussianBasis.round_units(centers, neighbor_widths(centers))
+    hidden = _hidden(settings, basis)
     if not job.rows.has_classes:
         return _with_ridge_readout(hidden, job.table, settings.alpha)
-    job = sampled(job, 2 * len(centers))
-    graph = _with_softmax_readout(hidden, job.rows, settings.alpha, n_steps=30)
-    return finish_readout(
-        job, graph, CrossEntropy(), np.full(len(centers), settings.alpha)
-    )
+    job = sampled(job, width=2 * len(centers))
+    graph = _with_softmax_readout(hidden, job.rows, settings.alpha, _SOFTMAX_STEPS)
+    penalty = np.full(len(centers), settings.alpha)
+    return finish_readout(job, graph, CrossEntropy(), penalty)
 
 
 def _refined(job: Job, settings: RBFSettings, place: Callable[[Rows], Array]) -> Result:
-    def start(rows: Rows, is_local: bool = False) -> Graph:
-        centers, rows = place(rows), first_rows(rows, _START_ROWS)
-        basis = (tile_units if is_local else broad_units)(centers, rows)
-        if not rows.has_classes:
-            return with_cost(
-                _with_ridge_readout(_hidden(settings, basis), rows, 1), rows
-            )
-        basis["log_scales"] += 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))
-        return with_cost(
-            _with_softmax_readout(_hidden(settings, basis), rows, 0.1, 1), rows
-        )
-
-    descent, local = _descent(job, settings), partial(start, is_local=True)
-    training = train(job, start, descent, local_start=local)
+    """Train the centres, the widths and the read-out together."""
+    broad_start = partial(_start, settings, place, broad_units)
+    local_start = partial(_start, settings, place, tile_units)
+    training = train(job, broad_start, _descent(job, settings), local_start=local_start)
     warn_if_short(training.is_falling, settings.max_iter)
     graph = without_costs(training.graph)
-    if settings.is_frozen:  # as they were before single precision
+    if settings.is_frozen:  # training rounded the centres to single precision
         graph.weights["basis"]["centers"] = place(job.rows)
     if job.refits and not job.rows.has_classes:
-        hidden, alpha = _hidden(settings, graph.weights["basis"]), settings.alpha / 2
-        graph = _with_ridge_readout(hidden, job.table, alpha * min(training.noise, 1))
+        hidden = _hidden(settings, graph.weights["basis"])
+        alpha = settings.alpha / 2 * min(training.noise, 1)
+        graph = _with_ridge_readout(hidden, job.table, alpha)
     return Result(graph, {"n_iter_": len(training.costs)}, training.validated)
+
+
+def _start(
+    settings: RBFSettings,
+    place: Callable[[Rows], Array],
+    units_around: Callable[[Array, Rows], Weights],
+    rows: Rows,
+) -> Graph:
+    """A network to refine, with its cost."""
+    centers = place(rows)
+    rows = first_rows(rows, _START_ROWS)
+    basis = units_around(centers, rows)
+    if rows.has_classes:
+        basis["log_scales"] += 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))
+        hidden = _hidden(settings, basis)
+        graph = _with_softmax_readout(hidden, rows, _START_SOFTMAX_ALPHA, n_steps=1)
+    else:
+        graph = _with_ridge_readout(_hidden(settings, basis), rows, _START_RIDGE_ALPHA)
+    return with_cost(graph, rows)
 
 
 def _descent(job: Job, settings: RBFSettings) -> Descent:
     rows = job.rows
-    n_rows, has_classes = rows.n_observations, rows.has_classes
+    n_rows = rows.n_observations
+    tuning = _CLASSIFICATION if rows.has_classes else _REGRESSION
     descent = job.descent(
-        700 if has_classes else 1200,
+        tuning.n_steps,
         settings.max_iter,
-        learning_rate=settings.learning_rate * (1 if has_classes else 1.3),
+        learning_rate=settings.learning_rate * tuning.rate,
         penalty={
             ("readout", "coef"): settings.alpha / n_rows,
-            ("basis", "log_widths"): (4 if has_classes else 6) / n_rows,
-            ("basis", "centers"): (0.1 if has_classes else 0.3) / n_rows,
+            ("basis", "log_widths"): tuning.width_penalty / n_rows,
+            ("basis", "centers"): tuning.center_penalty / n_rows,
         },
         rate_factors={
-            ("basis", "log_scales"): 0.5,
-            ("readout", "coef"): 3 if has_classes else 1,
+            ("basis", "log_scales"): _SCALES_RATE,
+            ("readout", "coef"): tuning.readout_rate,
         },
-        input_noise={INPUT: input_noise_level(rows)} if has_classes else {},
+        input_noise={INPUT: input_noise_level(rows)} if rows.has_classes else {},
         follows_noise=True,
     )
-    return (
-        with_fixed_weights(descent, "basis", "centers")
-        if settings.is_frozen
-        else descent
-    )
+    if settings.is_frozen:
+        return with_fixed_weights(descent, "basis", "centers")
+    return descent
 
 
 def _hidden(settings: RBFSettings, basis: Weights) -> Graph:
@@ -197,12 +256,10 @@ def _with_softmax_readout(
     hidden: Graph, rows: Rows, alpha: float, n_steps: int
 ) -> Graph:
     design = with_ones(hidden.evaluate("basis", rows.X))
-    penalty = slopes_only(alpha, design.shape[1]) + 1e-8
+    penalty = slopes_only(alpha, design.shape[1]) + _LEAST_PENALTY
     start = np.zeros((design.shape[1], rows.y.shape[1]))
-    coef, _ = fit_softmax(
-        design, rows.y * rows.weight[:, None], penalty, start, n_steps
-    )
-    graph = hidden.with_output(
-        "readout", Linear(coef.shape[1]), Linear.weights_from(coef)
-    )
+    counts = rows.y * rows.weight[:, None]
+    coef, _ = fit_softmax(design, counts, penalty, start, n_steps)
+    weights = Linear.weights_from(coef)
+    graph = hidden.with_output("readout", Linear(coef.shape[1]), weights)
     return graph.with_output("probabilities", Softmax(), {})

@@ -31,6 +31,9 @@ from ._expansion import local_expansion, terms_of
 from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 from ._spline_solver import SplineSettings, fit_spline, update_polynomials
 
+# Blocks of rows are sized as if this many coefficients were one cell of a row.
+_COEFFICIENTS_PER_CELL = 16
+
 
 class SplineNetRegressor(Regressor):
     """A spline network: a clustering layer, and a local polynomial on each tile.
@@ -173,27 +176,22 @@ class SplineNetRegressor(Regressor):
         ndarray of shape (n_samples, n_terms) or (n_samples, n_outputs, n_terms)
             The intercept, the slopes, then the products, as in ``local_term_names_``.
         """
-        X, graph, encoder = self._read(X), self._graph, self.encoder_
-        width = self.n_outputs_ * len(graph.weights_of(READOUT)["coef"]) // 16
-        return self._like_y(
-            map_blocks(
-                partial(local_expansion, graph, encoder),
-                X,
-                width=max(width, graph.width),
-            )
-        )
+        X = self._read(X)
+        graph = self._graph
+        n_coefficients = self.n_outputs_ * len(graph.weights_of(READOUT)["coef"])
+        width = max(n_coefficients // _COEFFICIENTS_PER_CELL, graph.width)
+        expand = partial(local_expansion, graph, self.encoder_)
+        return self._like_y(map_blocks(expand, X, width=width))
 
     @property
     def local_term_names_(self) -> Array:
-        names, terms = (
-            self.encoder_.get_feature_names_out(),
-            self._graph["terms"].module,
-        )
-        products = terms_of(len(names), terms.get_params()["degree"])
-        return np.array(
-            [" * ".join(names[list(term)]) or "(intercept)" for term in products],
-            object,
-        )
+        columns = self.encoder_.get_feature_names_out()
+        degree = self._graph["terms"].module.get_params()["degree"]
+        names = [
+            " * ".join(columns[list(term)]) or "(intercept)"
+            for term in terms_of(len(columns), degree)
+        ]
+        return np.array(names, dtype=object)
 
     def _learner(self) -> Learner:
         validates = self.refine and self.early_stopping

@@ -32,12 +32,12 @@ from ._solver import Settings, train_network, train_on_batch
 
 
 class GraphEstimator(NetworkEstimator):
-    """Takes the network, its cost and the node to transform by from parameters."""
+    """An estimator whose parameters describe a network and how to train it."""
 
     network: Network | None = None
     loss_curve_: list[float]
     validation_curve_: list[float]
-    _n_steps = 1000
+    _n_steps = 1000  # the default length of training, on 1,000 rows
     _fits_first_batch = False
     _parameter_constraints: Constraints = {
         **NetworkEstimator._parameter_constraints,
@@ -91,7 +91,7 @@ class GraphEstimator(NetworkEstimator):
         super()._publish(job, replace(result, history=history))
 
 
-OWN_NETWORK: Constraints = {
+USER_NETWORK: Constraints = {
     **GraphEstimator._parameter_constraints,
     "network": [Network, None],
     "cost": [Cost, None],

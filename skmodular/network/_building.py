@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,13 +20,22 @@ from ._target import (
     with_output_rescaled,
 )
 
+# Candidate graphs are compared by their starting cost on this many rows.
+_COMPARED_ROWS = 1000
+_POSITIVE_OUTPUT = "positive output"
+
 
 class Design(NamedTuple):
     """What to train.
 
-    Without a `cost`, `default_cost` gives one for the output module, unless the network
-    has its own. `add_output` turns a node into what the estimator predicts. `tune`
-    adapts the descent to a network that is known.
+    Attributes
+    ----------
+    default_cost : callable
+        Gives a cost for the output module, if `cost` is None and the network needs one.
+    add_output : callable
+        Adds the steps from a node to what the estimator predicts, and names the last.
+    tune : callable or None
+        Adapts the optimiser's settings to the default network.
     """
 
     network: Network
@@ -35,6 +45,9 @@ class Design(NamedTuple):
     n_outputs: int
     transform_node: str | None = None
     tune: Callable[[Descent, Rows], Descent] | None = None
+
+    def cost_for(self, graph: Graph) -> Cost:
+        return self.cost or self.default_cost(graph.origin(graph.output).module)
 
 
 def build(jobs: list[Job], standardize: bool, design: Design) -> list[Graph]:
@@ -46,41 +59,50 @@ def build(jobs: list[Job], standardize: bool, design: Design) -> list[Graph]:
     choices = [list(graphs) for graphs in zip(*candidates, strict=False)]
     if len(choices) == 1:
         return choices[0]
-    rows = first_rows(jobs[0].rows, 1000)
+    rows = first_rows(jobs[0].rows, _COMPARED_ROWS)
 
-    def first_cost(graphs: list[Graph]) -> float:
+    def starting_cost(graphs: list[Graph]) -> float:
         graph = graphs[0]
-        return sum(graph.evaluate(c.name, rows.X, rows.y).sum() for c in graph.costs)
+        values = (graph.evaluate(cost.name, rows.X, rows.y) for cost in graph.costs)
+        return sum(value.sum() for value in values)
 
-    return min(choices, key=first_cost)
+    return min(choices, key=starting_cost)
 
 
 def _candidates(job: Job, standardize: bool, design: Design) -> list[Graph]:
     """One graph or, for a cost of the user's, one for each scale of the output."""
     source = clone(design.network).to_graph()
-    cost = design.cost or design.default_cost(source.origin(source.output).module)
+    built = partial(_built, job, standardize, design)
     if not job.y_scaling:
-        return [_built(job, standardize, design, source, None)]
-    costs = [step.module for step in source.costs] + [cost] * bool(
-        design.cost or not source.costs
-    )
-    if cost._needs_positive and source.origin(source.output).module._bounds is None:
-        source = replace(
-            source.extended(plain_step("positive output", Exp(), source.output)),
-            output="positive output",
-        )
+        return [built(source, y_scaling=None)]
+
+    output_cost = design.cost_for(source)
+    costs = [step.module for step in source.steps if isinstance(step.module, Cost)]
+    if design.cost or not costs:
+        costs.append(output_cost)
+    if output_cost._needs_positive:
+        source = _with_positive_output(source)
     if takes_scaled_target(source, costs):
-        scaling = target_scaling(job, source.origin(source.output), costs)
-        graph = _built(job, standardize, design, source, scaling)
-        return [with_live_output(graph, job.rows, source.weights)]
-    identity = Scaling.identity(design.n_outputs)
-    sources = [source, *with_output_rescaled(source)]
+        output = source.origin(source.output)
+        scaling = target_scaling(job.y_scaling, job.rows, output, costs)
+        return [with_live_output(built(source, scaling), job.rows, source.weights)]
+
     # The user's cost may read the output as a logarithm, which must not be rescaled.
-    graphs = [_built(job, standardize, design, sources[0], identity)]
-    for other in sources[1:]:
+    identity = Scaling.identity(design.n_outputs)
+    rescaled = with_output_rescaled(source)
+    graphs = [built(source, identity)]
+    if rescaled is not None:
         with suppress(ValueError), np.errstate(all="ignore"):
-            graphs.append(_built(job, standardize, design, other, identity))
+            graphs.append(built(rescaled, identity))
     return graphs
+
+
+def _with_positive_output(source: Graph) -> Graph:
+    """End the graph with an exponential, unless its output is bounded already."""
+    if source.origin(source.output).module._bounds is not None:
+        return source
+    step = plain_step(_POSITIVE_OUTPUT, Exp(), source.output)
+    return replace(source.extended(step), output=_POSITIVE_OUTPUT)
 
 
 def _built(
@@ -103,20 +125,20 @@ def _built(
     )
     for step in source.steps:
         builder.add(step)
-    features = _feature_node(
-        replace(builder.graph, output=source.output), design.transform_node
-    )
+    network = replace(builder.graph, output=source.output)
+    features = _feature_node(network, design.transform_node)
     if design.cost or not _costs_reach(source.output, builder.graph):
-        cost = clone(
-            design.cost or design.default_cost(source.origin(source.output).module)
-        )
-        step = plain_step(builder.free_name("cost"), cost, source.output)
-        # A round trip through Network gives the cost its target.
-        steps = Network.from_graph(source.extended(step)).to_graph().steps
-        for step in steps[len(source.steps) :]:
-            builder.add(step)
+        _add_cost(builder, source, clone(design.cost_for(source)))
     output = design.add_output(builder, source.output)
     return replace(builder.graph, output=output).with_roles(features=features)
+
+
+def _add_cost(builder: Builder, source: Graph, cost: Cost) -> None:
+    cost_step = plain_step(builder.free_name("cost"), cost, source.output)
+    # A round trip through Network gives the cost its target.
+    steps = Network.from_graph(source.extended(cost_step)).to_graph().steps
+    for step in steps[len(source.steps) :]:
+        builder.add(step)
 
 
 def _feature_node(graph: Graph, transform_node: str | None) -> str:
@@ -124,7 +146,7 @@ def _feature_node(graph: Graph, transform_node: str | None) -> str:
         step = graph[transform_node or graph.output]
     except ValueError as error:
         raise ValueError(f"In the 'transform_node' parameter: {error}") from None
-    if TARGET in {name for s in graph.upstream([step.name]) for name in s.inputs}:
+    if any(TARGET in earlier.inputs for earlier in graph.upstream([step.name])):
         raise ValueError(f"Node {step} reads the target, which new rows do not have.")
     return transform_node or graph.origin(step.name, past=(Rescale, Exp)).inputs[0]
 

@@ -42,7 +42,7 @@ def assess_classifier(
 ) -> Result:
     if CALIBRATION in result.graph.roles:
         return replace(result, graph=calibrate_scores(job, result, has_class_weight))
-    # A frozen model answers as it did alone.
+    # A network that is frozen throughout keeps its probabilities.
     if validates and result.graph.trained_owners():
         return calibrated(job, result)
     return result
@@ -59,13 +59,14 @@ def calibrate_scores(job: Job, result: Result, has_class_weight: bool) -> Graph:
     was_seen = (offsets > _UNSEEN) & is_later_batch
     is_seen = was_seen | (job.rows.class_mass > 0)
     offsets = np.where(was_seen, offsets, 0)
+    has_enough_rows = len(job.rows) >= min(_MIN_ROWS_TO_CALIBRATE, n_learned)
     if "shares" in graph.roles:
         if not job.is_batch:
             power, offsets = power_and_offsets(job, result)
             coef = power * np.eye(len(offsets))
-    elif len(job.rows) >= min(_MIN_ROWS_TO_CALIBRATE, n_learned) or not job.is_batch:
+    elif has_enough_rows or not job.is_batch:
         rows = result.out_of_fold or _training_scores(job, result)
-        sign = np.sign(coef[0, 0])
+        sign = np.sign(coef[0, 0])  # negative for distances
         rows = replace(rows, X=sign * rows.X[:, is_seen], y=rows.y[:, is_seen])
         with_offsets = _wants_offsets(job, graph, has_class_weight)
         factor, offsets[is_seen] = _factor_and_offsets(rows, with_offsets)
@@ -94,11 +95,12 @@ def _factor_and_offsets(rows: Rows, with_offsets: bool | None) -> tuple[float, A
 
 
 def _wants_offsets(job: Job, graph: Graph, has_class_weight: bool) -> bool | None:
-    """None leaves it to the rows."""
+    """Whether to fit an offset for each class. None means only if it clearly helps."""
     if job.is_batch:
         return False
     if has_class_weight:
         return True
     # In textbook LVQ the nearest prototype decides, whatever the classes' frequencies.
-    costs = (step.module for step in graph.costs)
-    return False if any(isinstance(c, LVQ1Error | GLVQError) for c in costs) else None
+    if any(isinstance(step.module, LVQ1Error | GLVQError) for step in graph.costs):
+        return False
+    return None

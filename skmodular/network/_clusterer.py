@@ -2,7 +2,7 @@
 
 from copy import copy
 from functools import partial
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from sklearn.base import ClusterMixin
@@ -32,13 +32,14 @@ from .._data import (
 )
 from .._engine import Cost, Graph
 from .._numerics import add_moments, spheres_from
-from .._utils import UNITS, Array, Constraints, Seed, Table, settings_of
+from .._utils import UNITS, Array, Constraints, Seed, State, Table, settings_of
 from ..modules import Network
-from ._base import OWN_NETWORK, GraphEstimator
+from ._base import USER_NETWORK, GraphEstimator
 from ._designs import Parts, clustering_design
 
-# A callback scores clusters that are described by this many rows.
+# For a callback, the clusters are summarised from this many rows.
 _SNAPSHOT_ROWS = 5000
+_N_MOMENTS = 3  # the total weight, the sum, and the sum of squares
 
 
 class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
@@ -129,9 +130,13 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
     [[1.0], [11.0]]
     """
 
-    _columns: Array
-    _has_slopes = False  # those of the output that are clusters
-    _parameter_constraints: Constraints = {**OWN_NETWORK, "n_clusters": [UNITS]}
+    _columns: Array  # those of the output that are clusters
+    # Each cluster's running sums, of rows standardised by this mean and scale.
+    _moments: Array
+    _moments_mean: Array
+    _moments_scale: Array
+    _has_slopes = False
+    _parameter_constraints: Constraints = {**USER_NETWORK, "n_clusters": [UNITS]}
 
     def __init__(
         self,
@@ -188,11 +193,12 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
         """
         with Progress(self, X, y, sample_weight) as progress:
             schema = self._training_schema(X, reset=True)
-            given = self._read_rows(schema, X, None, sample_weight, reset=True)
-            self._fit(self._learner(), self._given(schema, given), progress)
-            self._start_summary(given)
-            if not (is_used := self.cluster_shares_ > 0).all():
-                self._start_summary(given, self._columns[is_used])
+            rows = self._read_rows(schema, X, None, sample_weight, reset=True)
+            self._fit(self._learner(), self._given(schema, rows), progress)
+            self._start_summary(rows)
+            is_used = self.cluster_shares_ > 0
+            if not is_used.all():
+                self._start_summary(rows, self._columns[is_used])
         return self
 
     @available_if(can_stream)
@@ -216,9 +222,12 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
         with Progress(self, X, y, sample_weight) as progress:
             is_first = not self.__sklearn_is_fitted__()
             schema = self._batch_schema(X)
-            rows = self._read_rows(schema, X, None, sample_weight, is_first)
+            rows = self._read_rows(schema, X, None, sample_weight, reset=is_first)
             self._learn_batch(schema, rows, progress)
-            (self._start_summary if is_first else self._add_to_summary)(rows)
+            if is_first:
+                self._start_summary(rows)
+            else:
+                self._add_to_summary(rows)
         return self
 
     @row_by_row
@@ -251,50 +260,60 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
         design = partial(clustering_design, parts=parts, n_clusters=self.n_clusters)
         return self._graph_learner(columns, design)
 
-    def _snapshot(self, job: Job, graph: Graph) -> dict[str, Any]:
-        model, rows = copy(self), first_rows(job.rows, _SNAPSHOT_ROWS)
+    def _snapshot(self, job: Job, graph: Graph) -> State:
+        rows = first_rows(job.rows, _SNAPSHOT_ROWS)
+        if not isinstance(job, RawJob):
+            rows = rows.with_inputs(job.encoder.decode)
+        model = copy(self)
         model.__dict__.update(self._attributes(job, graph))
-        model._start_summary(
-            rows if isinstance(job, RawJob) else rows.with_inputs(job.encoder.decode)
-        )
+        model._start_summary(rows)
         return model.__dict__
 
     def _start_summary(self, rows: AllRows, columns: Array | None = None) -> None:
         """Describe the clusters by these rows alone. None means all output columns."""
+        encoder = self.encoder_
         if columns is None:
-            graph, row = (
-                self._graph,
-                self.encoder_.decode(np.zeros((1, self.encoder_.width))),
-            )
-            columns = np.arange(graph.evaluate(graph.output, row).shape[1])
+            any_row = encoder.decode(np.zeros((1, encoder.width)))
+            columns = np.arange(self._outputs(any_row).shape[1])
         self._columns = columns
-        expand, width = self.encoder_.expand, self.encoder_.width
-        scaling = fit_scaling(rows, lambda rows: derived(expand, rows.X, width=width))
-        self._frame = tuple(scaling.open_ended())
-        self._moments = np.zeros((len(columns), 3, len(self._frame[0])))
+
+        def expanded(part: Rows) -> Readable:
+            return derived(encoder.expand, part.X, width=encoder.width)
+
+        scaling = fit_scaling(rows, expanded).open_ended()
+        self._moments_mean = scaling.mean
+        self._moments_scale = scaling.scale
+        self._moments = np.zeros((len(columns), _N_MOMENTS, len(scaling.mean)))
         self._add_to_summary(rows)
 
     def _add_to_summary(self, rows: AllRows) -> None:
-        graph, columns, frame = self._graph, self._columns, Scaling(*self._frame)
-        empty, encoder = self._moments[:0], self.encoder_
+        # Dask sends `statistics` to its workers, so it must not refer to `self`.
+        graph = self._graph
+        columns = self._columns
+        encoder = self.encoder_
+        scaling = Scaling(self._moments_mean, self._moments_scale)
+        empty = self._moments[:0]
 
-        def statistics(rows: Rows) -> Sums:
-            labels = _labels(graph, columns, rows.X)
-            X = derived(
-                lambda X: frame.apply(encoder.expand(X)), rows.X, width=encoder.width
-            )
-            return add_moments(empty, len(columns), X, rows.weight, labels), [labels]
+        def standardized(X: Array) -> Array:
+            return scaling.apply(encoder.expand(X))
+
+        def statistics(part: Rows) -> Sums:
+            labels = _labels(graph, columns, part.X)
+            X = derived(standardized, part.X, width=encoder.width)
+            return add_moments(empty, len(columns), X, part.weight, labels), [labels]
 
         moments, labels = rows.total(statistics)
-        self._moments, self.labels_ = self._moments + moments, np.concatenate(labels)
-        self._publish_spheres(spheres_from(self._moments, frame, encoder.geometry))
+        self._moments = self._moments + moments
+        self.labels_ = np.concatenate(labels)
+        self._publish_spheres(spheres_from(self._moments, scaling, encoder.geometry))
 
 
 def _labels(graph: Graph, columns: Array, X: Readable) -> Array:
     """Each row's best of the output's `columns`."""
     best = np.argmax if "memberships" in graph.roles else np.argmin
-    return map_blocks(
-        lambda X: best(graph.evaluate(graph.output, X).take(columns, 1), axis=1),
-        X,
-        width=graph.width,
-    )
+
+    def of_block(X: Array) -> Array:
+        outputs = graph.evaluate(graph.output, X)
+        return best(outputs.take(columns, axis=1), axis=1)
+
+    return map_blocks(of_block, X, width=graph.width)

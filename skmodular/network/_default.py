@@ -1,6 +1,7 @@
 """The default network, and how it is best trained."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,12 +10,30 @@ from .._data import Rows, first_rows
 from .._engine import INPUT, Descent
 from ..modules import Curves, Linear, Network, ReLU
 
+_SAMPLE_ROWS = 500
+_CURVES = ("curves", "coef")
+# Factors for the learning rate of all weights, and again for that of the curves.
+_RATE_FACTOR = 2
+_CURVES_RATE_FACTOR = 2
+
+
+class _DecayFactors(NamedTuple):
+    """Factors for the weight decay of all weights, and again for that of the curves."""
+
+    overall: float
+    curves: float
+
+
+_CLASSIFICATION = _DecayFactors(overall=12, curves=0.25)
+_REGRESSION = _DecayFactors(overall=8, curves=0.15)
+
 
 def default_network(job: Job) -> Network:
-    encoder, sample = job.encoder, first_rows(job.rows, 500).X
-    numbers = np.sort(sample[:, : len(encoder.numeric_columns)], axis=0)
+    sample = first_rows(job.rows, _SAMPLE_ROWS).X
+    numbers = np.sort(sample[:, : len(job.encoder.numeric_columns)], axis=0)
+    n_distinct = 1 + (numbers[1:] > numbers[:-1]).sum(axis=0)
     # Any curve of a column with two values is a line.
-    columns = np.flatnonzero((numbers[1:] > numbers[:-1]).sum(axis=0) > 1).tolist()
+    columns = np.flatnonzero(n_distinct > 2).tolist()
     return Network(
         [
             ("curves", Curves(columns)),
@@ -28,24 +47,19 @@ def default_network(job: Job) -> Network:
 
 
 def tuned_descent(descent: Descent, rows: Rows) -> Descent:
-    """More decay, which presses hardest on the columns that are of least use.
+    """More weight decay, most of all on the columns that are of least use.
 
     It needs validation rows, whose errors say how much of it to keep.
     """
-    has_classes = rows.has_classes
-    penalty = {
-        key: (12 if has_classes else 8) * value
-        for key, value in descent.penalty.items()
-    }
-    penalty["curves", "coef"] = (0.25 if has_classes else 0.15) * penalty[
-        "curves", "coef"
-    ]
+    factors = _CLASSIFICATION if rows.has_classes else _REGRESSION
+    penalty = {key: factors.overall * value for key, value in descent.penalty.items()}
+    penalty[_CURVES] = factors.curves * penalty[_CURVES]
     return replace(
         descent,
-        learning_rate=2 * descent.learning_rate,
+        learning_rate=_RATE_FACTOR * descent.learning_rate,
         penalty=penalty,
-        rate_factors={("curves", "coef"): 2},
-        input_noise={INPUT: input_noise_level(rows)} if has_classes else {},
+        rate_factors={_CURVES: _CURVES_RATE_FACTOR},
+        input_noise={INPUT: input_noise_level(rows)} if rows.has_classes else {},
         follows_noise=True,
         relevance=(("first", "coef"),),
     )

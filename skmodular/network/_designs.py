@@ -20,7 +20,7 @@ from ._outputs import add_prediction, add_probabilities, check_clusters
 
 @dataclass(frozen=True)
 class Parts:
-    """The user's own, where any were given."""
+    """The parts that the user gave. None stands for the default."""
 
     network: Network | None
     cost: Cost | None
@@ -31,13 +31,13 @@ def supervised_design(job: Job, parts: Parts) -> Design:
     has_classes = job.rows.has_classes
     is_tuned = job.splits and not parts.network
     return Design(
-        parts.network or default_network(job),
-        parts.cost,
-        _cost_of_classes if has_classes else lambda _: SquaredError(),
-        add_probabilities if has_classes else add_prediction,
-        job.rows.y.shape[1],
-        parts.transform_node,
-        tuned_descent if is_tuned else None,
+        network=parts.network or default_network(job),
+        cost=parts.cost,
+        default_cost=_cost_of_classes if has_classes else lambda _: SquaredError(),
+        add_output=add_probabilities if has_classes else add_prediction,
+        n_outputs=job.rows.y.shape[1],
+        transform_node=parts.transform_node,
+        tune=tuned_descent if is_tuned else None,
     )
 
 
@@ -48,10 +48,10 @@ def _cost_of_classes(output: Module) -> Cost:
 
 def clustering_design(job: Job, parts: Parts, n_clusters: int) -> Design:
     return Design(
-        parts.network or Network([("distances", Distance())]),
-        parts.cost,
-        lambda _: QuantizationError(),
-        check_clusters,
-        n_clusters,
-        parts.transform_node,
+        network=parts.network or Network([("distances", Distance())]),
+        cost=parts.cost,
+        default_cost=lambda _: QuantizationError(),
+        add_output=check_clusters,
+        n_outputs=n_clusters,
+        transform_node=parts.transform_node,
     )

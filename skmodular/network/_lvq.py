@@ -198,39 +198,41 @@ class LVQClassifier(Classifier, GraphEstimator):
     @property
     def prototypes_(self) -> Array:
         prototypes = self._graph.weights[DISTANCES]["prototypes"]
-        return (
-            prototypes.copy()
-            if self._has_hidden_layers
-            else self.encoder_.decode(prototypes)
-        )
+        if self._has_hidden_layers:
+            return prototypes.copy()
+        return self.encoder_.decode(prototypes)
 
     @property
     def prototype_labels_(self) -> Array:
-        module: Any = self._graph[DISTANCES].module
+        module = self._graph[DISTANCES].module
+        assert isinstance(module, Distance | LocalDistance)
         return self.classes_.repeat(module.n_units)
 
     @property
     def local_metrics_(self) -> Array:
-        if "metrics" not in (weights := self._graph.weights[DISTANCES]):
+        weights = self._graph.weights[DISTANCES]
+        if "metrics" not in weights:
             raise AttributeError("Only metric='local' has local_metrics_.")
         return LocalDistance.metrics_of(weights)
 
     @property
     def relevances_(self) -> Array:
         weights = self._graph.weights[DISTANCES]
-        width, metric = weights["prototypes"].shape[1], Distance.metric_of(weights)
+        width = weights["prototypes"].shape[1]
+        metric = Distance.metric_of(weights)
         squares = np.ones(width) if metric is None else metric**2
         if "metrics" in weights:
             squares = (self.local_metrics_**2).mean(axis=0)
         shares = squares.reshape(width, -1).sum(axis=1) / width
         if self._has_hidden_layers:
             return shares
-        return np.bincount(self.encoder_.sources, shares, self.n_features_in_)
+        return np.bincount(self.encoder_.sources, shares, minlength=self.n_features_in_)
 
     @property
     def _has_hidden_layers(self) -> bool:
         graph = self._graph
-        return graph[graph[DISTANCES].inputs[0]].inputs != (INPUT,)
+        before_distances = graph[graph[DISTANCES].inputs[0]]
+        return before_distances.inputs != (INPUT,)
 
     def _learner(self) -> Learner:
         has_textbook_cost = self.cost != "soft"

@@ -37,11 +37,17 @@ DISTANCES = "distances"
 _EMBEDDING = "embedding"
 # A learned sharpness would let hidden layers shrink, and escape their decay.
 _SHARPNESS_BEHIND_LAYERS = 0.3
-# The default number of prototypes for each class, and the limit.
-_MOST_PROTOTYPES = 8
-_MOST_LOCAL_PROTOTYPES = 2
+# By default a class of n rows gets sqrt(n) / 4 prototypes, up to these numbers.
+_ROOT_ROWS_PER_PROTOTYPE = 4
+_MAX_DEFAULT_PROTOTYPES = 8
+_MAX_DEFAULT_LOCAL_PROTOTYPES = 2
+# The limit on what the user may ask for.
 _MAX_PROTOTYPES = 1000
+# Keeps the reciprocal of a relevance finite.
 _LEAST_RELEVANCE = 1e-150
+
+# An entry of `Network.nodes`.
+_Node = tuple[str, Module] | tuple[str, Module, str]
 
 
 @dataclass(frozen=True)
@@ -59,33 +65,56 @@ def lvq_design(job: Job, settings: LVQSettings) -> Design:
     counts = _prototype_counts(job.rows, settings)
     is_even = len(set(counts)) == 1
     distances = _distance_module(counts[0] if is_even else list(counts), settings)
-    cost = COSTS[settings.cost]()
-    nodes: list[Any]
+    cost = _cost(settings.cost, sizes)
     if sizes and isinstance(cost, LVQ1Error):
-        # Unbounded units could lower the LVQ1 cost without limit.
-        nodes = _hidden_layers(sizes, Tanh)
-        nodes += [
-            ("scores", Linear(n_classes)),
-            ("shares of scores", Softmax()),
-            ("separation", CrossEntropy()),
-            (DISTANCES, distances, f"activation {len(sizes)}"),
-        ]
-        cost = LVQ1Error(weight=1 / sizes[-1])
+        nodes = _lvq1_layers(sizes, distances, n_classes)
     else:
         nodes = [*_hidden_layers(sizes, ReLU), (DISTANCES, distances)]
-        if sizes and isinstance(cost, SoftLVQError):
-            cost = SoftLVQError(sharpness=_SHARPNESS_BEHIND_LAYERS)
-    if not is_even:  # the costs read as many distances for each class
-        runs = np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
-        columns = np.concatenate([np.resize(run, max(counts)) for run in runs])
-        nodes.append(("repeated distances", Columns(columns.tolist())))
+    if not is_even:
+        nodes.append(("repeated distances", _evened_out(counts)))
     weights = _starting_weights(job, settings, sum(counts), has_layers=bool(sizes))
-    network = Network(nodes, weights=weights)
-    return Design(network, cost, lambda _: cost, add_probabilities, n_classes)
+    return Design(
+        network=Network(nodes, weights=weights),
+        cost=cost,
+        default_cost=lambda _: cost,
+        add_output=add_probabilities,
+        n_outputs=n_classes,
+    )
 
 
-def _hidden_layers(sizes: tuple[int, ...], activation: type[Module]) -> list[Any]:
-    nodes = []
+def _cost(name: str, hidden_sizes: tuple[int, ...]) -> Cost:
+    if hidden_sizes and name == "lvq1":
+        return LVQ1Error(weight=1 / hidden_sizes[-1])
+    if hidden_sizes and name == "soft":
+        return SoftLVQError(sharpness=_SHARPNESS_BEHIND_LAYERS)
+    return COSTS[name]()
+
+
+def _lvq1_layers(
+    sizes: tuple[int, ...], distances: Module, n_classes: int
+) -> list[_Node]:
+    """Hidden layers for LVQ1, with a softmax read-out that keeps the classes apart.
+
+    Their units are bounded, because others could lower the cost without limit.
+    """
+    return [
+        *_hidden_layers(sizes, Tanh),
+        ("scores", Linear(n_classes)),
+        ("shares of scores", Softmax()),
+        ("separation", CrossEntropy()),
+        (DISTANCES, distances, f"activation {len(sizes)}"),
+    ]
+
+
+def _evened_out(counts: tuple[int, ...]) -> Columns:
+    """Repeat distances, since the costs read the same number for each class."""
+    by_class = np.split(np.arange(sum(counts)), np.cumsum(counts)[:-1])
+    repeated = [np.resize(prototypes, max(counts)) for prototypes in by_class]
+    return Columns(np.concatenate(repeated).tolist())
+
+
+def _hidden_layers(sizes: tuple[int, ...], activation: type[Module]) -> list[_Node]:
+    nodes: list[_Node] = []
     for i, size in enumerate(sizes, start=1):
         nodes += [(f"hidden {i}", Linear(size)), (f"activation {i}", activation())]
     return nodes
@@ -100,12 +129,8 @@ def _distance_module(per_class: int | list[int], settings: LVQSettings) -> Modul
 def _prototype_counts(rows: Rows, settings: LVQSettings) -> tuple[int, ...]:
     n_classes = rows.y.shape[1]
     given = settings.prototypes_per_class
-    if given is None and settings.init is not None:
-        given = max(len(settings.init) // n_classes, 1)
-    elif given is None:
-        is_local = settings.metric == "local"
-        most = _MOST_LOCAL_PROTOTYPES if is_local else _MOST_PROTOTYPES
-        given = int(np.clip(np.sqrt(rows.n_observations / n_classes) / 4, 1, most))
+    if given is None:
+        given = _default_prototype_count(rows, settings)
     counts = counts_in(given, "prototypes_per_class")
     if np.isscalar(given):
         counts *= n_classes
@@ -116,6 +141,16 @@ def _prototype_counts(rows: Rows, settings: LVQSettings) -> tuple[int, ...]:
         )
     require_at_most(max(counts), _MAX_PROTOTYPES, "prototypes_per_class")
     return counts
+
+
+def _default_prototype_count(rows: Rows, settings: LVQSettings) -> int:
+    n_classes = rows.y.shape[1]
+    if settings.init is not None:
+        return max(len(settings.init) // n_classes, 1)
+    is_local = settings.metric == "local"
+    most = _MAX_DEFAULT_LOCAL_PROTOTYPES if is_local else _MAX_DEFAULT_PROTOTYPES
+    count = np.sqrt(rows.n_observations / n_classes) / _ROOT_ROWS_PER_PROTOTYPE
+    return int(np.clip(count, 1, most))
 
 
 def _starting_weights(
@@ -158,6 +193,8 @@ def _with_embedding(graph: Graph) -> Graph:
     else:
         module = Linear(len(metric), intercept=False)
         weights = {"coef": metric}
-    step = Step(_EMBEDDING, module, graph[DISTANCES].inputs, _EMBEDDING, frozen=True)
-    graph = replace(graph, steps=[s for s in graph.steps if s.name != _EMBEDDING])
-    return graph.extended(step, **{_EMBEDDING: weights}).with_roles(features=_EMBEDDING)
+    inputs = graph[DISTANCES].inputs
+    embedding = Step(_EMBEDDING, module, inputs, owner=_EMBEDDING, frozen=True)
+    others = [step for step in graph.steps if step.name != _EMBEDDING]
+    graph = replace(graph, steps=others).extended(embedding, **{_EMBEDDING: weights})
+    return graph.with_roles(features=_EMBEDDING)

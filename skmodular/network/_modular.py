@@ -14,7 +14,7 @@ from .._base import (
 from .._engine import Cost
 from .._utils import CLASS_WEIGHT, Constraints, Seed
 from ..modules import Network
-from ._base import OWN_NETWORK, GraphEstimator
+from ._base import USER_NETWORK, GraphEstimator
 from ._calibration import assess_classifier
 
 
@@ -100,7 +100,7 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
     True
     """
 
-    _parameter_constraints: Constraints = OWN_NETWORK
+    _parameter_constraints: Constraints = USER_NETWORK
     partial_fit = regressor_partial_fit
 
     def __init__(
@@ -230,7 +230,7 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
     True
     """
 
-    _parameter_constraints: Constraints = OWN_NETWORK | CLASS_WEIGHT
+    _parameter_constraints: Constraints = USER_NETWORK | CLASS_WEIGHT
 
     partial_fit = classifier_partial_fit
 

@@ -7,7 +7,15 @@ import numpy as np
 
 from .._base import MEMORY, Job, Result, SolverMemory, train, with_mean_kept
 from .._data import Rows
-from .._engine import Descent, EarlyStopping, Graph, Training, epochs_for, warn_if_short
+from .._engine import (
+    Descent,
+    EarlyStopping,
+    Graph,
+    PerArray,
+    Training,
+    epochs_for,
+    warn_if_short,
+)
 from .._utils import State
 from ..modules import Linear, Rescale, SquaredError
 from ._building import Design, build
@@ -71,9 +79,8 @@ def _estimates_mean(graph: Graph) -> bool:
     if not isinstance(graph[graph.output].module, Rescale) or len(graph.costs) > 1:
         return False
     last = graph.origin(graph.output, past=(Rescale,))
-    is_free = (
-        type(last.module) is Linear and last.module.intercept and last.is_trainable
-    )
+    is_affine = type(last.module) is Linear and last.module.intercept
+    is_free = is_affine and last.is_trainable
     return is_free and type(graph.costs[0].module) is SquaredError
 
 
@@ -106,18 +113,22 @@ def _history(training: Training, n_rows: int) -> State:
 
 
 def _descent(settings: Settings, graph: Graph, rows: Rows, n_rows: int) -> Descent:
+    penalty: PerArray = {
+        (step.owner, name): settings.alpha / n_rows
+        for step in graph.steps
+        for name in step.module.penalized
+    }
+    n_epochs = settings.max_iter or epochs_for(
+        settings.n_steps, rows, settings.batch_size
+    )
     descent = Descent(
-        settings.max_iter or epochs_for(settings.n_steps, rows, settings.batch_size),
+        n_epochs,
         settings.solver,
         settings.learning_rate,
         settings.batch_size,
         settings.anneal,
         settings.shuffle,
-        penalty={
-            (step.owner, name): settings.alpha / n_rows
-            for step in graph.steps
-            for name in step.module.penalized
-        },
+        penalty=penalty,
     )
     if descent.is_stochastic or settings.max_iter:
         return descent
@@ -125,7 +136,7 @@ def _descent(settings: Settings, graph: Graph, rows: Rows, n_rows: int) -> Desce
 
 
 def _precision(graph: Graph, settings: Settings) -> type:
-    """Single precision for Adam, unless the user's scale pass through training."""
+    """Single precision for Adam, unless unscaled values depend on trained weights."""
     varying: set[str] = set()
     owners = graph.trained_owners()
     for step in graph.upstream(step.name for step in graph.costs):

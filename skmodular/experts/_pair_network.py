@@ -1,10 +1,10 @@
 """Joining two-class modules under one output layer."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 
 from .._base import ENCODED_INPUT, Job, RawJob, Result, finish_readout, sampled
 from .._data import Rows, Schema, encode_rows, map_blocks
@@ -12,15 +12,22 @@ from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import fit_softmax, slopes_only, with_ones
 from .._utils import Array
 from ..modules import Concatenate, CrossEntropy, Encode, Linear, Log, Sigmoid, Softmax
-from ._pairs import fit_logistic, logistic_modules, supplied_modules
+from ._gate import MIN_PENALTY
+from ._pairs import NEWTON_TOL, fit_logistic, logistic_modules, supplied_modules
 
 # The output layer solves a system with a row and a column for every pair.
 _MAX_CLASSES = 100
+# The output layer's penalties, as multiples of alpha.
+_MODULE_PENALTY = 0.1
+_INPUT_PENALTY = 0.3  # for each input column
+# Rows count as wide enough to make this many cells in all, so that there are blocks to
+# share out. The user's modules may be slow to predict.
+_LEAST_CELLS = 2**20
 
 
 @dataclass(frozen=True)
 class PairSettings:
-    estimator: Any
+    estimator: BaseEstimator | None
     alpha: float
     output_layer: str
 
@@ -39,10 +46,7 @@ def fit_pairs(job: RawJob, settings: PairSettings, old: Pairs | None = None) -> 
     _check_classes(job.rows, classes, is_growing=old is not None)
     graph, outputs = _old_modules(old, job.encoder.schema)
     known = classes.searchsorted(old.labels).tolist() if old else []
-    done = set(map(tuple, known))
-    pairs = [
-        [i, j] for j in range(len(classes)) for i in range(j) if (i, j) not in done
-    ]
+    pairs = _missing_pairs(len(classes), known)
     # A column that the old classes never used may tell the new ones apart, so each
     # generation of modules has an encoder of its own.
     encoded = f"{ENCODED_INPUT} {len(outputs) + 1}"
@@ -63,6 +67,11 @@ def fit_pairs(job: RawJob, settings: PairSettings, old: Pairs | None = None) -> 
     return Result(graph, {"pairs_": classes[np.array(known + pairs)]})
 
 
+def _missing_pairs(n_classes: int, known: list[list[int]]) -> list[list[int]]:
+    done = set(map(tuple, known))
+    return [[i, j] for j in range(n_classes) for i in range(j) if (i, j) not in done]
+
+
 def _old_modules(old: Pairs | None, schema: Schema) -> tuple[Graph, list[str]]:
     """A graph of the fitted modules, and the output of each generation of them."""
     if old is None:
@@ -81,7 +90,10 @@ def _check_classes(rows: Rows, classes: Array, is_growing: bool) -> None:
             f"y has {len(classes)} classes, and a pairwise network takes at most "
             f"{_MAX_CLASSES}. Use a classifier without a module for each pair."
         )
-    if is_growing and (missing := classes[rows.class_mass == 0].tolist()):
+    if not is_growing:
+        return
+    missing = classes[rows.class_mass == 0].tolist()
+    if missing:
         raise ValueError(
             f"y has no row of the old classes {missing}, which the new modules must be "
             "trained against. Give every class some weight."
@@ -89,7 +101,11 @@ def _check_classes(rows: Rows, classes: Array, is_growing: bool) -> None:
 
 
 def _modules(
-    job: Job, pairs: list[list[int]], source: str, estimator: Any, alpha: float
+    job: Job,
+    pairs: list[list[int]],
+    source: str,
+    estimator: BaseEstimator | None,
+    alpha: float,
 ) -> Graph:
     rows = encode_rows(job.encoder, job.rows)
     if estimator is None:
@@ -104,12 +120,12 @@ def _modules(
 def _design(job: Job, graph: Graph, n_pairs: int) -> tuple[Job, Array]:
     """The job on a sample of the rows, and the output layer's inputs on them."""
     job = sampled(job, (n_pairs + job.encoder.width) // 2)
-    return job, map_blocks(
-        lambda X: with_ones(graph.evaluate(graph.output, X).astype(np.float32)),
-        job.rows.X,
-        # Enough blocks to share out, since the user's modules may be slow to predict.
-        width=max(graph.width, 2**20 // len(job.rows)),
-    )
+
+    def of_block(X: Array) -> Array:
+        return with_ones(graph.evaluate(graph.output, X).astype(np.float32))
+
+    width = max(graph.width, _LEAST_CELLS // len(job.rows))
+    return job, map_blocks(of_block, job.rows.X, width=width)
 
 
 def _with_sigmoid_layer(
@@ -117,22 +133,19 @@ def _with_sigmoid_layer(
 ) -> Graph:
     """Add the book's output units, each trained alone against the other classes."""
     job, design = _design(job, graph, len(pairs))
-    inputs, rows = design[:, :-1].astype(np.float64), job.rows
-    coef = np.column_stack(
-        [
-            fit_logistic(
-                Rows(inputs, np.c_[1 - own, own], rows.weight, True), 0.1 * alpha
-            )
-            for own in rows.y[:].T
-        ]
-    )
-    layer = graph.with_output(
-        "readout", Linear(coef.shape[1]), Linear.weights_from(coef)
-    )
+    inputs = design[:, :-1].astype(np.float64)
+
+    def fit_unit(is_class: Array) -> Array:
+        y = np.column_stack([1 - is_class, is_class])
+        rows = Rows(inputs, y, job.rows.weight, has_classes=True)
+        return fit_logistic(rows, _MODULE_PENALTY * alpha)
+
+    coef = np.column_stack([fit_unit(is_class) for is_class in job.rows.y[:].T])
+    weights = Linear.weights_from(coef)
+    layer = graph.with_output("readout", Linear(coef.shape[1]), weights)
     layer = layer.with_output("output units", Sigmoid(), {})
-    return layer.with_output("logs", Log(), {}).with_output(
-        "probabilities", Softmax(), {}
-    )
+    layer = layer.with_output("logs", Log(), {})
+    return layer.with_output("probabilities", Softmax(), {})
 
 
 def _with_softmax_layer(
@@ -141,15 +154,23 @@ def _with_softmax_layer(
     """Add a softmax regression on the graph's output, whose prior is voting."""
     job, design = _design(job, graph, len(pairs))
     rows = job.rows
-    n_pairs, n_classes = len(pairs), rows.y.shape[1]
+    n_pairs = len(pairs)
+    n_classes = rows.y.shape[1]
     design[:, :n_pairs] -= 0.5
     voting = np.zeros((design.shape[1], n_classes))
     voting[np.arange(n_pairs)[:, None], pairs] = -1, 1
-    penalty = slopes_only(0.1 * alpha, len(voting)) + 1e-6
-    penalty[n_pairs:-1] = 0.3 * alpha * job.encoder.width
+    penalty = slopes_only(_MODULE_PENALTY * alpha, len(voting)) + MIN_PENALTY
+    penalty[n_pairs:-1] = _INPUT_PENALTY * alpha * job.encoder.width
     counts = rows.y * rows.weight[:, None]
     coef, _ = fit_softmax(
-        design, counts, penalty, voting, n_steps=4, n_inner=5, tol=1e-3, center=voting
+        design,
+        counts,
+        penalty,
+        voting,
+        n_steps=4,
+        n_inner=5,
+        tol=NEWTON_TOL,
+        center=voting,
     )
     coef[-1] -= 0.5 * coef[:n_pairs].sum(axis=0)
     layer = graph.with_output("readout", Linear(n_classes), Linear.weights_from(coef))

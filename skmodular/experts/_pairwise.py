@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
+from sklearn.base import BaseEstimator
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import unique_labels
 
@@ -157,15 +158,14 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
             self.encoder_.schema.require_width(schema.n_columns, type(self).__name__)
             rows = self._read_rows(schema, X, y, sample_weight, reset=False)
             old = Pairs(self._graph, self.pairs_)
-            solve = partial(
-                fit_pairs, settings=settings_of(self, PairSettings), old=old
-            )
+            settings = settings_of(self, PairSettings)
+            solve = partial(fit_pairs, settings=settings, old=old)
             learner = replace(self._learner(), solve=solve)
             self._fit(learner, self._given(schema, rows), progress)
         return self
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[BaseEstimator]:
         modules = (module for _, module, _ in self.network_.nodes)
         return [module.estimator for module in modules if isinstance(module, Fitted)]
 

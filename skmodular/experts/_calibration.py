@@ -33,11 +33,20 @@ from ._layout import GATE_INPUT
 _SEPARATIONS = (1.0, 0.5, 0.2, 0.0)
 _MAX_ROWS = 3000
 _COVERAGE = 0.9
-# The logarithm of the widening. A much narrower density would understate heavy tails.
-_NARROWEST, _WIDEST = -0.25, 2 - float(np.log(MIN_NOISE))
+_MAX_COVERAGE = 1 - 1e-9
+# A widening is added to the log noise. Much narrower densities understate heavy tails.
+_NARROWEST = -0.25
+_WIDEST = 2 - float(np.log(MIN_NOISE))
+_WIDENING_TOL = 0.02
+# Most widenings are small, so the search creeps up by this share until it has a bound.
+_CREEP = 0.05
+# A separation is also scored at this much more width, which heavy tails may prefer.
+_EXTRA_WIDENING = 0.3
+_COST_DECIMALS = 6  # costs that agree this far are tied
 _CLEAR_GAIN = 4.0  # in log-likelihood
-# Each noise level is drawn towards the common one by this many imaginary rows.
+# Shrink each noise level towards the common one, with the strength of this many rows.
 _PRIOR_ROWS = 20
+_LEAST_VARIANCE = 1e-12
 
 
 class _Errors(NamedTuple):
@@ -51,33 +60,38 @@ class _Errors(NamedTuple):
     @classmethod
     def of(cls, graph: Graph, rows: Rows) -> Self:
         rows = first_rows(rows, _MAX_ROWS)
-        gates, experts = (graph.evaluate(node, rows.X) for node in ("gate", "experts"))
+        gates = graph.evaluate("gate", rows.X)
+        experts = graph.evaluate("experts", rows.X)
         errors = experts.reshape(*gates.shape, -1) - rows.y[:, None]
         if NOISE_SCALE in graph.weights:
             errors /= graph.evaluate(NOISE_SCALE, rows.X)[:, None]
         return cls(rows.weight, gates, errors, gates[:, None] @ errors)
 
     def at(self, separation: float) -> Array:
+        """The components' errors: the mixture's at 0, and the experts' at 1."""
         return self.mixture + separation * (self.experts - self.mixture)
 
     def fit_log_noise(self, separation: float) -> Array:
         """A few steps of EM on the noise levels alone."""
-        errors, zeros = (
-            self.at(separation).reshape(len(self.gates), -1),
-            0 * self.mixture[:, 0],
-        )
+        n_rows, n_experts = self.gates.shape
+        errors = self.at(separation).reshape(n_rows, -1)
+        zeros = 0 * self.mixture[:, 0]
         common = np.average(self.mixture[:, 0] ** 2, axis=0, weights=self.weight)
-        log_noise = np.tile(0.5 * np.log(common + 1e-12), (self.gates.shape[1], 1))
+        log_noise = np.tile(0.5 * np.log(common + _LEAST_VARIANCE), (n_experts, 1))
         for _ in range(2):
-            counts = posterior(self.gates, log_densities(errors, zeros, log_noise))[0]
+            counts, _ = posterior(self.gates, log_densities(errors, zeros, log_noise))
             counts *= self.weight[:, None]
-            log_noise = fit_log_noise(errors, zeros, counts, 0, 1e-12)
-            share = (counts.sum(axis=0) / (counts.sum(axis=0) + _PRIOR_ROWS))[:, None]
-            pooled = counts.sum(axis=0) @ np.exp(2 * log_noise) / counts.sum()
-            log_noise = 0.5 * np.log(
-                share * np.exp(2 * log_noise) + (1 - share) * pooled
-            )
+            log_noise = _shrunk(fit_log_noise(errors, zeros, counts), counts)
         return log_noise
+
+
+def _shrunk(log_noise: Array, counts: Array) -> Array:
+    """Each expert's log noise, with its variance shrunk towards the pooled one."""
+    n_rows = counts.sum(axis=0)
+    variances = np.exp(2 * log_noise)
+    pooled = n_rows @ variances / counts.sum()
+    trust = (n_rows / (n_rows + _PRIOR_ROWS))[:, None]
+    return 0.5 * np.log(trust * variances + (1 - trust) * pooled)
 
 
 class _Unseen(NamedTuple):
@@ -92,89 +106,105 @@ class _Unseen(NamedTuple):
     def of(
         cls, parts: list[_Errors], separation: float, log_noises: list[Array]
     ) -> Self:
-        own = (
-            (
-                e.weight,
-                e.gates,
-                e.at(separation),
-                np.broadcast_to(log_noise, e.experts.shape),
-            )
-            for e, log_noise in zip(parts, log_noises, strict=True)
+        log_noise_by_row = [
+            np.broadcast_to(log_noise, part.experts.shape)
+            for part, log_noise in zip(parts, log_noises, strict=True)
+        ]
+        return cls(
+            weight=np.concatenate([part.weight for part in parts]),
+            gates=np.concatenate([part.gates for part in parts]),
+            errors=np.concatenate([part.at(separation) for part in parts]),
+            log_noise=np.concatenate(log_noise_by_row),
         )
-        return cls(*map(np.concatenate, zip(*own, strict=True)))
 
     def cost(self, widening: float) -> float:
+        """The negative log-likelihood."""
         log_noise = self.log_noise + widening
-        terms = (
-            -0.5 * (self.errors * np.exp(-log_noise)) ** 2
-            - log_noise
-            - 0.5 * np.log(2 * np.pi)
-        )
-        return -float(self.weight @ posterior(self.gates, terms.sum(axis=2))[1])
+        z_scores = self.errors * np.exp(-log_noise)
+        terms = -0.5 * z_scores**2 - log_noise - 0.5 * np.log(2 * np.pi)
+        _, log_likelihoods = posterior(self.gates, terms.sum(axis=2))
+        return -float(self.weight @ log_likelihoods)
 
     def widening(self) -> float:
         """What to add to the log noise, with a conformal allowance for few rows."""
-        scores, n_rows = self.errors * np.exp(-self.log_noise), self.weight.sum()
-        wanted = min(_COVERAGE * (1 + 1 / n_rows), 1 - 1e-9)
-        lower, upper = _NARROWEST, _WIDEST
-        while upper - lower > 0.02:
-            middle = lower + (upper - lower) * (0.05 if upper == _WIDEST else 0.5)
-            levels = (self.gates[:, None] @ ndtr(scores * np.exp(-middle)))[:, 0]
-            covered = self.weight @ (np.abs(levels - 0.5) <= _COVERAGE / 2).mean(axis=1)
-            lower, upper = (
-                (lower, middle) if covered >= wanted * n_rows else (middle, upper)
-            )
+        z_scores = self.errors * np.exp(-self.log_noise)
+        n_rows = self.weight.sum()
+        wanted = min(_COVERAGE * (1 + 1 / n_rows), _MAX_COVERAGE)
+        lower = _NARROWEST
+        upper = _WIDEST
+        while upper - lower > _WIDENING_TOL:
+            fraction = _CREEP if upper == _WIDEST else 0.5
+            middle = lower + (upper - lower) * fraction
+            levels = (self.gates[:, None] @ ndtr(z_scores * np.exp(-middle)))[:, 0]
+            is_covered = np.abs(levels - 0.5) <= _COVERAGE / 2
+            if self.weight @ is_covered.mean(axis=1) >= wanted * n_rows:
+                upper = middle
+            else:
+                lower = middle
         return upper
 
 
+class _Trial(NamedTuple):
+    """Trials sort by cost, and then by separation."""
+
+    cost: float
+    separation: float
+    widening: float
+
+
 def calibrated(graph: Graph, job: Job, validated: list[Graph]) -> Graph:
-    """`graph` with a new density, judged by how such a one does on each split."""
-    separation, widening = 0.0, 0.0
+    """`graph` with a new density, whose shape the validation rows choose."""
+    best = _Trial(cost=np.inf, separation=0.0, widening=0.0)
     if job.splits:
-        trials = [
-            (_with_noise_scale(own, split.training), split)
-            for own, split in zip(validated, job.splits, strict=True)
-        ]
-        seen = [_Errors.of(own, split.training) for own, split in trials]
-        unseen = [_Errors.of(own, split.validation) for own, split in trials]
-
-        def trial(separation: float) -> tuple[float, float, float]:
-            rows = _Unseen.of(
-                unseen, separation, [e.fit_log_noise(separation) for e in seen]
-            )
-            widening = rows.widening()
-            return (
-                round(min(map(rows.cost, (widening, widening + 0.3))), 6),
-                separation,
-                widening,
-            )
-
-        _, separation, widening = min(map(trial, _SEPARATIONS))
+        best = _best_trial(validated, job.splits)
     graph = _with_noise_scale(graph, job.rows)
-    log_noise = _Errors.of(graph, job.rows).fit_log_noise(separation) + widening
-    return _with_density(graph, separation, log_noise)
+    log_noise = _Errors.of(graph, job.rows).fit_log_noise(best.separation)
+    return _with_density(graph, best.separation, log_noise + best.widening)
+
+
+def _best_trial(graphs: list[Graph], splits: Sequence[Split]) -> _Trial:
+    seen = []
+    unseen = []
+    for graph, split in zip(graphs, splits, strict=True):
+        scaled = _with_noise_scale(graph, split.training)
+        seen.append(_Errors.of(scaled, split.training))
+        unseen.append(_Errors.of(scaled, split.validation))
+
+    def trial(separation: float) -> _Trial:
+        log_noises = [errors.fit_log_noise(separation) for errors in seen]
+        rows = _Unseen.of(unseen, separation, log_noises)
+        widening = rows.widening()
+        cost = min(rows.cost(widening), rows.cost(widening + _EXTRA_WIDENING))
+        return _Trial(round(cost, _COST_DECIMALS), separation, widening)
+
+    return min(map(trial, _SEPARATIONS))
 
 
 def validation_widening(
     graphs: list[Graph], splits: Sequence[Split]
 ) -> tuple[float, float]:
-    """The validation cost, and any clear need to add to the log noise."""
-    pairs = [
-        (g, first_rows(s.validation, _MAX_ROWS))
-        for g, s in zip(graphs, splits, strict=True)
-    ]
-    cost = sum(
-        float(r.weight @ g.evaluate("likelihood", r.X, r.y)[:, 0]) for g, r in pairs
-    )
+    """The validation cost, and what to add to the log noise if that clearly helps."""
+    samples = [first_rows(split.validation, _MAX_ROWS) for split in splits]
+    pairs = list(zip(graphs, samples, strict=True))
+    cost = sum(_negative_log_likelihood(graph, rows) for graph, rows in pairs)
     if not isinstance(graphs[0]["densities"].module, GaussianLogDensity):
         return cost, 0.0
-    parts = [_Errors.of(*pair) for pair in pairs]
+    parts = [_Errors.of(graph, rows) for graph, rows in pairs]
     shape = parts[0].experts.shape[1:]
-    rows = _Unseen.of(
-        parts, 1.0, [g.weights["densities"]["log_noise"].reshape(shape) for g in graphs]
+    log_noises = [
+        graph.weights["densities"]["log_noise"].reshape(shape) for graph in graphs
+    ]
+    unseen = _Unseen.of(parts, separation=1.0, log_noises=log_noises)
+    best = minimize_scalar(
+        unseen.cost, bounds=(0, _WIDEST), options={"xatol": _WIDENING_TOL}
     )
-    best = minimize_scalar(rows.cost, bounds=(0, _WIDEST), options={"xatol": 0.02})
-    return (best.fun, best.x) if best.fun < cost - _CLEAR_GAIN else (cost, 0.0)
+    if best.fun < cost - _CLEAR_GAIN:
+        return best.fun, best.x
+    return cost, 0.0
+
+
+def _negative_log_likelihood(graph: Graph, rows: Rows) -> float:
+    return float(rows.weight @ graph.evaluate("likelihood", rows.X, rows.y)[:, 0])
 
 
 def widened(graph: Graph, widening: float) -> Graph:
@@ -185,7 +215,7 @@ def widened(graph: Graph, widening: float) -> Graph:
 
 
 def _with_noise_scale(graph: Graph, rows: Rows) -> Graph:
-    """The factor has a mean of one, so that the noise levels keep their meaning."""
+    """Add a noise factor for each row. Its mean is one, to keep the noise levels."""
     rows = first_rows(rows, _MAX_ROWS)
     predicted = graph.evaluate("mixture", rows.X)
     errors = Rows(graph.evaluate(GATE_INPUT, rows.X), rows.y - predicted, rows.weight)
@@ -208,9 +238,9 @@ def _with_density(graph: Graph, separation: float, log_noise: Array) -> Graph:
         Step(
             "components",
             Linear(log_noise.size, intercept=False),
-            ("means",),
-            "components",
-            True,
+            inputs=("means",),
+            owner="components",
+            frozen=True,
         ),
         plain_step("densities", ScaledLogDensity(), "components", TARGET, NOISE_SCALE),
         plain_step("likelihood", MixtureLikelihood(), "gate", "densities"),

@@ -7,7 +7,7 @@ from .._engine import TARGET, Graph, plain_step
 from .._numerics import fit_softmax, slopes_only, with_ones
 from .._utils import Array
 from ..modules import ClassLogDensity, Linear, Softmax
-from ._gate import MIN_PENALTY
+from ._gate import MIN_PENALTY, SOFTMAX_TOL
 from ._layout import EXPERT_INPUT, SCORES, Layout
 
 
@@ -31,8 +31,8 @@ class SoftmaxExperts:
                 weight[:, None] * self._y,
                 self.penalty,
                 self.coef[:, k],
-                1,
-                tol=1e-12,
+                n_steps=1,
+                tol=SOFTMAX_TOL,
             )
             densities[:, k] = np.vecdot(probabilities, self._y)
         return np.log(densities)
@@ -41,7 +41,7 @@ class SoftmaxExperts:
         return -0.5 * float(self.penalty @ (self.coef**2).sum(axis=(1, 2)))
 
     def are_exact(self) -> Array:
-        return np.zeros(1, bool)
+        return np.zeros(1, dtype=bool)
 
     def graph(self) -> Graph:
         coef = self.coef.reshape(len(self.coef), -1)
@@ -49,9 +49,8 @@ class SoftmaxExperts:
             plain_step(SCORES, Linear(coef.shape[1]), EXPERT_INPUT),
             plain_step("experts", Softmax(n_groups=self.coef.shape[1]), SCORES),
         ]
-        return with_class_densities(
-            Graph(steps, "experts", {SCORES: Linear.weights_from(coef)})
-        )
+        weights = {SCORES: Linear.weights_from(coef)}
+        return with_class_densities(Graph(steps, "experts", weights))
 
 
 def with_class_densities(experts: Graph) -> Graph:

@@ -170,12 +170,12 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
 
     @property
     def expert_coef_(self) -> Array:
-        coef = self._in_user_scale(SCORES)[0]
+        coef = self._in_user_scale(SCORES).coef
         return coef.reshape(self.n_experts_, len(self.classes_), coef.shape[1])
 
     @property
     def intercept_(self) -> Array:
-        return self._in_user_scale(SCORES)[1].reshape(self.n_experts_, -1)
+        return self._in_user_scale(SCORES).intercept.reshape(self.n_experts_, -1)
 
     def _learner(self) -> Learner:
         learner = super()._learner()
@@ -188,4 +188,5 @@ def _normalized(job: Job, solve: Callable[[Job], Result]) -> Result:
     """Rounding could otherwise take the sum of the probabilities past 1."""
     result = solve(job)
     no_offsets = np.zeros(job.rows.y.shape[1])
-    return replace(result, graph=with_calibration(result.graph, 1.0, no_offsets))
+    graph = with_calibration(result.graph, power=1.0, offsets=no_offsets)
+    return replace(result, graph=graph)

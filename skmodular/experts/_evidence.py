@@ -70,7 +70,7 @@ class Grouping(NamedTuple):
         return cls(np.ones(index.max() + 1), weight, index)
 
     def totals(self, values: Array) -> Array:
-        """For each unit, the sum of a quantity that adds up as log densities do."""
+        """For each group, the sum of a quantity that adds up as log densities do."""
         if self.of_row is None:
             return values
         values = np.ascontiguousarray(values)
@@ -79,10 +79,12 @@ class Grouping(NamedTuple):
     def means(self, values: Array) -> Array:
         if self.of_row is None or not values.shape[1]:
             return values[: len(self.weight)]
-        return (
-            self.totals(values)
-            / above_zero(np.bincount(self.of_row, self.row_weight))[:, None]
-        )
+        group_weights = np.bincount(self.of_row, self.row_weight)
+        return self.totals(values) / above_zero(group_weights)[:, None]
+
+    def sizes(self) -> Array:
+        """The number of row densities that each group's log-likelihood adds up."""
+        return self.totals(np.ones((len(self.row_weight), 1)))[:, 0]
 
     def by_row(self, values: Array) -> Array:
         return values if self.of_row is None else values[self.of_row]

@@ -1,7 +1,5 @@
 """Experts that predict a mean, with Gaussian noise around it."""
 
-from typing import Any
-
 import numpy as np
 
 from .._data import Rows
@@ -16,18 +14,21 @@ _EXACT = 1e-6
 # With fewer rows than coefficients, errors vanish whatever the noise. The penalty then
 # assumes at least this share of the target's variance.
 _LEAST_VARIANCE = 1e-3
+# The penalty grows with the width of the design matrix beyond this.
+_PLAIN_WIDTH = 5
+_TINY = 1e-12  # keeps a divisor above zero
 
 
 class LinearExperts:
     """Linear regressions. `coef` has shape (n_columns + 1, n_experts, n_outputs)."""
 
     def __init__(self, rows: Rows, layout: Layout, alpha: float) -> None:
-        self._y, self._alpha, self._variance = rows.y, alpha, rows.y.var(axis=0)
-        # By column, so that weighting the rows runs along memory.
-        self._design = np.asfortranarray(with_ones(rows.X[:, layout.expert_columns]))
-        # The more columns there are, the less is to be expected of each.
+        self._y = rows.y
+        self._alpha = alpha
+        self._variance = rows.y.var(axis=0)
+        self._design = design_matrix(rows, layout)
         width = self._design.shape[1]
-        self.penalty = slopes_only(alpha * max(1, width / 5), width)
+        self.penalty = regression_penalty(alpha, width)
         self.coef = np.zeros((width, layout.n_experts, rows.y.shape[1]))
         self.log_noise = np.zeros(self.coef.shape[1:])
         self.min_rows = 2 if alpha else width + 1
@@ -38,13 +39,14 @@ class LinearExperts:
         is_underdetermined = counts.sum(axis=0) <= len(self.coef)
         least = np.outer(is_underdetermined, _LEAST_VARIANCE * self._variance)
         variances = np.maximum(np.exp(2 * self.log_noise), least)
-        self._counts, self._ridges = counts, variances[..., None] * self.penalty
+        self._counts = counts
+        self._ridges = variances[..., None] * self.penalty
         for k, weight in enumerate(counts.T.copy()):
             gram, moments = normal_equations(self._design, self._y, weight)
             for m, ridge in enumerate(self._ridges[k]):
                 self.coef[:, k, m] = solve_ridge(gram, moments[:, m], ridge)
         means = self._design @ self.coef.reshape(len(self.coef), -1)
-        self.log_noise = fit_log_noise(means, self._y, counts, 0, 1e-12)
+        self.log_noise = fit_log_noise(means, self._y, counts)
         return log_densities(means, self._y, self.log_noise)
 
     def log_prior(self) -> float:
@@ -57,30 +59,35 @@ class LinearExperts:
         coef = self.coef.reshape(len(self.coef), -1)
         steps = [plain_step("experts", Linear(coef.shape[1]), EXPERT_INPUT)]
         experts = Graph(steps, "experts", {"experts": Linear.weights_from(coef)})
-        is_fitted = self._counts is not None
-        return with_noise(
-            experts,
-            self._left_out_noise() if self._alpha and is_fitted else self.log_noise,
-        )
+        if self._alpha and self._counts is not None:
+            return with_noise(experts, self._left_out_noise(self._counts))
+        return with_noise(experts, self.log_noise)
 
-    def _left_out_noise(self) -> Array:
-        """The log noise of each row's error had it been left out of its expert's fit.
+    def _left_out_noise(self, counts: Array) -> Array:
+        """The log noise of the leave-one-out errors.
 
-        An expert with few rows for its columns fits them far better than it will
-        others.
+        An expert with few rows for its columns fits them far better than new rows.
         """
-        counts: Any = self._counts
         means = np.einsum("nd,dkm->nkm", self._design, self.coef)
         for k, weight in enumerate(counts.T):
             gram, _ = normal_equations(self._design, self._y, weight)
             for m, ridge in enumerate(self._ridges[k]):
                 solved = self._design @ solve_ridge(gram, np.eye(len(gram)), ridge)
                 leverage = np.minimum(weight, 1) * np.vecdot(solved, self._design)
-                errors = (means[:, k, m] - self._y[:, m]) / np.maximum(
-                    1 - leverage, 1e-12
-                )
-                means[:, k, m] = self._y[:, m] + errors
-        return fit_log_noise(means, self._y, counts, 0, 1e-12)
+                errors = means[:, k, m] - self._y[:, m]
+                left_out_errors = errors / np.maximum(1 - leverage, _TINY)
+                means[:, k, m] = self._y[:, m] + left_out_errors
+        return fit_log_noise(means, self._y, counts)
+
+
+def design_matrix(rows: Rows, layout: Layout) -> Array:
+    """The experts' columns and ones, in Fortran order for fast weighting of rows."""
+    return np.asfortranarray(with_ones(rows.X[:, layout.expert_columns]))
+
+
+def regression_penalty(alpha: float, width: int) -> Array:
+    """The more columns there are, the less is to be expected of each."""
+    return slopes_only(alpha * max(1, width / _PLAIN_WIDTH), width)
 
 
 def with_noise(experts: Graph, log_noise: Array) -> Graph:
@@ -92,16 +99,10 @@ def log_densities(means: Array, y: Array, log_noise: Array) -> Array:
     return GaussianLogDensity().forward({"log_noise": log_noise.ravel()}, means, y)
 
 
-def fit_log_noise(
-    means: Array,
-    y: Array,
-    counts: Array,
-    prior_squares: Array | float,
-    prior_rows: float,
-) -> Array:
+def fit_log_noise(means: Array, y: Array, counts: Array) -> Array:
     """The logarithm of each expert's standard deviation on each output."""
     errors = means.reshape(*counts.shape, -1) - y[:, None]
     errors *= errors
-    squares = np.einsum("nk,nkm->km", counts, errors) + prior_squares
-    n_rows = np.ones(len(counts)) @ counts + prior_rows
+    squares = np.einsum("nk,nkm->km", counts, errors)
+    n_rows = np.ones(len(counts)) @ counts + _TINY
     return np.log(np.maximum(np.sqrt(squares / n_rows[:, None]), MIN_NOISE))

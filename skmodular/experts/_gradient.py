@@ -8,20 +8,37 @@ import numpy as np
 
 from .._base import Job, first_best, input_noise_level, train, with_mean_kept
 from .._data import Rows, first_rows
-from .._engine import TARGET, Graph, Training, Weights, plain_step
+from .._engine import TARGET, Descent, Graph, Training, Weights, plain_step
 from .._numerics import column_sums, n_branches
-from .._utils import Array
+from .._utils import Array, Rng
 from ..modules import CrossEntropy, Linear, MixtureLikelihood, SquaredError
 from ._calibration import calibrated
 from ._categorical import SoftmaxExperts
 from ._generalized import GeneralizedExperts
-from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES, Layout
-from ._starts import regression_start, start_gate
+from ._layout import EXPERT_INPUT, GATE_INPUT, GATE_SCORES, SCORES, Layout
+from ._starts import random_intercepts, regression_start, start_gate
 
 _LIKELIHOOD_WEIGHT = 0.06
 # Clean classes want little decay and noisy ones much, so validation rows choose.
-_DECAYS = 0.1, 1.0
-_GATE, _EXPERTS = ("gate scores", "coef"), ("experts", "coef")
+_DECAYS = (0.1, 1.0)
+# Adam moves every weight alike, so a sum of more columns than this would overshoot.
+_FULL_RATE_COLUMNS = 50
+_REGRESSION_RATE = 0.04
+_START_ROWS = 2000
+
+_MAX_REGRESSORS = 32
+_ROWS_PER_REGRESSOR = 8
+_MAX_CLASSIFIERS = 24
+_ROWS_PER_CLASSIFIER = 16
+_MAX_CLASS_SCORES = 400  # experts times classes
+
+# The trained weights, as (node, name).
+_GATE = (GATE_SCORES, "coef")
+_GATE_INTERCEPT = (GATE_SCORES, "intercept")
+_EXPERTS = ("experts", "coef")
+_SCORES = (SCORES, "coef")
+_SCORE_INTERCEPT = (SCORES, "intercept")
+_SHARED = (SCORES, "shared")
 
 
 class Descended(NamedTuple):
@@ -32,8 +49,15 @@ class Descended(NamedTuple):
 def default_size(rows: Rows) -> int:
     """The number of experts: more predict better, while each has a few rows."""
     if rows.has_classes:
-        return max(2, min(24, rows.n_observations // 16, 400 // rows.y.shape[1]))
-    return min(32, 1 + rows.n_observations // 8, len(rows))
+        by_rows = rows.n_observations // _ROWS_PER_CLASSIFIER
+        by_classes = _MAX_CLASS_SCORES // rows.y.shape[1]
+        return max(2, min(_MAX_CLASSIFIERS, by_rows, by_classes))
+    by_rows = 1 + rows.n_observations // _ROWS_PER_REGRESSOR
+    return min(_MAX_REGRESSORS, by_rows, len(rows))
+
+
+def _regression_rate(rows: Rows) -> float:
+    return _REGRESSION_RATE * min(1, _FULL_RATE_COLUMNS / rows.X.shape[1])
 
 
 def fit_regression(
@@ -56,15 +80,14 @@ def fit_regression(
 
     rows = job.rows
     descent = job.descent(
-        1100,
-        max_iter,
-        # Adam moves every weight alike, so a sum of many would overshoot.
-        learning_rate=0.04 * min(1, 50 / rows.X.shape[1]),
+        n_steps=1100,
+        max_iter=max_iter,
+        learning_rate=_regression_rate(rows),
         penalty={
             _GATE: 0.5 * alpha / rows.n_observations,
             _EXPERTS: 3 * alpha / rows.n_observations,
         },
-        rate_factors={_GATE: 2.5, ("gate scores", "intercept"): 2.5, _EXPERTS: 0.5},
+        rate_factors={_GATE: 2.5, _GATE_INTERCEPT: 2.5, _EXPERTS: 0.5},
         follows_noise=True,
         relevance=(_GATE, _EXPERTS),
         auxiliary=("likelihood",),
@@ -82,22 +105,23 @@ def fit_family(
     """Train a mixture of generalised linear models on its likelihood."""
 
     def start(rows: Rows) -> Graph:
-        experts = GeneralizedExperts(first_rows(rows, 2000), layout, alpha, family)
-        experts.coef[-1] += job.rng.normal(0, 0.3, experts.coef.shape[1:])
+        sample = first_rows(rows, _START_ROWS)
+        experts = GeneralizedExperts(sample, layout, alpha, family)
+        experts.coef[-1] += random_intercepts(experts.coef, job.rng)
         experts.log_noise -= 1
         return layout.graph(start_gate(rows, layout, job.rng), experts.graph())
 
-    rows, scores = job.rows, (SCORES, "coef")
+    rows = job.rows
     descent = job.descent(
-        700,
-        max_iter,
-        learning_rate=0.04 * min(1, 50 / rows.X.shape[1]),
+        n_steps=700,
+        max_iter=max_iter,
+        learning_rate=_regression_rate(rows),
         penalty={
             _GATE: alpha / rows.n_observations,
-            scores: 5 * alpha / rows.n_observations,
+            _SCORES: 5 * alpha / rows.n_observations,
         },
-        rate_factors={_GATE: 2, scores: 0.5},
-        relevance=(_GATE, scores),
+        rate_factors={_GATE: 2, _SCORES: 0.5},
+        relevance=(_GATE, _SCORES),
     )
     training = train(job, start, descent, dtype=np.float64)
     return Descended(training.graph, training)
@@ -106,51 +130,58 @@ def fit_family(
 def fit_classification(
     job: Job, layout: Layout, alpha: float, max_iter: int | None
 ) -> Descended:
-    """Train a mixture of softmax regressions, each a shared one plus its own."""
-    rows, experts = job.rows, SoftmaxExperts(job.rows[:1], layout, alpha).graph()
-    n_rows, n_columns, n_classes = rows.n_observations, rows.X.shape[1], rows.y.shape[1]
+    """Train a mixture of softmax regressions, as deviations from a shared one."""
+    experts = SoftmaxExperts(job.rows[:1], layout, alpha).graph()
     plain = layout.graph(np.zeros((1, n_branches(layout.branching))), experts)
-
-    def start(rows: Rows) -> Graph:
-        module = _AroundShared(layout.n_experts * n_classes)
-        steps = [
-            s._replace(module=module) if s.name == SCORES else s
-            for s in plain.upstream(["mixture"])
-        ]
-        shared = {"shared": np.zeros((len(layout.expert_columns), n_classes))}
-        weights = {
-            SCORES: plain.weights[SCORES] | shared,
-            _GATE[0]: Linear.weights_from(start_gate(rows, layout, job.rng)),
-        }
-        cost = plain_step("cost", CrossEntropy(), "mixture", TARGET)
-        return replace(plain, steps=[*steps, cost], weights=weights)
-
-    def folded(graph: Graph) -> Graph:
-        return replace(
-            plain,
-            weights=graph.weights
-            | {SCORES: _AroundShared.folded(graph.weights[SCORES])},
-        )
+    start = partial(_classification_start, plain=plain, layout=layout, rng=job.rng)
 
     def trained(strength: float) -> Training:
-        decay = strength * alpha * (n_columns / 16) ** 0.75 / n_rows
-        own, shared = (SCORES, "coef"), (SCORES, "shared")
-        noise = min(alpha, 1) ** 0.5 * input_noise_level(rows)
-        descent = job.descent(
-            700,
-            max_iter,
-            learning_rate=0.03,
-            penalty={_GATE: 3.5 * decay, own: decay, shared: decay},
-            rate_factors={_GATE: 0.7, shared: 3, own: 2, (SCORES, "intercept"): 2},
-            relevance=(_GATE, own, shared),
-            input_noise=dict.fromkeys([GATE_INPUT, EXPERT_INPUT], noise),
-        )
+        descent = _classification_descent(job, alpha, strength, max_iter)
         return train(job, start, descent)
 
-    strengths = (0.1, 1.0) if job.splits else _DECAYS[:1]
+    def folded(graph: Graph) -> Graph:
+        scores = _AroundShared.folded(graph.weights[SCORES])
+        return replace(plain, weights=graph.weights | {SCORES: scores})
+
+    strengths = _DECAYS if job.splits else _DECAYS[:1]
     training = first_best(map(trained, strengths), lambda training: training.score)
     training.validated = list(map(folded, training.validated))
     return Descended(folded(training.graph), training)
+
+
+def _classification_start(rows: Rows, plain: Graph, layout: Layout, rng: Rng) -> Graph:
+    """The `plain` mixture with shared coefficients, starting gates and a cost."""
+    n_classes = rows.y.shape[1]
+    module = _AroundShared(layout.n_experts * n_classes)
+    steps = [
+        step._replace(module=module) if step.name == SCORES else step
+        for step in plain.upstream(["mixture"])
+    ]
+    shared = np.zeros((len(layout.expert_columns), n_classes))
+    weights = {
+        SCORES: plain.weights[SCORES] | {"shared": shared},
+        GATE_SCORES: Linear.weights_from(start_gate(rows, layout, rng)),
+    }
+    cost = plain_step("cost", CrossEntropy(), "mixture", TARGET)
+    return replace(plain, steps=[*steps, cost], weights=weights)
+
+
+def _classification_descent(
+    job: Job, alpha: float, strength: float, max_iter: int | None
+) -> Descent:
+    rows = job.rows
+    width_factor = (rows.X.shape[1] / 16) ** 0.75  # wide tables need more decay
+    decay = strength * alpha * width_factor / rows.n_observations
+    noise = min(alpha, 1) ** 0.5 * input_noise_level(rows)
+    return job.descent(
+        n_steps=700,
+        max_iter=max_iter,
+        learning_rate=0.03,
+        penalty={_GATE: 3.5 * decay, _SCORES: decay, _SHARED: decay},
+        rate_factors={_GATE: 0.7, _SHARED: 3, _SCORES: 2, _SCORE_INTERCEPT: 2},
+        relevance=(_GATE, _SCORES, _SHARED),
+        input_noise=dict.fromkeys([GATE_INPUT, EXPERT_INPUT], noise),
+    )
 
 
 class _AroundShared(Linear):
@@ -164,7 +195,8 @@ class _AroundShared(Linear):
 
     @staticmethod
     def folded(weights: Weights) -> Weights:
-        coef, shared = weights["coef"], weights["shared"]
+        coef = weights["coef"]
+        shared = weights["shared"]
         n_experts = coef.shape[-1] // shared.shape[-1]
         return {
             "coef": coef + np.tile(shared, n_experts),
@@ -179,7 +211,6 @@ class _AroundShared(Linear):
     ) -> Weights:
         gradients = super().gradient(weights, grad, output, x)
         *shape, n_classes = weights["shared"].shape
-        by_expert = gradients["coef"].reshape(
-            *shape, grad.shape[-1] // n_classes, n_classes
-        )
+        n_experts = grad.shape[-1] // n_classes
+        by_expert = gradients["coef"].reshape(*shape, n_experts, n_classes)
         return gradients | {"shared": column_sums(by_expert)}

@@ -17,35 +17,68 @@ from .._families import Family, point_of
 from .._numerics import levels, with_ones
 from .._utils import Array
 from ._evidence import Grouping
-from ._layout import EXPERT_INPUT, GATE_INPUT, Layout, gates_of, posterior_of
+from ._layout import (
+    EXPERT_INPUT,
+    GATE_INPUT,
+    GATE_SCORES,
+    Layout,
+    gates_of,
+    linear_predictors,
+    posterior_of,
+)
 from ._state import Covariances
 
 MAX_PARAMETERS = 2000
 # On the scale of correlations: an eigenvalue below this is none, and a parameter with
 # this much of its square along such directions has no standard error.
-_SINGULAR, _INVOLVED = 1e-9, 1e-4
+_SINGULAR = 1e-9
+_INVOLVED = 1e-4
 # A gate that parts the rows without error has weights that only a penalty bounds.
 _LEAST_INFORMATION = 1e-2
+# The first keeps a scale above zero. A scale below the second was zero.
+_SCALE_OFFSET = 1e-150
+_LEAST_SCALE = 1e-100
+_MAX_BLOCK_WIDTH = 128
 
 
 class _Tree(NamedTuple):
     """Which experts lie under each branch, and which branches share a gate."""
 
-    under: Array
-    siblings: Array
-    is_free: Array
+    under: Array  # (n_experts, n_branches)
+    siblings: Array  # (n_branches, n_branches)
+    is_free: Array  # false for each gate's first branch, the reference
 
     @classmethod
     def of(cls, layout: Layout) -> Self:
-        under, gates, ranks = [], [], []
+        under = []
+        gates: list[int] = []
+        ranks: list[int] = []
         for n_children, columns in levels(layout.branching):
-            own = np.arange(columns.stop - columns.start)
-            under.append(np.eye(len(own)).repeat(layout.n_experts // len(own), axis=0))
-            gates += list(columns.start + own // n_children)
-            ranks += list(own % n_children)
+            width = columns.stop - columns.start
+            branches = np.arange(width)
+            under.append(np.eye(width).repeat(layout.n_experts // width, axis=0))
+            gates.extend(columns.start + branches // n_children)
+            ranks.extend(branches % n_children)
         return cls(
-            np.hstack(under), np.equal.outer(gates, gates) * 1.0, np.array(ranks) > 0
+            under=np.hstack(under),
+            siblings=np.equal.outer(gates, gates).astype(float),
+            is_free=np.array(ranks) > 0,
         )
+
+    def among_free(self, matrix: Array) -> Array:
+        return matrix[np.ix_(self.is_free, self.is_free)]
+
+    def centering(self) -> Array:
+        """The matrix that takes from each free branch the mean of its gate."""
+        gate_means = self.siblings / self.siblings.sum(axis=0)
+        return self.among_free(np.eye(len(self.is_free)) - gate_means)
+
+
+class _Part(NamedTuple):
+    """What the experts or the gates contribute, were each group's expert known."""
+
+    information: Array
+    scores: list[Array]  # for each expert, (n_groups, n_parameters)
 
 
 def covariances(
@@ -53,42 +86,45 @@ def covariances(
     graph: Graph,
     layout: Layout,
     family: Family,
-    on_gates: Array,
-    penalty: Array,
+    gate_penalty: Array,
+    expert_penalty: Array,
 ) -> Covariances:
     """The covariance of each expert's and each branch's encoded parameters.
 
-    `penalty` is that of an expert's coefficients, and `on_gates` that of the gates'.
     Survey weights get the sandwich. NaN marks what the rows cannot determine.
     """
-    tree, rows = _Tree.of(layout), job.rows
+    tree = _Tree.of(layout)
+    rows = job.rows
     statistics = partial(_statistics, graph, family, tree)
     if rows.subjects is not None:
         information, meat = statistics(rows.X[:], rows.y, rows.weight, rows.subjects)
     else:
-        information, meat = job.table.sum(
-            statistics, width=min(layout.n_experts * len(penalty), 128)
-        )
-    n_gate, free = len(layout.gate_columns) + 1, np.ix_(tree.is_free, tree.is_free)
-    own = np.r_[penalty, np.zeros(1 if family.dispersion_name else 0)]
-    n_blocks = (len(information) - n_gate * tree.is_free.sum()) // len(own)
-    centering = (np.eye(len(tree.is_free)) - tree.siblings / tree.siblings.sum(axis=0))[
-        free
-    ]
+        width = min(layout.n_experts * len(expert_penalty), _MAX_BLOCK_WIDTH)
+        information, meat = job.table.sum(statistics, width=width)
+
+    if family.dispersion_name:
+        expert_penalty = np.append(expert_penalty, 0.0)
+    expert_size = len(expert_penalty)
+    gate_size = len(layout.gate_columns) + 1
+    first_gate = len(information) - gate_size * tree.is_free.sum()
     prior = block_diag(
-        np.diag(np.tile(own, n_blocks)), np.kron(centering, np.diag(on_gates))
+        np.diag(np.tile(expert_penalty, first_gate // expert_size)),
+        np.kron(tree.centering(), np.diag(gate_penalty)),
     )
+
     covariance, is_unknown = _inverse(information, prior)
     if job.source.is_survey:
         covariance = covariance @ meat @ covariance
-    split = n_blocks * len(own)
-    is_unknown[split:] |= information.diagonal()[split:] < _LEAST_INFORMATION * (
-        not on_gates.any()
-    )
-    covariance[is_unknown], covariance[:, is_unknown] = np.nan, np.nan
-    gates = np.zeros((len(tree.is_free), n_gate, n_gate))
-    gates[tree.is_free] = _diagonal_blocks(covariance[split:, split:], n_gate)
-    experts = _diagonal_blocks(covariance[:split, :split], len(own))
+    least = 0.0 if gate_penalty.any() else _LEAST_INFORMATION
+    is_unknown[first_gate:] |= information.diagonal()[first_gate:] < least
+    covariance[is_unknown] = np.nan
+    covariance[:, is_unknown] = np.nan
+
+    of_experts = covariance[:first_gate, :first_gate]
+    of_gates = covariance[first_gate:, first_gate:]
+    experts = _diagonal_blocks(of_experts, expert_size)
+    gates = np.zeros((len(tree.is_free), gate_size, gate_size))
+    gates[tree.is_free] = _diagonal_blocks(of_gates, gate_size)
     return Covariances(experts, gates, job.source.is_survey)
 
 
@@ -96,9 +132,10 @@ def with_first_branches_at_zero(graph: Graph, layout: Layout) -> Graph:
     """The same gates, with each score measured against its gate's first branch."""
     firsts = _Tree.of(layout).siblings.argmax(axis=0)
     weights = {
-        name: w - w[..., firsts] for name, w in graph.weights["gate scores"].items()
+        name: array - array[..., firsts]
+        for name, array in graph.weights[GATE_SCORES].items()
     }
-    return graph.extended(**{"gate scores": weights})
+    return graph.extended(**{GATE_SCORES: weights})
 
 
 def _statistics(
@@ -110,79 +147,88 @@ def _statistics(
     weight: Array,
     groups: Array | None = None,
 ) -> tuple[Array, Array]:
-    """The observed information, and the sum of the squares of the units' scores."""
-    grouping, rows = Grouping.of(weight, groups), Rows(X, y, weight)
-    gates, shares = gates_of(graph, X, grouping), posterior_of(graph, rows, grouping)[0]
-    design = with_ones(graph.evaluate(EXPERT_INPUT, X))
-    gate_design = with_ones(grouping.means(graph.evaluate(GATE_INPUT, X)))
-    eta = graph.evaluate(graph["densities"].inputs[0], X)
-    at = point_of(family, eta, y, graph.weights["densities"]["log_noise"])
-    scores, curvatures = (
-        (family.scores(at), family.dispersion_scores(at)),
-        family.information(at),
-    )
-    reached = gates @ tree.under
-    chances = (reached / (reached @ tree.siblings))[:, tree.is_free]
-    above = (tree.under @ tree.siblings)[:, tree.is_free]
+    """The observed information, and the sum of the squares of the groups' scores."""
+    grouping = Grouping.of(weight, groups)
+    rows = Rows(X, y, weight)
+    shares, _ = posterior_of(graph, rows, grouping)
+    experts = _expert_part(graph, family, rows, grouping, shares)
+    gates = _gate_part(graph, tree, X, grouping, shares)
+    information = block_diag(experts.information, gates.information)
 
-    blocks, of_experts, of_gates = [], [], []
-    for k, counts in enumerate(grouping.by_row(shares).T * weight):
-        own = []
-        for m in range(at.eta.shape[2]):
-            block, slopes = _of_expert(
-                design, counts, *(a[:, k, m] for a in (*scores, *curvatures))
-            )
-            size = len(block) - (not family.dispersion_name)
-            blocks.append(block[:size, :size])
-            own.append(grouping.totals(slopes[:, :size]))
-        of_experts.append(np.hstack(own))
-        of_gates.append(
-            _outer_rows(tree.under[k, tree.is_free] - above[k] * chances, gate_design)
-        )
-    complete = block_diag(
-        *blocks,
-        _of_gates(
-            gate_design, chances, grouping.weight[:, None] * (shares @ above), tree
-        ),
-    )
-
-    # Not knowing each unit's expert costs the variance of its score over the experts.
-    size, first_gate = of_experts[0].shape[1], len(complete) - of_gates[0].shape[1]
-    means = np.zeros((len(shares), len(complete)))
+    # Not knowing each group's expert costs the variance of its score over the experts.
+    size = experts.scores[0].shape[1]
+    gate_places = np.arange(len(experts.information), len(information))
+    mean_scores = np.zeros((len(shares), len(information)))
     for k, share in enumerate(shares.T):
-        places = np.r_[k * size : (k + 1) * size, first_gate : len(complete)]
-        score = np.hstack([of_experts[k], of_gates[k]])
-        means[:, places] += share[:, None] * score
-        complete[np.ix_(places, places)] -= (
-            score.T * (grouping.weight * share)
-        ) @ score
-    weighted = means * grouping.weight[:, None]
-    return complete + weighted.T @ means, weighted.T @ weighted
+        places = np.r_[k * size : (k + 1) * size, gate_places]
+        score = np.hstack([experts.scores[k], gates.scores[k]])
+        mean_scores[:, places] += share[:, None] * score
+        squares = (score.T * (grouping.weight * share)) @ score
+        information[np.ix_(places, places)] -= squares
+    weighted = mean_scores * grouping.weight[:, None]
+    return information + weighted.T @ mean_scores, weighted.T @ weighted
 
 
-def _of_expert(
+def _expert_part(
+    graph: Graph, family: Family, rows: Rows, grouping: Grouping, shares: Array
+) -> _Part:
+    design = with_ones(graph.evaluate(EXPERT_INPUT, rows.X))
+    eta = linear_predictors(graph, rows.X)
+    at = point_of(family, eta, rows.y, graph.weights["densities"]["log_noise"])
+    slopes = (family.scores(at), family.dispersion_scores(at))
+    derivatives = slopes + family.information(at)
+    size = design.shape[1] + bool(family.dispersion_name)
+    blocks = []
+    scores = []
+    for k, counts in enumerate(grouping.by_row(shares).T * rows.weight):
+        by_output = []
+        for m in range(at.eta.shape[2]):
+            of_output = (derivative[:, k, m] for derivative in derivatives)
+            block, row_scores = _of_regression(design, counts, *of_output)
+            blocks.append(block[:size, :size])
+            by_output.append(grouping.totals(row_scores[:, :size]))
+        scores.append(np.hstack(by_output))
+    return _Part(block_diag(*blocks), scores)
+
+
+def _of_regression(
     design: Array, counts: Array, by_eta: Array, by_noise: Array, *curvatures: Array
 ) -> tuple[Array, Array]:
     """One regression's information, and each row's score. The dispersion comes last."""
-    on_eta, on_both, on_noise = (counts * own for own in curvatures)
-    border = (on_both @ design)[:, None]
-    block = np.block(
-        [[(design.T * on_eta) @ design, border], [border.T, on_noise.sum()]]
-    )
+    on_eta, on_both, on_noise = curvatures
+    of_coef = (design.T * (counts * on_eta)) @ design
+    border = ((counts * on_both) @ design)[:, None]
+    of_noise = (counts * on_noise).sum()
+    block = np.block([[of_coef, border], [border.T, of_noise]])
     return block, np.column_stack([design * by_eta[:, None], by_noise])
 
 
-def _of_gates(design: Array, chances: Array, mass: Array, tree: _Tree) -> Array:
-    """Each gate's information, given how much of each unit reaches it."""
-    same_gate, width = (
-        tree.siblings[np.ix_(tree.is_free, tree.is_free)],
-        design.shape[1],
-    )
-    left, right = _outer_rows(mass * chances, design), _outer_rows(chances, design)
-    own = np.kron(np.eye(len(same_gate)), np.ones((width, width))) * (
-        left.T @ np.tile(design, len(same_gate))
-    )
-    return own - np.kron(same_gate, np.ones((width, width))) * (left.T @ right)
+def _gate_part(
+    graph: Graph, tree: _Tree, X: Array, grouping: Grouping, shares: Array
+) -> _Part:
+    design = with_ones(grouping.means(graph.evaluate(GATE_INPUT, X)))
+    reached = gates_of(graph, X, grouping) @ tree.under
+    # Each free branch's probability within its gate, and the experts under that gate.
+    chances = (reached / (reached @ tree.siblings))[:, tree.is_free]
+    under_gate = (tree.under @ tree.siblings)[:, tree.is_free]
+    scores = [
+        _outer_rows(tree.under[k, tree.is_free] - under_gate[k] * chances, design)
+        for k in range(len(tree.under))
+    ]
+    mass = grouping.weight[:, None] * (shares @ under_gate)
+    return _Part(_gate_information(design, chances, mass, tree), scores)
+
+
+def _gate_information(design: Array, chances: Array, mass: Array, tree: _Tree) -> Array:
+    """Each gate's information, given the `mass` of each group that reaches it."""
+    n_free = chances.shape[1]
+    block = np.ones((design.shape[1], design.shape[1]))
+    same_branch = np.kron(np.eye(n_free), block)
+    same_gate = np.kron(tree.among_free(tree.siblings), block)
+    left = _outer_rows(mass * chances, design)
+    right = _outer_rows(chances, design)
+    diagonal = same_branch * (left.T @ np.tile(design, n_free))
+    return diagonal - same_gate * (left.T @ right)
 
 
 def _outer_rows(first: Array, second: Array) -> Array:
@@ -190,20 +236,27 @@ def _outer_rows(first: Array, second: Array) -> Array:
 
 
 def _inverse(information: Array, prior: Array) -> tuple[Array, Array]:
-    """The penalised information's, and which parameters it leaves undetermined."""
-    scale = np.sqrt(np.abs(information.diagonal())) + 1e-150
-    values, vectors = np.linalg.eigh(information / scale / scale[:, None])
-    is_unknown = (vectors[:, np.abs(values) < _SINGULAR] ** 2).sum(axis=1) > _INVOLVED
-    scale = np.sqrt(np.abs((information + prior).diagonal())) + 1e-150
-    values, vectors = np.linalg.eigh((information + prior) / scale / scale[:, None])
+    """The inverse of the penalised information, and the undetermined parameters."""
+    values, vectors, _ = _scaled_eigh(information)
+    is_unknown = _is_involved(vectors[:, np.abs(values) < _SINGULAR])
+
+    values, vectors, scale = _scaled_eigh(information + prior)
     is_kept = values > _SINGULAR
-    is_unknown |= (vectors[:, ~is_kept] ** 2).sum(axis=1) > _INVOLVED
-    roots = (
-        vectors[:, is_kept]
-        / np.sqrt(values[is_kept])
-        / np.where(scale > 1e-100, scale, np.inf)[:, None]
-    )
+    is_unknown |= _is_involved(vectors[:, ~is_kept])
+    scale = np.where(scale > _LEAST_SCALE, scale, np.inf)
+    roots = vectors[:, is_kept] / np.sqrt(values[is_kept]) / scale[:, None]
     return roots @ roots.T, is_unknown
+
+
+def _scaled_eigh(matrix: Array) -> tuple[Array, Array, Array]:
+    """The eigenvalues and eigenvectors on the scale of correlations, and that scale."""
+    scale = np.sqrt(np.abs(matrix.diagonal())) + _SCALE_OFFSET
+    values, vectors = np.linalg.eigh(matrix / scale / scale[:, None])
+    return values, vectors, scale
+
+
+def _is_involved(directions: Array) -> Array:
+    return (directions**2).sum(axis=1) > _INVOLVED
 
 
 def _diagonal_blocks(matrix: Array, size: int) -> Array:
@@ -214,7 +267,7 @@ def _diagonal_blocks(matrix: Array, size: int) -> Array:
 def standard_errors(
     covariance: Array, slopes: Array, offsets: Array
 ) -> tuple[Array, Array]:
-    """Those of each block's coefficients and intercepts, on the user's columns."""
+    """The errors of each block's coefficients and intercept, in the user's scale."""
     width = len(slopes)
     variances = np.einsum("aii->ai", covariance)[:, :width]
     # A column that the intercept does not depend on must not spread its NaN.

@@ -6,15 +6,20 @@ from math import prod
 import numpy as np
 
 from .._data import Readable, Rows
-from .._engine import FEATURES, INPUT, Graph, plain_step
+from .._engine import FEATURES, INPUT, Graph, Step, plain_step
 from .._numerics import levels, posterior
 from .._utils import Array
 from ..modules import Columns, GatedSum, Linear, MixtureLikelihood, Softmax, TreeSoftmax
 from ._evidence import Grouping
 
-GATE_INPUT, EXPERT_INPUT = "gate columns", "expert columns"
+GATE_INPUT = "gate columns"
+EXPERT_INPUT = "expert columns"
+GATE_SCORES = "gate scores"
 # The built-in experts' linear node, where their outputs are a function of it.
 SCORES = "expert scores"
+
+# Shares that agree to this many decimals are tied, and keep their order.
+_SHARE_DECIMALS = 7
 
 
 @dataclass(frozen=True)
@@ -38,61 +43,87 @@ class Layout:
         steps = [
             plain_step(GATE_INPUT, Columns(self.gate_columns), INPUT),
             plain_step(EXPERT_INPUT, Columns(self.expert_columns), INPUT),
-            plain_step("gate scores", Linear(gate_coef.shape[1]), GATE_INPUT),
-            plain_step("gate", self.gate, "gate scores"),
+            plain_step(GATE_SCORES, Linear(gate_coef.shape[1]), GATE_INPUT),
+            plain_step("gate", self.gate, GATE_SCORES),
             *experts.steps,
             plain_step("mixture", GatedSum(), "gate", "experts"),
             plain_step("likelihood", MixtureLikelihood(), "gate", "densities"),
         ]
-        weights = {"gate scores": Linear.weights_from(gate_coef), **experts.weights}
+        weights = {GATE_SCORES: Linear.weights_from(gate_coef), **experts.weights}
         return Graph(steps, "mixture", weights, {FEATURES: "gate"})
 
 
 def gates_of(graph: Graph, X: Readable, grouping: Grouping) -> Array:
-    """Each unit's gates. A group's read the means of its rows."""
+    """Each group's gate probabilities, from the mean of its rows."""
     if grouping.of_row is None:
         return graph.evaluate("gate", X)
     values = {GATE_INPUT: grouping.means(graph.evaluate(GATE_INPUT, X))}
-    values["gate scores"] = graph.run(graph["gate scores"], values)
+    values[GATE_SCORES] = graph.run(graph[GATE_SCORES], values)
     return graph.run(graph["gate"], values)
 
 
+def linear_predictors(graph: Graph, X: Array) -> Array:
+    """What the densities are centred on, with a column for each expert and output."""
+    node, *_ = graph["densities"].inputs
+    return graph.evaluate(node, X)
+
+
 def posterior_of(graph: Graph, rows: Rows, grouping: Grouping) -> tuple[Array, Array]:
-    """Each unit's responsibilities, and its log-likelihood."""
+    """Each group's responsibilities, and its log-likelihood."""
     log_densities = grouping.totals(graph.evaluate("densities", rows.X, rows.y))
     return posterior(gates_of(graph, rows.X, grouping), log_densities)
 
 
+def expert_node(k: int) -> str:
+    """The name of the node that holds a clone of the user's expert."""
+    return f"expert {k}"
+
+
 def reordered(graph: Graph, layout: Layout, shares: Array) -> Graph:
     """The same mixture, with each gate's branches in falling order of their shares."""
+    order = _expert_order(layout, shares)
+    branches = _branch_order(layout, order)
+
+    def permuted(owner: str, array: Array) -> Array:
+        if owner == GATE_SCORES:
+            return array.take(branches, axis=-1)
+        size = array.shape[-1] // layout.n_experts
+        columns = size * order[:, None] + np.arange(size)
+        return array.take(columns.ravel(), axis=-1)
+
+    weights = {
+        owner: {name: permuted(owner, array) for name, array in arrays.items()}
+        for owner, arrays in graph.weights.items()
+    }
+    return replace(graph, steps=_reordered_steps(graph, order), weights=weights)
+
+
+def _expert_order(layout: Layout, shares: Array) -> Array:
     order = np.arange(layout.n_experts)
     for depth, n_children in enumerate(layout.branching):
         tree = order.reshape(prod(layout.branching[:depth]), n_children, -1)
-        ranks = np.argsort(-shares[tree].sum(axis=2).round(7), kind="stable")
+        branch_shares = shares[tree].sum(axis=2).round(_SHARE_DECIMALS)
+        ranks = np.argsort(-branch_shares, kind="stable")
         order = np.take_along_axis(tree, ranks[..., None], axis=1).ravel()
-    branches = []
+    return order
+
+
+def _branch_order(layout: Layout, expert_order: Array) -> list[int]:
+    branches: list[int] = []
     for _, columns in levels(layout.branching):
         n_leaves = layout.n_experts // (columns.stop - columns.start)
-        branches += list(columns.start + order[::n_leaves] // n_leaves)
+        branches.extend(columns.start + expert_order[::n_leaves] // n_leaves)
+    return branches
 
-    def by_expert(array: Array) -> Array:
-        size = array.shape[-1] // layout.n_experts
-        return array.take((size * order[:, None] + np.arange(size)).ravel(), axis=-1)
 
-    weights = {
-        owner: {
-            k: w.take(branches, axis=-1) if owner == "gate scores" else by_expert(w)
-            for k, w in own.items()
-        }
-        for owner, own in graph.weights.items()
-    }
+def _reordered_steps(graph: Graph, order: Array) -> list[Step]:
+    """The user's experts are modules rather than weights, so the modules move."""
+    if not any(step.name == expert_node(0) for step in graph.steps):
+        return list(graph.steps)
     modules = {
-        f"expert {k}": graph[f"expert {j}"].module
-        for k, j in enumerate(order)
-        if any(s.name == "expert 0" for s in graph.steps)
+        expert_node(k): graph[expert_node(j)].module for k, j in enumerate(order)
     }
-    steps = [
+    return [
         step._replace(module=modules.get(step.name, step.module))
         for step in graph.steps
     ]
-    return replace(graph, steps=steps, weights=weights)

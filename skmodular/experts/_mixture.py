@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from .._base import EncodedJob, Holdout, Learner, Needs, NetworkEstimator, ScaledJob
 from .._data import Rows, refuse_dask
@@ -24,19 +25,26 @@ from .._utils import (
     one_of,
     settings_of,
 )
-from ..modules import Fitted
+from ..modules import Columns, Fitted
 from ._evidence import Grouping, with_evidence
 from ._inference import MAX_PARAMETERS
-from ._layout import EXPERT_INPUT, GATE_INPUT, posterior_of
-from ._selection import criteria
-from ._solver import Settings, fit_mixture, with_exposure
+from ._layout import EXPERT_INPUT, GATE_INPUT, GATE_SCORES, posterior_of
+from ._selection import criteria, unscaled
+from ._solver import Settings, fit_mixture
 from ._state import Inference
-from ._targets import check_targets, read_exposure
+from ._targets import check_targets, read_exposure, with_exposure
 
 Found = TypeVar("Found")
 
 # These rows choose the number of experts and widen their noise, which takes more.
-_VALIDATION_FOR_OWN_EXPERT = 0.2
+_VALIDATION_FOR_SUPPLIED_EXPERT = 0.2
+
+
+class Coefficients(NamedTuple):
+    """A linear node's weights, or their standard errors, with a row for each output."""
+
+    coef: Array
+    intercept: Array
 
 
 class Mixture(NetworkEstimator):
@@ -82,11 +90,8 @@ class Mixture(NetworkEstimator):
         -------
         ndarray of shape (n_samples,)
         """
-        _, log_likelihoods, grouping = self._posterior(X, y, None, groups, exposure)
-        return grouping.by_row(
-            log_likelihoods
-            / grouping.totals(np.ones((len(grouping.row_weight), 1)))[:, 0]
-        )
+        _, log_likelihoods, grouping = self._posterior(X, y, groups, exposure)
+        return grouping.by_row(log_likelihoods / grouping.sizes())
 
     def responsibilities(
         self, X: Table, y: Table, *, groups: Table = None, exposure: Table = None
@@ -104,7 +109,7 @@ class Mixture(NetworkEstimator):
         -------
         ndarray of shape (n_samples, n_experts)
         """
-        shares, _, grouping = self._posterior(X, y, None, groups, exposure)
+        shares, _, grouping = self._posterior(X, y, groups, exposure)
         return grouping.by_row(shares)
 
     def bic(
@@ -209,11 +214,11 @@ class Mixture(NetworkEstimator):
 
     @property
     def gate_coef_(self) -> Array:
-        return self._in_user_scale("gate scores", GATE_INPUT)[0]
+        return self._in_user_scale(GATE_SCORES, GATE_INPUT).coef
 
     @property
     def gate_intercept_(self) -> Array:
-        return self._in_user_scale("gate scores", GATE_INPUT)[1]
+        return self._in_user_scale(GATE_SCORES, GATE_INPUT).intercept
 
     @property
     def gate_feature_names_(self) -> Array:
@@ -228,9 +233,10 @@ class Mixture(NetworkEstimator):
         return self.encoder_.reference_levels
 
     @property
-    def experts_(self) -> list[Any]:
+    def experts_(self) -> list[BaseEstimator]:
         modules = (module for _, module, _ in self.network_.nodes)
-        if experts := [m.estimator for m in modules if isinstance(m, Fitted)]:
+        experts = [module.estimator for module in modules if isinstance(module, Fitted)]
+        if experts:
             return experts
         raise AttributeError("The built-in experts are in coef_ and intercept_.")
 
@@ -239,7 +245,7 @@ class Mixture(NetworkEstimator):
         uses_em = self.solver == "em" or has_expert
         folds = None
         if has_expert:
-            folds = Holdout(_VALIDATION_FOR_OWN_EXPERT)
+            folds = Holdout(_VALIDATION_FOR_SUPPLIED_EXPERT)
         elif self.early_stopping and not uses_em:
             folds = Holdout(VALIDATION_FRACTION)
         options = {"is_linear": True, "categories": "reference"} if uses_em else {}
@@ -271,7 +277,12 @@ class Mixture(NetworkEstimator):
         return found
 
     def _labelled(
-        self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table
+        self,
+        X: Table,
+        y: Table,
+        groups: Table,
+        exposure: Table,
+        sample_weight: Table = None,
     ) -> Rows:
         self._require_fitted()
         refuse_dask(self, X)
@@ -279,7 +290,8 @@ class Mixture(NetworkEstimator):
             raise ValueError(
                 "The model was fitted with exposure, so y needs its exposure too."
             )
-        rows = self._read_rows(self.encoder_.schema, X, y, sample_weight, False, groups)
+        schema = self.encoder_.schema
+        rows = self._read_rows(schema, X, y, sample_weight, reset=False, groups=groups)
         rows = self._with_exposure(rows, exposure)
         check_targets(rows, self.family)
         return rows
@@ -292,61 +304,57 @@ class Mixture(NetworkEstimator):
         return Grouping.of(weight, subjects if self._inference else None)
 
     def _posterior(
-        self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table
+        self,
+        X: Table,
+        y: Table,
+        groups: Table,
+        exposure: Table,
+        sample_weight: Table = None,
     ) -> tuple[Array, Array, Grouping]:
-        """Each unit's responsibilities and log-likelihood."""
-        rows, graph = self._labelled(X, y, sample_weight, groups, exposure), self._graph
+        """Each group's responsibilities and log-likelihood, and the groups."""
+        rows = self._labelled(X, y, groups, exposure, sample_weight)
+        if FAMILIES[self.family].is_count:
+            rows = with_exposure(rows)
+        graph = self._graph
         grouping = self._grouping(rows.weight, rows.subjects)
-        shares, log_likelihoods = posterior_of(
-            graph,
-            with_exposure(rows) if FAMILIES[self.family].is_count else rows,
-            grouping,
-        )
-        if rows.has_classes and grouping.of_row is None:  # as calibrated
-            log_likelihoods = np.log(
-                graph.evaluate(graph.output, rows.X)[range(len(rows)), rows.labels]
-            )
-        elif y_scaling := self._y_scaling:
-            log_likelihoods -= (
-                grouping.totals(np.ones((len(rows), 1)))[:, 0]
-                * np.log(y_scaling.scale).sum()
-            )
+        shares, log_likelihoods = posterior_of(graph, rows, grouping)
+        if rows.has_classes and grouping.of_row is None:
+            calibrated = graph.evaluate(graph.output, rows.X)
+            log_likelihoods = np.log(calibrated[range(len(rows)), rows.labels])
+        else:
+            log_likelihoods = unscaled(log_likelihoods, grouping, self._y_scaling)
         return shares, log_likelihoods, grouping
 
-    def _criteria(self, *arguments: Table) -> dict[str, float]:
-        shares, log_likelihoods, grouping = self._posterior(*arguments)
+    def _criteria(
+        self, X: Table, y: Table, sample_weight: Table, groups: Table, exposure: Table
+    ) -> dict[str, float]:
+        shares, log_likelihoods, grouping = self._posterior(
+            X, y, groups, exposure, sample_weight
+        )
         if self.n_parameters_ is None:
             raise ValueError(
                 "The expert has no coef_, so its parameters cannot be counted. Compare "
                 "log_density on validation rows instead."
             )
-        return criteria(
-            shares,
-            log_likelihoods,
-            grouping.weight,
-            grouping.row_weight.sum(),
-            self.n_parameters_,
-        )
+        return criteria(shares, log_likelihoods, grouping, self.n_parameters_)
 
-    def _in_user_scale(
-        self, node: str, source: str = EXPERT_INPUT
-    ) -> tuple[Array, Array]:
-        """A linear node's coefficients on the expanded columns, a row per unit.
+    def _in_user_scale(self, node: str, source: str = EXPERT_INPUT) -> Coefficients:
+        """A linear node's coefficients on the expanded columns.
 
         Along a column with a curve, they hold at its median.
         """
-        if node not in (graph := self._graph).weights:
+        weights = self._graph.weights.get(node)
+        if weights is None:
             raise AttributeError("Your own experts are in experts_.")
         slopes, offsets = self._tangents(source)
-        weights = graph.weights[node]
-        return weights["coef"].T * slopes, weights["intercept"] + offsets @ weights[
-            "coef"
-        ]
+        coef = weights["coef"]
+        return Coefficients(coef.T * slopes, weights["intercept"] + offsets @ coef)
 
     def _tangents(self, source: str) -> Array:
         tangents = self.encoder_.tangents(self.encoder_.mean[None])
         return np.vstack(tangents)[:, self._columns_of(source)]
 
     def _columns_of(self, source: str) -> list[int]:
-        picker: Any = self._graph[source].module
+        picker = self._graph[source].module
+        assert isinstance(picker, Columns)
         return picker.columns

@@ -7,19 +7,22 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import ndtri
-from sklearn.utils import check_scalar, column_or_1d
+from sklearn.utils import Tags, check_scalar, column_or_1d
 
-from .._base import NOISE_SCALE, Progress, Regressor, fit_method, row_by_row
-from .._data import Scaling, derived, map_blocks, read_groups, refuse_dask
-from .._families import FAMILIES, Point, least_dispersion
+from .._base import Progress, Regressor, fit_method, row_by_row
+from .._data import Scaling, read_groups, refuse_dask
+from .._families import FAMILIES, Point
 from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng, one_of
 from ._inference import standard_errors
-from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES, gates_of
-from ._mixture import Mixture
-from ._predictive import Predictive
+from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES
+from ._mixture import Coefficients, Mixture
+from ._predictive import Density, Predictive
 from ._state import Covariances
 from ._summary import Summary, summary_of
 from ._targets import read_exposure
+
+# Probabilities stay this far from 0 and 1, whose normal scores are infinite.
+_LEAST_TAIL = 1e-15
 
 
 class MixtureOfExperts(Regressor, Mixture):
@@ -256,9 +259,8 @@ class MixtureOfExperts(Regressor, Mixture):
             if self._needs_exposure:
                 refuse_dask(self, X)
                 rows = self._with_exposure(rows, exposure)
-                validation = validation and self._with_exposure(
-                    validation, exposure_val
-                )
+                if validation:
+                    validation = self._with_exposure(validation, exposure_val)
             given = self._given(schema, rows, X=X, validation=validation)
             self._fit(self._learner(), given, progress)
         return self
@@ -299,12 +301,13 @@ class MixtureOfExperts(Regressor, Mixture):
         if groups is None and exposure is None:
             mean = super().predict(X)
         else:
-            mean = self._values(
-                X, lambda rows: rows.mean()[..., None], 1, groups, exposure
-            )[..., 0]
+            means = self._target_values(
+                lambda predicted: predicted.mean()[..., None], X, groups, exposure
+            )
+            mean = means[..., 0]
         if not return_std:
             return mean
-        std = self._summary(X, Predictive.std, 1, groups, exposure)
+        std = self._map_predictive(Predictive.std, X, groups, exposure)
         return mean, self._like_y(std * self._target_scaling.scale)
 
     @row_by_row
@@ -332,13 +335,8 @@ class MixtureOfExperts(Regressor, Mixture):
             Shaped as `predict`'s result, and for a list with a last axis of quantiles.
         """
         levels = check_quantiles(quantiles)
-        values = self._values(
-            X,
-            lambda rows: rows.quantiles(levels.ravel()),
-            levels.size,
-            groups,
-            exposure,
-        )
+        invert = partial(Predictive.quantiles, levels=levels.ravel())
+        values = self._target_values(invert, X, groups, exposure, n_values=levels.size)
         return values if levels.ndim else values[..., 0]
 
     def sample(
@@ -373,8 +371,9 @@ class MixtureOfExperts(Regressor, Mixture):
         n_rows = len(self._read(X))
         grouping = self._grouping(np.ones(n_rows), read_groups(groups, n_rows))
         chances = grouping.by_row(rng.random((len(grouping.weight), n_draws)))
-        values = self._values(
-            X, partial(Predictive.sample, rng=rng), n_draws, groups, exposure, chances
+        draw = partial(Predictive.sample, rng=rng)
+        values = self._target_values(
+            draw, X, groups, exposure, chances, n_values=n_draws
         )
         return values[..., 0] if n_samples is None else values
 
@@ -398,18 +397,13 @@ class MixtureOfExperts(Regressor, Mixture):
         -------
         ndarray shaped as ``y``
         """
-        rows = self._labelled(X, y, None, groups, exposure)
+        rows = self._labelled(X, y, groups, exposure)
         y = self._target_scaling.apply(rows.y)
-
-        def levels(predicted: Predictive, y: Array, chances: Array) -> Array:
-            upper = predicted.cdf(y)
-            if not predicted.family.is_count:
-                return upper
-            return upper - chances * (upper - predicted.cdf(y - 1))
-
         chances = make_rng(self.random_state).random(y.shape)
-        found = self._summary(X, levels, 1, groups, exposure, y, chances)
-        return self._like_y(ndtri(np.clip(found, 1e-15, 1 - 1e-15)))
+        levels = self._map_predictive(
+            Predictive.randomized_cdf, X, groups, exposure, y, chances
+        )
+        return self._like_y(ndtri(np.clip(levels, _LEAST_TAIL, 1 - _LEAST_TAIL)))
 
     def score(
         self, X: Table, y: Table, sample_weight: Table = None, *, exposure: Table = None
@@ -432,10 +426,12 @@ class MixtureOfExperts(Regressor, Mixture):
             return super().score(X, y, sample_weight)
         from sklearn.metrics import r2_score  # slow to import
 
-        self._labelled(X, y, sample_weight, None, exposure)
-        return float(
-            r2_score(y, self.predict(X, exposure=exposure), sample_weight=sample_weight)
+        # Read the rows only to check them.
+        self._labelled(
+            X, y, groups=None, exposure=exposure, sample_weight=sample_weight
         )
+        predicted = self.predict(X, exposure=exposure)
+        return float(r2_score(y, predicted, sample_weight=sample_weight))
 
     def summary(self, level: float = 0.95) -> Summary:
         """Return the table of coefficients, with standard errors, tests and intervals.
@@ -466,46 +462,47 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def expert_coef_(self) -> Array:
-        return self._by_expert(self._in_user_scale(self._linear_node)[0])
+        return self._by_expert(self._in_user_scale(self._linear_node).coef)
 
     @property
     def intercept_(self) -> Array:
-        intercept = self._in_user_scale(self._linear_node)[1].reshape(
-            self.n_experts_, -1
-        )
-        return self._like_y(self._target_scaling.undo(intercept))
+        intercept = self._in_user_scale(self._linear_node).intercept
+        by_expert = intercept.reshape(self.n_experts_, -1)
+        return self._like_y(self._target_scaling.undo(by_expert))
 
     @property
     def coef_se_(self) -> Array:
-        return self._by_expert(self._errors(self._covariances.experts, EXPERT_INPUT)[0])
+        return self._by_expert(self._expert_errors.coef)
 
     @property
     def intercept_se_(self) -> Array:
-        return self._by_expert(
-            self._errors(self._covariances.experts, EXPERT_INPUT)[1][:, None]
-        )[..., 0]
+        return self._by_expert(self._expert_errors.intercept[:, None])[..., 0]
 
     @property
     def gate_coef_se_(self) -> Array:
-        return self._errors(self._covariances.gates, GATE_INPUT)[0]
+        return self._gate_errors.coef
 
     @property
     def gate_intercept_se_(self) -> Array:
-        return self._errors(self._covariances.gates, GATE_INPUT)[1]
+        return self._gate_errors.intercept
 
     @property
     def dispersion_(self) -> Array:
         if not FAMILIES[self.family].dispersion_name:
             raise AttributeError(f"family={self.family!r} has no dispersion.")
-        return self._like_y(np.exp(self._log_noise) * self._target_scaling.scale)
+        dispersion = np.exp(self._density.log_noise())
+        return self._like_y(dispersion * self._target_scaling.scale)
 
     @property
     def noise_std_(self) -> Array:
-        if not (family := FAMILIES[self.family]).is_location_scale:
+        family = FAMILIES[self.family]
+        if not family.is_location_scale:
             raise AttributeError(
                 f"In family={self.family!r} the noise depends on the mean."
             )
-        return self.dispersion_ * family.call("std", Point(*np.zeros((4, 1))))[0]
+        zero = np.zeros(1)
+        standard = Point(eta=zero, y=zero, exposure=zero, dispersion=zero)
+        return self.dispersion_ * family.call("std", standard)[0]
 
     @property
     def _linear_node(self) -> str:
@@ -516,73 +513,68 @@ class MixtureOfExperts(Regressor, Mixture):
         return self._y_scaling or Scaling.identity(1)
 
     @property
-    def _log_noise(self) -> Array:
-        log_noise = self._graph.weights["densities"]["log_noise"].reshape(
-            self.n_experts_, -1
-        )
-        return np.maximum(log_noise, least_dispersion(FAMILIES[self.family]))
+    def _density(self) -> Density:
+        return Density(self._graph, FAMILIES[self.family], self.n_experts_)
+
+    @property
+    def _covariances(self) -> Covariances:
+        return self._from_em(lambda inference: inference.covariances)
+
+    @property
+    def _expert_errors(self) -> Coefficients:
+        return self._standard_errors(self._covariances.experts, EXPERT_INPUT)
+
+    @property
+    def _gate_errors(self) -> Coefficients:
+        return self._standard_errors(self._covariances.gates, GATE_INPUT)
+
+    def _standard_errors(self, covariance: Array, source: str) -> Coefficients:
+        slopes, offsets = self._tangents(source)
+        return Coefficients(*standard_errors(covariance, slopes, offsets))
 
     def _by_expert(self, values: Array) -> Array:
         """Values with a row for each expert and output, in the target's scale."""
         values = values.reshape(self.n_experts_, self.n_outputs_, values.shape[1])
         return self._like_y(values * self._target_scaling.scale[:, None])
 
-    @property
-    def _covariances(self) -> Covariances:
-        return self._from_em(lambda inference: inference.covariances)
-
-    def _errors(self, covariance: Array, source: str) -> tuple[Array, Array]:
-        return standard_errors(covariance, *self._tangents(source))
-
-    def _summary(
+    def _map_predictive(
         self,
+        function: Callable[..., Array],
         X: Table,
-        summarize: Callable[..., Array],
-        n_values: int,
         groups: Table,
         exposure: Table,
         *others: Array,
+        n_values: int = 1,
     ) -> Array:
-        """A function of each block's `Predictive`, and of its rows of the `others`."""
-        X, graph, log_noise = self._read(X), self._graph, self._log_noise
+        """Read the user's arguments, and hand them to `Density.map`."""
+        X = self._read(X)
         exposure = read_exposure(exposure, len(X), self.family)
         grouping = self._grouping(np.ones(len(X)), read_groups(groups, len(X)))
-        gates = derived(partial(graph.evaluate, "gate"), X, width=len(log_noise))
-        gates = (
-            gates
-            if grouping.of_row is None
-            else grouping.by_row(gates_of(graph, X, grouping))
+        return self._density.map(
+            function, X, grouping, exposure, *others, n_values=n_values
         )
 
-        def of_block(X: Array, gates: Array, exposure: Array, *others: Array) -> Array:
-            eta = graph.evaluate(graph["densities"].inputs[0], X).reshape(
-                -1, *log_noise.shape
-            )
-            own = log_noise
-            if NOISE_SCALE in graph.weights:
-                own = own + np.log(graph.evaluate(NOISE_SCALE, X))[:, None]
-            at = Point(*np.broadcast_arrays(eta, eta, exposure[:, None, None], own))
-            return summarize(Predictive(FAMILIES[self.family], gates, at), *others)
-
-        exposure = np.ones(len(X)) if exposure is None else exposure
-        return map_blocks(
-            of_block, X, gates, exposure, *others, width=log_noise.size * n_values // 4
-        )
-
-    def _values(
-        self, X: Table, summarize: Callable[..., Array], n_values: int, *arguments: Any
+    def _target_values(
+        self,
+        function: Callable[..., Array],
+        X: Table,
+        groups: Table,
+        exposure: Table,
+        *others: Array,
+        n_values: int = 1,
     ) -> Array:
-        """Several values of each target, taken to the user's scale."""
-        scaled = self._summary(X, summarize, n_values, *arguments).swapaxes(1, 2)
-        return self._like_y(self._target_scaling.undo(scaled).swapaxes(1, 2))
+        """Values of each target along a last axis, in the user's scale."""
+        scaled = self._map_predictive(
+            function, X, groups, exposure, *others, n_values=n_values
+        )
+        outputs_last = self._target_scaling.undo(scaled.swapaxes(1, 2))
+        return self._like_y(outputs_last.swapaxes(1, 2))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         is_positive = (
             self.family in FAMILIES and not FAMILIES[self.family].is_location_scale
         )
-        tags.target_tags.positive_only, tags.target_tags.multi_output = (
-            is_positive,
-            not is_positive,
-        )
+        tags.target_tags.positive_only = is_positive
+        tags.target_tags.multi_output = not is_positive
         return tags

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from .._base import Job, first_best, run_starts, sampled
-from .._data import Rows
+from .._data import Rows, Scaling
 from .._engine import Graph
 from .._utils import Array
 from ._calibration import validation_widening, widened
@@ -25,13 +25,18 @@ from ._starts import (
 )
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 11, 16)
+# From this many rows on, Adam gives EM its first start.
 _MANY_ROWS = 1000
 # Starts of one wave run side by side, and vary the best of the waves before.
 _STARTS_PER_WAVE = 4
+# Every so many starts, one is fresh all the same.
+_FRESH_EVERY = 5
+# The search for a size ends after this many in a row without a gain.
+_PATIENCE = 2
 
 Outcome = TypeVar("Outcome")
 # For each size that was tried, its criteria by name.
-Trials = list[dict[str, Any]]
+Trials = list[dict[str, float]]
 
 
 @dataclass(frozen=True)
@@ -64,16 +69,21 @@ class Search:
         trials: Trials = []
 
         def trial(layout: Layout) -> tuple[float, Run]:
-            trials.append(self._criteria(job, run := self.best_run(job, layout)))
-            return np.inf if trials[-1]["is_degenerate"] else trials[-1]["bic"], run
+            run = self.best_run(job, layout)
+            found = self._criteria(job, run)
+            trials.append(found)
+            cost = np.inf if self._is_degenerate(run) else found["bic"]
+            return cost, run
 
         affordable = [
-            x for x in layouts if self.n_parameters(x) <= job.rows.n_observations
+            layout
+            for layout in layouts
+            if self.n_parameters(layout) <= job.rows.n_observations
         ]
         return _lowest(map(trial, affordable or layouts[:1])), trials
 
     def by_validation(self, job: Job, layouts: list[Layout]) -> tuple[Run, Trials]:
-        """For experts of unknown flexibility, whose own errors may be far too small."""
+        """For experts of unknown flexibility, whose training errors may mislead."""
         trials: Trials = []
 
         def trial(layout: Layout) -> tuple[float, tuple[Layout, float]]:
@@ -81,48 +91,55 @@ class Search:
                 self.best_run(sampled(job.on(split)), layout) for split in job.splits
             ]
             trials.append(self._criteria(job, runs[0]))
-            cost, widening = validation_widening(
-                [run.graph for run in runs], job.splits
-            )
-            # One unit of log-likelihood for each expert is the least that it must
-            # bring.
-            return np.inf if trials[-1]["is_degenerate"] else cost + layout.n_experts, (
-                layout,
-                widening,
-            )
+            graphs = [run.graph for run in runs]
+            cost, widening = validation_widening(graphs, job.splits)
+            # Each expert must raise the log-likelihood by at least one.
+            cost = np.inf if self._is_degenerate(runs[0]) else cost + layout.n_experts
+            return cost, (layout, widening)
 
-        layout, widening = layouts[0], 0.0
+        layout = layouts[0]
+        widening = 0.0
         if job.splits and (len(layouts) > 1 or not job.rows.has_classes):
             layout, widening = _lowest(map(trial, layouts))
         run = self.best_run(job, layout)
         run = replace(run, graph=widened(run.graph, widening))
-        others = [own for own in trials if own["n_experts"] != layout.n_experts]
-        return run, sorted(
-            [*others, self._criteria(job, run)], key=itemgetter("n_experts")
-        )
+        others = [found for found in trials if found["n_experts"] != layout.n_experts]
+        chosen = self._criteria(job, run)
+        return run, sorted([*others, chosen], key=itemgetter("n_experts"))
 
     def _run(self, layout: Layout, best: Graph | None, job: Job, start: int) -> Run:
-        rows, grouping = job.rows, Grouping.of(job.rows.weight, job.rows.subjects)
-        is_large = (
-            len(rows) >= _MANY_ROWS and layout.n_experts > 1 and grouping.of_row is None
-        )
-        if best and start % 5:
-            shares = resplit_responsibilities(best, rows, layout, grouping, job.rng)
-        elif start == 0 and self.descends and is_large:
-            shares = adam_responsibilities(job, rows, layout)
-        else:
-            shares = start_responsibilities(rows, layout, self.family, start, job.rng)
-        gate, experts = (
-            Gate(rows.X, layout, self.alpha, grouping),
-            self.experts(rows, layout),
-        )
-        with job.stage(
-            "EM", self.max_iter, lambda: layout.graph(gate.coef, experts.graph())
-        ) as iterations:
+        rows = job.rows
+        grouping = Grouping.of(rows.weight, rows.subjects)
+        shares = self._first_shares(job, layout, grouping, best, start)
+        gate = Gate(rows.X, layout, self.alpha, grouping)
+        experts = self.experts(rows, layout)
+
+        def current_graph() -> Graph:
+            return layout.graph(gate.coef, experts.graph())
+
+        with job.stage("EM", self.max_iter, current_graph) as iterations:
             shares = shares_of_groups(shares, grouping)
             return expectation_maximization(
                 gate, experts, layout, grouping, shares, iterations, self.tol
             )
+
+    def _first_shares(
+        self,
+        job: Job,
+        layout: Layout,
+        grouping: Grouping,
+        best: Graph | None,
+        start: int,
+    ) -> Array:
+        """The responsibilities that start number `start` begins with."""
+        rows = job.rows
+        is_fresh = start % _FRESH_EVERY == 0
+        if best and not is_fresh:
+            return resplit_responsibilities(best, rows, layout, grouping, job.rng)
+        is_large = len(rows) >= _MANY_ROWS and layout.n_experts > 1
+        if start == 0 and self.descends and is_large and grouping.of_row is None:
+            return adam_responsibilities(job, rows, layout)
+        return start_responsibilities(rows, layout, self.family, start, job.rng)
 
     def _is_degenerate(self, run: Run) -> bool:
         return run.layout.n_experts > 1 and (
@@ -133,40 +150,34 @@ class Search:
         sound = [run for run in runs if not self._is_degenerate(run)]
         return first_best(sound or runs, lambda run: run.objectives[-1])
 
-    def _criteria(self, job: Job, run: Run) -> dict[str, Any]:
-        grouping, n_rows = (
-            Grouping.of(job.rows.weight, job.rows.subjects),
-            job.rows.weight.sum(),
-        )
+    def _criteria(self, job: Job, run: Run) -> dict[str, float]:
+        grouping = Grouping.of(job.rows.weight, job.rows.subjects)
         shares, log_likelihoods = posterior_of(run.graph, job.rows, grouping)
-        if y_scaling := job.applied_y_scaling:
-            log_likelihoods = (
-                log_likelihoods
-                - grouping.totals(np.ones((len(job.rows), 1)))[:, 0]
-                * np.log(y_scaling.scale).sum()
-            )
-        found = criteria(
-            shares,
-            log_likelihoods,
-            grouping.weight,
-            n_rows,
-            self.n_parameters(run.layout),
-        )
-        sizes = {
+        log_likelihoods = unscaled(log_likelihoods, grouping, job.applied_y_scaling)
+        n_parameters = self.n_parameters(run.layout)
+        return {
+            "n_experts": run.layout.n_experts,
+            **criteria(shares, log_likelihoods, grouping, n_parameters),
             "least_share": run.least_share,
             "is_degenerate": self._is_degenerate(run),
         }
-        return {"n_experts": run.layout.n_experts} | found | sizes
+
+
+def unscaled(
+    log_likelihoods: Array, grouping: Grouping, y_scaling: Scaling | None
+) -> Array:
+    """Each group's log-likelihood in the user's scale, from that of scaled targets."""
+    if not y_scaling:
+        return log_likelihoods
+    return log_likelihoods - grouping.sizes() * np.log(y_scaling.scale).sum()
 
 
 def criteria(
-    shares: Array,
-    log_likelihoods: Array,
-    weight: Array,
-    n_rows: float,
-    n_parameters: float,
+    shares: Array, log_likelihoods: Array, grouping: Grouping, n_parameters: float
 ) -> dict[str, float]:
-    """From each unit's responsibilities, log-likelihood and weight."""
+    """The information criteria, from each group's shares and log-likelihood."""
+    weight = grouping.weight
+    n_rows = grouping.row_weight.sum()
     log_likelihood = float(weight @ log_likelihoods)
     bic = float(n_parameters * np.log(n_rows) - 2 * log_likelihood)
     return {
@@ -178,11 +189,13 @@ def criteria(
 
 
 def _lowest(trials: Iterable[tuple[float, Outcome]]) -> Outcome:
-    """The outcome of lowest cost, giving up after two trials in a row with no gain."""
-    tried: list[tuple[float, Outcome]] = []
-    for trial in trials:
-        tried.append(trial)
-        best = min(range(len(tried)), key=lambda i: tried[i][0])
-        if best < len(tried) - 2:
+    """The outcome of lowest cost, giving up when trials stop gaining."""
+    costs = []
+    outcomes = []
+    for cost, outcome in trials:
+        costs.append(cost)
+        outcomes.append(outcome)
+        best = costs.index(min(costs))
+        if best < len(costs) - _PATIENCE:
             break
-    return tried[best][1]
+    return outcomes[best]

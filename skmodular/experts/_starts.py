@@ -21,6 +21,24 @@ from ._gaussian import LinearExperts
 from ._layout import Layout, posterior_of
 
 _START_ROWS = 1000
+_KMEANS_ITERATIONS = 5
+_INTERCEPT_SPREAD = 0.3
+_RANDOM_SHARPNESS = 3.0
+# This much of each row is spread over all experts, so that none is left without rows.
+_SOFTNESS = 0.001
+# Shrink a local expert's intercept towards zero, with the strength of this many rows.
+_PRIOR_ROWS = 0.1
+# These keep divisors above zero.
+_LEAST_SPREAD = 1e-6
+_LEAST_STD = 1e-12
+
+_ADAM_ROWS = 10_000
+_ADAM_STEPS = 125
+_ADAM_RATE = 0.1
+_ADAM_ATTEMPTS = 3
+
+# The kinds of start, which take turns.
+_START_KINDS = ("inputs and targets", "inputs", "random")
 
 
 def start_responsibilities(
@@ -31,40 +49,43 @@ def start_responsibilities(
     Clusters of inputs and targets together suit most data; those of the gate's
     inputs suit regimes that follow one another; random shares suit lines that cross.
     """
-    n_experts = layout.n_experts
-    if start % 3 == 2:
-        return softmax(rng.normal(size=(len(rows), n_experts)), 3.0)
+    kind = _START_KINDS[start % len(_START_KINDS)]
+    if kind == "random":
+        scores = rng.normal(size=(len(rows), layout.n_experts))
+        return softmax(scores, _RANDOM_SHARPNESS)
     space = rows.X[:, layout.gate_columns]
-    if start % 3 == 0 or not layout.gate_columns:
+    if kind == "inputs and targets" or not layout.gate_columns:
         space = np.hstack([space, _on_link_scale(rows, family)])
-    centers = tree_centers(
-        np.ascontiguousarray(space), rows.weight, layout.branching, rng
-    )
+    points = np.ascontiguousarray(space)
+    centers = tree_centers(points, rows.weight, layout.branching, rng)
     distances = squared_distances(space, centers)
     spread = np.average(distances.min(axis=1), weights=rows.weight) / space.shape[1]
-    return _softened(softmax(distances, -1 / (spread + 1e-6)))
+    return _softened(softmax(distances, -1 / (spread + _LEAST_SPREAD)))
 
 
 def adam_responsibilities(job: Job, rows: Rows, layout: Layout) -> Array:
-    """The shares after the best of three short runs of Adam."""
-    sample = first_rows(rows, 10_000)
-    descent = Descent(epochs_for(125, sample), learning_rate=0.1)
+    """The shares after the best of a few short runs of Adam."""
+    sample = first_rows(rows, _ADAM_ROWS)
+    descent = Descent(epochs_for(_ADAM_STEPS, sample), learning_rate=_ADAM_RATE)
 
-    def attempt(_: int) -> Training:
+    def attempt() -> Training:
         start = regression_start(sample, layout, job.rng)
         training = job.training(start)
         training.run(sample, descent)
         return training
 
-    best = first_best(map(attempt, range(3)), lambda training: training.score)
-    return _softened(posterior_of(best.graph, rows, Grouping.of(rows.weight))[0])
+    attempts = (attempt() for _ in range(_ADAM_ATTEMPTS))
+    best = first_best(attempts, lambda training: training.score)
+    shares, _ = posterior_of(best.graph, rows, Grouping.of(rows.weight))
+    return _softened(shares)
 
 
 def resplit_responsibilities(
     graph: Graph, rows: Rows, layout: Layout, grouping: Grouping, rng: Rng
 ) -> Array:
     """A fitted mixture's shares, with the rows of two experts pooled and cut anew."""
-    shares = _softened(grouping.by_row(posterior_of(graph, rows, grouping)[0]))
+    group_shares, _ = posterior_of(graph, rows, grouping)
+    shares = _softened(grouping.by_row(group_shares))
     odds = (rows.weight @ shares) ** 2
     pair = rng.choice(layout.n_experts, 2, replace=False, p=odds / odds.sum())
     pooled = shares[:, pair].sum(axis=1)
@@ -80,42 +101,46 @@ def shares_of_groups(shares: Array, grouping: Grouping) -> Array:
     if grouping.of_row is None:
         return shares
     means = grouping.means(shares)
-    leads = (means - means.mean(axis=0)) / (means.std(axis=0) + 1e-12)
+    leads = (means - means.mean(axis=0)) / (means.std(axis=0) + _LEAST_STD)
     return _softened(np.eye(shares.shape[1])[leads.argmax(axis=1)])
 
 
 def _on_link_scale(rows: Rows, name: str) -> Array:
-    family, y = FAMILIES[name], rows.y
+    family = FAMILIES[name]
     if family.is_location_scale:
-        return y
-    # Half a count keeps the link finite.
-    eta = family.link(
-        (y[:, :1] + 0.5) / (y[:, 1:] + (name == "binomial")) if family.is_count else y
-    )
+        return rows.y
+    means = rows.y
+    if family.is_count:
+        # Half a count keeps the link finite.
+        means = (rows.y[:, :1] + 0.5) / (rows.y[:, 1:] + (name == "binomial"))
+    eta = family.link(means)
     return Scaling.of(eta, rows.weight).apply(eta)
 
 
 def _softened(shares: Array) -> Array:
-    """Soft borders leave no expert without rows."""
-    return 0.999 * shares + 0.001 / shares.shape[1]
+    return (1 - _SOFTNESS) * shares + _SOFTNESS / shares.shape[1]
+
+
+def random_intercepts(coef: Array, rng: Rng) -> Array:
+    """One for each expert and output. Equal experts would never part."""
+    return rng.normal(scale=_INTERCEPT_SPREAD, size=coef.shape[1:])
 
 
 def regression_start(
     rows: Rows, layout: Layout, rng: Rng, is_local: bool = False
 ) -> Graph:
-    """Flat experts behind `start_gate`, at random heights so that they can part.
+    """Constant experts with random intercepts, behind `start_gate`.
 
     If it `is_local`, the gates are sharp and each expert is at the mean of its rows.
     """
     experts = LinearExperts(rows[:1], layout, alpha=0)
-    experts.coef[-1] = rng.normal(0, 0.3, experts.coef.shape[1:])
+    experts.coef[-1] = random_intercepts(experts.coef, rng)
     gate = start_gate(rows, layout, rng, is_local)
     if is_local:
         rows = first_rows(rows, _START_ROWS)
-        counts = (
-            layout.graph(gate, experts.graph()).evaluate("gate", rows.X).T * rows.weight
-        )
-        experts.coef[-1] = counts @ rows.y / (counts.sum(axis=1)[:, None] + 0.1)
+        gates = layout.graph(gate, experts.graph()).evaluate("gate", rows.X)
+        counts = gates.T * rows.weight
+        experts.coef[-1] = counts @ rows.y / (counts.sum(axis=1)[:, None] + _PRIOR_ROWS)
     return layout.graph(gate, experts.graph())
 
 
@@ -123,13 +148,17 @@ def tree_centers(
     X: Array, weight: Array, branching: tuple[int, ...], rng: Rng
 ) -> Array:
     """A centre for each leaf, by k-means within the cell of each node."""
-    centers = kmeans(X, weight, branching[0], rng, n_iter=5)
-    centers = np.resize(centers, (branching[0], X.shape[1]))
+    n_children = branching[0]
+    centers = kmeans(X, weight, n_children, rng, n_iter=_KMEANS_ITERATIONS)
+    centers = np.resize(centers, (n_children, X.shape[1]))
     if len(branching) == 1:
         return centers
     labels = nearest(X, centers)
-    cells = (labels == k if k in labels else slice(None) for k in range(branching[0]))
-    return np.vstack([tree_centers(X[c], weight[c], branching[1:], rng) for c in cells])
+    leaves = []
+    for k in range(n_children):
+        cell = labels == k if k in labels else slice(None)  # if empty, all the rows
+        leaves.append(tree_centers(X[cell], weight[cell], branching[1:], rng))
+    return np.vstack(leaves)
 
 
 def start_gate(rows: Rows, layout: Layout, rng: Rng, is_sharp: bool = False) -> Array:

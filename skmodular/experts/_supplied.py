@@ -3,10 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.utils.validation import has_fit_parameter
 
 from .._base import Job
@@ -19,7 +18,9 @@ from ._categorical import with_class_densities
 from ._em import Experts
 from ._gaussian import fit_log_noise, log_densities, with_noise
 from ._generalized import improved_dispersion, with_family
-from ._layout import EXPERT_INPUT, SCORES, Layout
+from ._layout import EXPERT_INPUT, SCORES, Layout, expert_node
+
+_DISPERSION_STEPS = 3  # in each iteration of EM
 
 
 class SuppliedExperts:
@@ -27,10 +28,15 @@ class SuppliedExperts:
 
     min_rows = 2
 
-    def __init__(self, rows: Rows, layout: Layout, template: Any, family: str) -> None:
-        self._rows, self._template, self._family = rows, template, family
+    def __init__(
+        self, rows: Rows, layout: Layout, template: BaseEstimator, family: str
+    ) -> None:
+        self._rows = rows
+        self._template = template
+        self._name = family
+        self._family = FAMILIES[family]
         self._exposure = np.ones(len(rows))
-        if FAMILIES[family].is_count:  # the expert learns the rate
+        if self._family.is_count:  # the expert learns the rate
             self._exposure = rows.y[:, -1]
             rows = replace(rows, y=rows.y[:, :1] / rows.y[:, 1:])
         self._log_noise = np.zeros((layout.n_experts, rows.y.shape[1]))
@@ -48,35 +54,35 @@ class SuppliedExperts:
         """Fit each expert to its share of the rows; give the targets' log densities."""
         method = "predict_proba" if self._rows.has_classes else "predict"
         self._modules = [
-            Fitted(self._fitted(w * self._exposure), method, user_units=False)
-            for w in counts.T.copy()
+            Fitted(self._fitted(weight * self._exposure), method, user_units=False)
+            for weight in counts.T.copy()
         ]
         outputs = np.hstack([module.forward({}, self._X) for module in self._modules])
         if self._rows.has_classes:
             return ClassLogDensity().forward({}, outputs, self._rows.y)
-        if self._family != "gaussian":
-            return self._in_family(outputs, counts)
-        self._log_noise = fit_log_noise(outputs, self._rows.y, counts, 0, 1e-12)
+        if self._name != "gaussian":
+            return self._family_log_densities(outputs, counts)
+        self._log_noise = fit_log_noise(outputs, self._rows.y, counts)
         return log_densities(outputs, self._rows.y, self._log_noise)
 
-    def _in_family(self, means: Array, counts: Array) -> Array:
-        family = FAMILIES[self._family]
-        at = point_of(family, family.link(means), self._rows.y, self._log_noise)
-        for k, m in np.ndindex(
-            self._log_noise.shape if family.dispersion_name else (0, 0)
-        ):
-            own = Point(
+    def _family_log_densities(self, means: Array, counts: Array) -> Array:
+        eta = self._family.link(means)
+        if self._family.dispersion_name:
+            self._improve_dispersions(eta, counts)
+        weights = {"log_noise": self._log_noise.ravel()}
+        return FamilyLogDensity(self._name).forward(weights, eta, self._rows.y)
+
+    def _improve_dispersions(self, eta: Array, counts: Array) -> None:
+        at = point_of(self._family, eta, self._rows.y, self._log_noise)
+        for k, m in np.ndindex(self._log_noise.shape):
+            point = Point(
                 at.eta[:, k, m], at.y[:, 0, m], self._exposure, at.dispersion[k, m]
             )
-            for _ in range(3):
-                own = improved_dispersion(family, own, counts[:, k])
-            self._log_noise[k, m] = own.dispersion
-        weights = {"log_noise": self._log_noise.ravel()}
-        return FamilyLogDensity(self._family).forward(
-            weights, family.link(means), self._rows.y
-        )
+            for _ in range(_DISPERSION_STEPS):
+                point = improved_dispersion(self._family, point, counts[:, k])
+            self._log_noise[k, m] = point.dispersion
 
-    def _fitted(self, weight: Array) -> Any:
+    def _fitted(self, weight: Array) -> BaseEstimator:
         try:
             return clone(self._template).fit(
                 self._X.copy(), self._y, sample_weight=weight
@@ -92,24 +98,20 @@ class SuppliedExperts:
         return 0.0
 
     def are_exact(self) -> Array:
-        return np.zeros(1, bool)
+        return np.zeros(1, dtype=bool)
 
     def graph(self) -> Graph:
         steps = [
-            plain_step(f"expert {k}", m, EXPERT_INPUT)
-            for k, m in enumerate(self._modules)
+            plain_step(expert_node(k), module, EXPERT_INPUT)
+            for k, module in enumerate(self._modules)
         ]
-        if self._family != "gaussian":
-            means = plain_step(
-                "expert means", Concatenate(), *(step.name for step in steps)
-            )
-            scores = plain_step(SCORES, Link(self._family), means.name)
-            return with_family(
-                Graph([*steps, means, scores], SCORES, {}),
-                self._family,
-                self._log_noise,
-            )
-        joined = plain_step("experts", Concatenate(), *(step.name for step in steps))
+        nodes = [step.name for step in steps]
+        if self._name != "gaussian":
+            means = plain_step("expert means", Concatenate(), *nodes)
+            scores = plain_step(SCORES, Link(self._name), means.name)
+            graph = Graph([*steps, means, scores], SCORES, {})
+            return with_family(graph, self._name, self._log_noise)
+        joined = plain_step("experts", Concatenate(), *nodes)
         graph = Graph([*steps, joined], "experts", {})
         if self._rows.has_classes:
             return with_class_densities(graph)
@@ -117,7 +119,7 @@ class SuppliedExperts:
 
 
 def supplied_experts(
-    job: Job, expert: Any, family: str, solver: str
+    job: Job, expert: BaseEstimator, family: str, solver: str
 ) -> Callable[[Rows, Layout], Experts]:
     method = "predict_proba" if job.rows.has_classes else "predict"
     if solver == "gradient":
@@ -127,16 +129,16 @@ def supplied_experts(
             f"expert must take sample_weight in fit and have {method}, but {expert!r} "
             "does not. The columns are scaled for it, so it needs no Pipeline for that."
         )
-    if FAMILIES[family].is_location_scale and (own := _family_of(expert)):
+    assumed = _family_of(expert) if FAMILIES[family].is_location_scale else None
+    if assumed:
         raise ValueError(
-            f"{expert!r} does not model {family} noise. Give family={own!r}."
+            f"{expert!r} does not model {family} noise. Give family={assumed!r}."
         )
-    return partial(
-        SuppliedExperts, template=seeded_clone(expert, job.rng), family=family
-    )
+    template = seeded_clone(expert, job.rng)
+    return partial(SuppliedExperts, template=template, family=family)
 
 
-def _family_of(expert: Any) -> str | None:
+def _family_of(expert: BaseEstimator) -> str | None:
     """The family that one of scikit-learn's regressors assumes, unless it is normal."""
     params = expert.get_params()
     hints = str(

@@ -1,5 +1,7 @@
 """Checking a target, and its exposure, against a family."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._data import Rows
@@ -15,11 +17,9 @@ def read_exposure(exposure: Table, n_rows: int, family: str) -> Array | None:
             f"family={family!r} takes no exposure. Use 'poisson', "
             "'negative_binomial' or 'binomial'."
         )
-    values = np.asarray(exposure, float)
-    if (
-        values.shape not in ((), (n_rows,))
-        or not (np.isfinite(values) & (values > 0)).all()
-    ):
+    values = np.asarray(exposure, dtype=float)
+    is_positive = np.isfinite(values) & (values > 0)
+    if values.shape not in ((), (n_rows,)) or not is_positive.all():
         raise ValueError(
             "exposure must be one positive number, "
             f"or one for each of the {n_rows} rows."
@@ -34,9 +34,18 @@ def check_targets(rows: Rows, name: str) -> None:
             f"family={name!r} takes one target, but y has {rows.y.shape[1]}. "
             "Fit a model for each."
         )
-    exposure = np.ones(len(rows)) if rows.exposure is None else rows.exposure
-    if need := family.refusal(rows.y, exposure[:, None]):
+    need = family.refusal(rows.y, _exposure_of(rows)[:, None])
+    if need:
         raise ValueError(
             f"family={name!r} needs {need}, but y runs from {rows.y.min():g} to "
             f"{rows.y.max():g}. Choose a family that suits the target."
         )
+
+
+def with_exposure(rows: Rows) -> Rows:
+    """The rows with their exposure as a last column of the target."""
+    return replace(rows, y=np.column_stack([rows.y, _exposure_of(rows)]))
+
+
+def _exposure_of(rows: Rows) -> Array:
+    return np.ones(len(rows)) if rows.exposure is None else rows.exposure

@@ -20,6 +20,10 @@ class BinomialFamily(Family):
     def mean(self, eta: Array) -> Array:
         return expit(eta)
 
+    def smoothed_rate(self, y: Array, exposure: Array) -> Array:
+        """Half a success and half a failure are added."""
+        return (y + 0.5) / (exposure + 1)
+
     def slope(self, mean: Array) -> Array:
         return mean * (1 - mean)
 

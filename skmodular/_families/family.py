@@ -41,6 +41,8 @@ class Family:
     is_location_scale = False
     # Counts have an exposure, and whole numbers as their quantiles.
     is_count = False
+    # Whether least squares maximises the likelihood, so that faster solvers apply.
+    is_least_squares = False
 
     def link(self, mean: Array) -> Array:
         return mean
@@ -48,6 +50,10 @@ class Family:
     def mean(self, eta: Array) -> Array:
         """The inverse of the link: the mean at an exposure of one."""
         return eta
+
+    def smoothed_rate(self, y: Array, exposure: Array) -> Array:
+        """The rate of a count, with half a count added to keep its link finite."""
+        return (y + 0.5) / exposure
 
     def slope(self, mean: Array) -> Array:
         """The derivative of the mean by the linear predictor."""

@@ -9,6 +9,7 @@ from .family import Family, Point
 class GaussianFamily(Family):
     dispersion_name = "noise_std"
     is_location_scale = True
+    is_least_squares = True
 
     def constant(self, y: Array, exposure: Array) -> float:
         return -0.5 * np.log(2 * np.pi)

@@ -506,7 +506,7 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def _linear_node(self) -> str:
-        return "experts" if self.family == "gaussian" else SCORES
+        return "experts" if FAMILIES[self.family].is_least_squares else SCORES
 
     @property
     def _target_scaling(self) -> Scaling:

@@ -130,7 +130,7 @@ def _gradient_solver(
     if rows.has_classes:
         return fit_classification
     # Without gate columns the mean is one line, and only the likelihood parts experts.
-    if family == "gaussian" and len(layout.gate_columns):
+    if FAMILIES[family].is_least_squares and len(layout.gate_columns):
         return fit_regression
     return partial(fit_family, family=family)
 
@@ -251,7 +251,7 @@ def _built_in_experts(
 ) -> partial[SoftmaxExperts] | partial[LinearExperts] | partial[GeneralizedExperts]:
     if rows.has_classes:
         return partial(SoftmaxExperts, alpha=settings.alpha)
-    if settings.family == "gaussian":
+    if FAMILIES[settings.family].is_least_squares:
         return partial(LinearExperts, alpha=settings.alpha)
     return partial(GeneralizedExperts, alpha=settings.alpha, family=settings.family)
 

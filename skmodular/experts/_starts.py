@@ -111,8 +111,7 @@ def _on_link_scale(rows: Rows, name: str) -> Array:
         return rows.y
     means = rows.y
     if family.is_count:
-        # Half a count keeps the link finite.
-        means = (rows.y[:, :1] + 0.5) / (rows.y[:, 1:] + (name == "binomial"))
+        means = family.smoothed_rate(rows.y[:, :1], exposure=rows.y[:, 1:])
     eta = family.link(means)
     return Scaling.of(eta, rows.weight).apply(eta)
 

@@ -21,6 +21,9 @@ from ._generalized import improved_dispersion, with_family
 from ._layout import EXPERT_INPUT, SCORES, Layout, expert_node
 
 _DISPERSION_STEPS = 3  # in each iteration of EM
+# The family that each of scikit-learn's losses, and each Tweedie power, stands for.
+_FAMILY_OF_LOSS = {"poisson": "poisson", "gamma": "gamma"}
+_FAMILY_OF_POWER = {1: "poisson", 2: "gamma"}
 
 
 class SuppliedExperts:
@@ -60,7 +63,7 @@ class SuppliedExperts:
         outputs = np.hstack([module.forward({}, self._X) for module in self._modules])
         if self._rows.has_classes:
             return ClassLogDensity().forward({}, outputs, self._rows.y)
-        if self._name != "gaussian":
+        if not self._family.is_least_squares:
             return self._family_log_densities(outputs, counts)
         self._log_noise = fit_log_noise(outputs, self._rows.y, counts)
         return log_densities(outputs, self._rows.y, self._log_noise)
@@ -106,7 +109,7 @@ class SuppliedExperts:
             for k, module in enumerate(self._modules)
         ]
         nodes = [step.name for step in steps]
-        if self._name != "gaussian":
+        if not self._family.is_least_squares:
             means = plain_step("expert means", Concatenate(), *nodes)
             scores = plain_step(SCORES, Link(self._name), means.name)
             graph = Graph([*steps, means, scores], SCORES, {})
@@ -140,13 +143,16 @@ def supplied_experts(
 
 def _family_of(expert: BaseEstimator) -> str | None:
     """The family that one of scikit-learn's regressors assumes, unless it is normal."""
+    from sklearn import linear_model  # slow to import
+
+    if isinstance(expert, linear_model.PoissonRegressor):
+        return "poisson"
+    if isinstance(expert, linear_model.GammaRegressor):
+        return "gamma"
     params = expert.get_params()
-    hints = str(
-        [type(expert).__name__, params.get("loss"), params.get("criterion")]
-    ).lower()
-    by_power = (
-        {1: "poisson", 2: "gamma"}.get(params.get("power"))
-        if "tweedie" in hints
-        else None
-    )
-    return next((name for name in ("poisson", "gamma") if name in hints), by_power)
+    if isinstance(expert, linear_model.TweedieRegressor):
+        return _FAMILY_OF_POWER.get(params["power"])
+    for loss in (params.get("loss"), params.get("criterion")):
+        if isinstance(loss, str) and loss in _FAMILY_OF_LOSS:
+            return _FAMILY_OF_LOSS[loss]
+    return None

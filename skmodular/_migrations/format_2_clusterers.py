@@ -1,10 +1,11 @@
-"""From format 2 to format 3, for ART, ARTMAP, maps and entropy clusters.
+"""From format 2 to format 3, for ART, ARTMAP and the maps.
 
 Tuples became records, whose fields are in the same order.
 """
 
 from .._utils import State, migration
 from ..art import ARTClusterer, ARTMAPClassifier
+from ..hybrid import CounterpropagationClassifier, CounterpropagationRegressor
 from ..kohonen import KohonenMap
 from ..state import CategoryHistory, Grid, Pooling, Voter
 
@@ -23,7 +24,11 @@ def _voter_and_pooling_records(state: State) -> None:
         state["_pooling"] = Pooling(*state["_pooling"])
 
 
-@migration(KohonenMap, 2)
 def _grid_record(state: State) -> None:
     if "_lattice" in state:
-        state["grid_"] = Grid(*state.pop("_lattice"))
+        fields = state.pop("_lattice")
+        state["grid_"] = Grid(*fields) if fields else None
+
+
+for kind in KohonenMap, CounterpropagationClassifier, CounterpropagationRegressor:
+    migration(kind, 2)(_grid_record)

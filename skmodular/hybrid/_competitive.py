@@ -1,6 +1,6 @@
 """A competitive layer, and a stored output for each of its units."""
 
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from math import isqrt
 
@@ -72,9 +72,6 @@ _ABSOLUTE_MARGIN = 1e-6
 # A unit with less weight than this is empty.
 _HALF_A_ROW = 0.5
 
-# The fields of a map's `Grid`, as they are stored.
-Lattice = tuple[int, int, bool, bool]
-
 
 @dataclass(frozen=True)
 class CompetitiveSettings(LayerSettings):
@@ -88,7 +85,7 @@ class CompetitiveSettings(LayerSettings):
 def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
     job, settings = for_first_batch(job, settings, settings.is_textbook)
     job = sampled(job)
-    layer, lattice = _layer(job.rows, settings)
+    layer, grid = _layer(job.rows, settings)
     settings = replace(settings, layer=layer)
 
     split_centers = [_centers(job.on(split), settings) for split in job.splits]
@@ -103,7 +100,7 @@ def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
     outputs = tiles.outputs(n_prior, linear_share)
     graph = _graph(Winner(len(centers)), {"centers": centers}, outputs)
     summary = _summary(job, centers, tiles.mass, settings.domain_quantile)
-    return Result(graph, {**summary, "_lattice": lattice})
+    return Result(graph, {**summary, "grid_": grid})
 
 
 def update_units(
@@ -153,15 +150,14 @@ def _graph(
 
 def _layer(
     rows: Rows, settings: CompetitiveSettings
-) -> tuple[BaseEstimator, Lattice | None]:
-    """The layer to fit, and the fields of its `Grid` if it is a map."""
+) -> tuple[BaseEstimator, Grid | None]:
+    """The layer to fit, and its `Grid` if it is a map."""
     layer = settings.layer
     if layer is None:
         n_units = settings.n_units or _default_size(rows.n_observations)
         layer = KohonenMap(_squarest_shape(n_units))
     if not isinstance(layer, KohonenMap):
-        grid = getattr(layer, "grid_", None)  # a frozen map's
-        return layer, astuple(grid) if grid else None
+        return layer, getattr(layer, "grid_", None)  # a frozen map's
     layer = clone(layer)
     check_params(layer)
     n_rows = min(len(rows), _MAP_ROWS)
@@ -171,7 +167,7 @@ def _layer(
         final_radius=layer.final_radius or _FINAL_RADIUS,
         n_jobs=layer.n_jobs or settings.n_jobs,
     )
-    return layer, astuple(grid)
+    return layer, grid
 
 
 def _default_size(n_rows: int) -> int:

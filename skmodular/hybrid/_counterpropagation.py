@@ -32,19 +32,14 @@ from .._utils import (
     settings_of,
 )
 from ..kohonen import Grid, KohonenMap
-from ._competitive import (
-    CompetitiveSettings,
-    Lattice,
-    fit_counterpropagation,
-    update_units,
-)
+from ._competitive import CompetitiveSettings, fit_counterpropagation, update_units
 from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 
 
 class _Counterpropagation(NetworkEstimator):
     domain_radius_: float
     _gap_limit: float  # the largest share of missing cells that `in_domain` accepts
-    _lattice: Lattice | None
+    grid_: Grid | None
     _mass: Array  # the total weight of each unit's training rows
     _scatter: Array  # the sum of their squared distances from it
     _parameter_constraints: Constraints = {
@@ -98,10 +93,6 @@ class _Counterpropagation(NetworkEstimator):
 
         is_near = self.winner_distance(X) <= self.domain_radius_
         return is_near & map_blocks(is_plausible, self._read(X))
-
-    @property
-    def grid_(self) -> Grid | None:
-        return Grid(*self._lattice) if self._lattice else None
 
     @property
     def map_(self) -> KohonenMap:

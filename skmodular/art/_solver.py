@@ -37,6 +37,10 @@ _NOVELTY = 2.0
 # The vigilance for families comes from the matches of this many rows.
 _N_PROBES = 200
 _FALLBACK_VIGILANCE = 0.5
+# A match is borderline within this share of the gap between unrelated rows and nearest
+# neighbours. About a tenth of the pairs of digits are, and a thirtieth of molecules.
+_BORDER = 1 / 8
+_MOST_BORDERLINE = 0.07
 # More families than this are never joined.
 _MOST_JOINED = 500
 
@@ -78,9 +82,14 @@ def find_clusters(
 ) -> Found:
     if vigilance is not None:
         return _at_vigilance(patterns, vigilance, settings, passes)
+    sample = _sample_of(patterns)
     if settings.variant.has_families and not settings.n_clusters:
-        return _families(patterns, settings)
-    return _small_categories_joined(patterns, settings)
+        vigilance, are_distinct = _family_vigilance(sample, settings)
+        if are_distinct:
+            return _families(patterns, vigilance, settings)
+    else:
+        vigilance = _fine_vigilance(sample, settings)
+    return _small_categories_joined(patterns, sample, vigilance, settings)
 
 
 def _at_vigilance(
@@ -106,22 +115,21 @@ def _at_vigilance(
     )
 
 
-def _small_categories_joined(patterns: Readable, settings: Settings) -> Found:
+def _small_categories_joined(
+    patterns: Readable, sample: Array, vigilance: float, settings: Settings
+) -> Found:
     """A sample shapes the categories, so that their number does not grow with the rows.
 
     Of the other rows, only the novel ones open categories.
     """
-    sample = _sample_of(patterns)
-    vigilance = _fine_vigilance(sample, settings)
     novelty = vigilance**_NOVELTY
     templates, labels = _cover(patterns, sample, vigilance, novelty, settings)
     clusters = _joined(patterns, labels, settings)
     return Found(templates, clusters, labels, vigilance, novelty, n_passes=1)
 
 
-def _families(patterns: Readable, settings: Settings) -> Found:
+def _families(patterns: Readable, vigilance: float, settings: Settings) -> Found:
     """Learn from all rows, since sparse bits may fall into any number of families."""
-    vigilance = _family_vigilance(_sample_of(patterns), settings)
     templates, labels = _cover(patterns, patterns, vigilance, vigilance, settings)
     clusters = _joined_if_clear(patterns, labels, settings.variant)
     return Found(templates, clusters, labels, vigilance, novelty=vigilance, n_passes=1)
@@ -175,16 +183,23 @@ def _fine_vigilance(sample: Array, settings: Settings) -> float:
     return min(low, _MOST_VIGILANCE)
 
 
-def _family_vigilance(sample: Array, settings: Settings) -> float:
-    """Halfway between the match of unrelated rows and that of nearest neighbours."""
+def _family_vigilance(sample: Array, settings: Settings) -> tuple[float, bool]:
+    """The vigilance for families, and whether the rows fall into distinct ones.
+
+    It lies halfway between the match of unrelated rows and that of nearest neighbours.
+    Two rows are either of one family or not, so few pairs have a match near it.
+    """
     sample = sample[sample.any(axis=1)]
     if len(sample) < 2:
-        return _FALLBACK_VIGILANCE
+        return _FALLBACK_VIGILANCE, True
     categories = settings.categories(vigilance=0, templates=sample)
     matches = np.sort(categories.matches(sample[:_N_PROBES]))
     with_others = matches[:, :-1]  # a row's best match is with itself
-    with_nearest = with_others[:, -1]
-    return float(np.median(with_others) + np.median(with_nearest)) / 2
+    unrelated = np.median(with_others)
+    nearest = np.median(with_others[:, -1])
+    vigilance = float(unrelated + nearest) / 2
+    is_borderline = np.abs(with_others - vigilance) < _BORDER * (nearest - unrelated)
+    return vigilance, bool(is_borderline.mean() <= _MOST_BORDERLINE)
 
 
 def _joined(patterns: Readable, labels: Array, settings: Settings) -> Array:

@@ -20,7 +20,7 @@ class Variant(Protocol):
     slow_rate: ClassVar[float | None]
     # Whether the user reads the categories as `boxes_`, rather than as `templates_`.
     has_boxes: ClassVar[bool]
-    # Whether the rows tend to form many small groups, which should not be joined.
+    # Whether the rows may form many small, distinct groups, which are not joined.
     has_families: ClassVar[bool]
     # Whether an all-zero row matches nothing, and opens no category.
     ignores_zero_rows: ClassVar[bool]

@@ -39,9 +39,7 @@ def test_a_row_is_unmatched_when_its_best_match_is_below_the_vigilance(variant):
 
 
 def test_the_default_is_a_useful_number_and_a_search_finds_any(variant):
-    # ART-1's clusters are families of similar bit patterns, and so are many.
-    most = len(X) // 2 if variant == "art1" else 20
-    assert 2 <= ARTClusterer(variant).fit(X).n_clusters_ <= most
+    assert 2 <= ARTClusterer(variant).fit(X).n_clusters_ <= 20
     assert ARTClusterer(variant, n_clusters=12).fit(X).n_clusters_ == 12
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.cluster.hierarchy import fcluster, linkage
-from sklearn.datasets import load_wine, make_blobs
+from sklearn.datasets import load_digits, load_wine, make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from skmodular import ARTClusterer, ARTMAPClassifier
@@ -155,3 +155,8 @@ def test_the_default_for_bits_keeps_families_apart(rng):
     model = ARTClusterer("art1").fit(X)
     assert adjusted_rand_score(family, model.labels_) > 0.95
     assert np.median(model.templates_.sum(axis=1)) > 20
+
+
+def test_the_default_for_bits_joins_families_that_overlap():
+    X, y = load_digits(return_X_y=True)
+    assert adjusted_rand_score(y, ARTClusterer("art1").fit_predict(X)) > 0.4

@@ -114,6 +114,10 @@ class Module(BaseEstimator):
         """Return the cost's gradient at each weight, summed over the rows."""
         raise NotImplementedError(f"{type(self).__name__} has no gradient equation.")
 
+    def _behaves_as(self, kind: type["Module"]) -> bool:
+        """Whether it has the forward equation of `kind`, as an empty subclass has."""
+        return type(self).forward is kind.forward
+
     def _starts_weights(self) -> bool:
         return type(self).initialize is not Module.initialize
 

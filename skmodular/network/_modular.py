@@ -13,7 +13,7 @@ from .._base import (
 )
 from .._engine import Cost
 from .._utils import CLASS_WEIGHT, Constraints, Seed
-from ..modules import Network
+from ..modules import Network, SquaredError
 from ._base import USER_NETWORK, GraphEstimator
 from ._calibration import assess_classifier
 
@@ -139,7 +139,12 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
         self.random_state = random_state
 
     def _learner(self) -> Learner:
-        return replace(self._supervised_learner(), estimates_mean=self.cost is None)
+        costs = (
+            [s.module for s in self.network.to_graph().costs] if self.network else []
+        )
+        costs += [self.cost] if self.cost else []
+        is_squared = all(cost._behaves_as(SquaredError) for cost in costs)
+        return replace(self._supervised_learner(), estimates_mean=is_squared)
 
 
 class ModularNetworkClassifier(Classifier, GraphEstimator):

@@ -17,10 +17,11 @@ from .._engine import (
     warn_if_short,
 )
 from .._utils import State
-from ..modules import Linear, Rescale, SquaredError
+from ..modules import Rescale, SquaredError
 from ._building import Design, build
 from ._calibration import calibrated_node
 from ._outputs import with_sharpness
+from ._target import has_free_intercept
 
 _FULL_BATCH_ITERATIONS = 500
 # In a stream, this many single rows move the weights as far as one batch of them.
@@ -79,9 +80,8 @@ def _estimates_mean(graph: Graph) -> bool:
     if not isinstance(graph[graph.output].module, Rescale) or len(graph.costs) > 1:
         return False
     last = graph.origin(graph.output, past=(Rescale,))
-    is_affine = type(last.module) is Linear and last.module.intercept
-    is_free = is_affine and last.is_trainable
-    return is_free and type(graph.costs[0].module) is SquaredError
+    is_free = has_free_intercept(last.module) and last.is_trainable
+    return is_free and graph.costs[0].module._behaves_as(SquaredError)
 
 
 def train_on_batch(

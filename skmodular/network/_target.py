@@ -2,11 +2,13 @@
 
 from collections.abc import Container
 from dataclasses import replace
+from inspect import isclass
 
 import numpy as np
 
+from .. import modules
 from .._data import Rows, Scaling, first_rows, median_scales
-from .._engine import INPUT, TARGET, Cost, Graph, Step, plain_step
+from .._engine import INPUT, TARGET, Cost, Graph, Module, Step, plain_step
 from ..modules import Linear, ReLU, Rescale
 
 # Where a rectified output starts, for a target whose root mean square is 1: its level,
@@ -19,8 +21,14 @@ _SAMPLE_ROWS = 1000
 def takes_scaled_target(source: Graph, costs: list[Cost]) -> bool:
     """Whether all that reads the target or shapes the output is known to allow it."""
     readers = [step.module for step in source.steps if TARGET in step.inputs]
-    modules = [*costs, *readers, source.origin(source.output).module]
-    return all(type(module).__module__.startswith("skmodular.") for module in modules)
+    parts = [*costs, *readers, source.origin(source.output).module]
+    return all(map(_has_known_equations, parts))
+
+
+def _has_known_equations(module: Module) -> bool:
+    kinds = (getattr(modules, name) for name in modules.__all__)
+    built_in = (kind for kind in kinds if isclass(kind) and issubclass(kind, Module))
+    return any(map(module._behaves_as, built_in))
 
 
 def target_scaling(
@@ -58,13 +66,19 @@ def _require_within_bounds(
         )
 
 
+def has_free_intercept(module: Module) -> bool:
+    return (
+        isinstance(module, Linear) and module._behaves_as(Linear) and module.intercept
+    )
+
+
 def with_output_rescaled(source: Graph) -> Graph | None:
     """The graph with a `Rescale` after its output; None if that changes the model.
 
     A cost of the user's then sees the target as given, while the weights stay near 1.
     """
     last = source.origin(source.output)
-    is_affine = type(last.module) is Linear and last.module.intercept
+    is_affine = has_free_intercept(last.module)
     if not is_affine or last.owner in source.weights:
         return None
     name = f"{source.output} rescaled"
@@ -81,11 +95,11 @@ def with_output_rescaled(source: Graph) -> Graph | None:
 def with_live_output(graph: Graph, rows: Rows, pretrained: Container[str]) -> Graph:
     """Start a rectified output above zero, since below it cannot learn."""
     output = graph.origin(graph.output, past=(Rescale,))
-    if type(output.module) is not ReLU or output.inputs[0] == INPUT:
+    if not output.module._behaves_as(ReLU) or output.inputs[0] == INPUT:
         return graph
     last = graph[output.inputs[0]]
     weights = graph.weights.get(last.owner, {})
-    is_affine = type(last.module) is Linear and "intercept" in weights
+    is_affine = last.module._behaves_as(Linear) and "intercept" in weights
     if not is_affine or last.owner in pretrained or not last.is_trainable:
         return graph
     values = graph.evaluate(last.name, first_rows(rows, _SAMPLE_ROWS).X)

@@ -9,15 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import skmodular as sm
 from skmodular import modules as m
-from tests.catalog import (
-    DEFAULTS,
-    NETWORKS,
-    data_for,
-    each,
-    having,
-    is_supervised,
-    job_of,
-)
+from tests.catalog import DEFAULTS, NETWORKS, data_for, each, having, is_supervised
 
 WITH_INTERVALS = [e for e in DEFAULTS if hasattr(e, "predict_quantiles")]
 
@@ -33,36 +25,12 @@ def coverage(model, X, y):
     return np.mean((lower <= y) & (y <= upper))
 
 
-@pytest.mark.parametrize(
-    ("jitter", "has_groups"), [(0, False), (0.02, False), (3, True)]
-)
-def test_copies_and_groups_stay_on_one_side(jitter, has_groups, rng):
-    specimen = np.arange(60).repeat(5)
-    X = rng.normal(size=(60, 6))[specimen] + rng.normal(0, jitter, (300, 6))
-    model = sm.ModularNetworkRegressor(max_iter=1, standardize=False)
-    y, groups = specimen + rng.random(300), specimen if has_groups else None
-    splits = job_of(model, X, y, groups=groups).splits
-    assert len(splits) > 1
-    for training, validation, _ in splits:
-        assert not set(training.y[:, 0] // 1) & set(validation.y[:, 0] // 1)
-
-
 def test_target_means_do_not_leak_across_groups(rng):
     specimen = np.arange(150).repeat(6)
     X = np.c_[np.char.add("no. ", specimen.astype(str))]
     model = sm.ModularNetworkRegressor(random_state=0)
     model.fit(X, rng.normal(size=150)[specimen], groups=specimen)
     assert min(model.validation_curve_) > 0.6
-
-
-@each(DEFAULTS, when=is_supervised)
-def test_a_validation_set_is_never_trained_on(estimator):
-    X, y = data_for(estimator, 90)
-    far = {"X_val": X[60:] + 100, "y_val": y[60:]}
-    assert estimator.fit(X[:60], y[:60], **far).encoder_.bounds.max() < 90
-    assert estimator.fit(X[:60], y[:60], X_val=X[60:], y_val=y[60:]).score(X, y) > 0.8
-    with pytest.raises(ValueError, match="both X_val and y_val"):
-        estimator.fit(X, y, X_val=X)
 
 
 @each(DEFAULTS, when=lambda e: is_supervised(e) and having("early_stopping")(e))

@@ -17,10 +17,12 @@ from .intervals import quantiles_from, with_intervals, with_scale_in_output
 from .job import ENCODED_INPUT, PREDICTION, EncodedJob, Job, RawJob, Result, ScaledJob
 from .learner import ASSESSED_ROWS, Learner, predictions
 from .methods import fit_method, partial_fit_method, row_by_row
+from .needs import Needs, WeightMeaning
 from .network import NetworkEstimator
 from .noise import NOISE_SCALE, with_noise_scale
+from .observing import observed
 from .partial_fit import can_stream, classifier_partial_fit, regressor_partial_fit
-from .preparing import Holdout, Needs, Past, encoded, observed, prepare
+from .preparing import Holdout, Past, encoded, prepare
 from .progress import UNWATCHED, Progress
 from .regressor import Regressor
 from .restarts import first_best, restarts

@@ -7,7 +7,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from .._data import AllRows, Copies, Encoder, Given, Rows, Scaling, Source, Split
+from .._data import AllRows, Encoder, Given, Rows, Scaling, Source, Split
 from .._engine import (
     BATCH_SIZE,
     INPUT,
@@ -110,11 +110,10 @@ class Job:
 
     def on(self, split: Split) -> Self:
         """The job of fitting one split's training rows, with nothing held out."""
-        share = split.training.weight.sum() / self.rows.weight.sum()
         return replace(
             self,
             rows=split.training,
-            source=self.source._replace(total=self.source.total * share),
+            source=split.source or self.source.within(split.training.groups),
             encoder=split.encoder,
             full=None,
             splits=(),
@@ -144,7 +143,6 @@ class RawJob(Job):
     """Rows as they were read. The solver's graph encodes them for itself."""
 
     given: Given
-    copies: Copies | None = None
 
     def on_raw_columns(self, graph: Graph) -> Graph:
         return graph

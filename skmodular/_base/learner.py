@@ -10,7 +10,8 @@ from .._data import Given, Rows, joined_rows, stratified_head
 from .._engine import Graph
 from .._utils import Rng
 from .job import Job, Result
-from .preparing import Folds, Needs, Past, prepare
+from .needs import Needs
+from .preparing import Folds, Past, prepare
 from .stream_state import SolverMemory
 
 # More validation rows than this, of each split, add little to a calibration.

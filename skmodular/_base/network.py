@@ -12,6 +12,7 @@ from .._data import (
     AllRows,
     ColumnNeeds,
     Given,
+    Readable,
     Rows,
     Scaling,
     Schema,
@@ -47,6 +48,7 @@ class NetworkEstimator(Estimator):
     random_state: Seed
     network_: Network
     _mean_weight: float
+    _n_features_out: int
     _solver_memory: SolverMemory | None = None
     _y_is_flat: bool = False
     # Whether a stream's first batch is shuffled and split, as the rows of `fit` are.
@@ -97,7 +99,7 @@ class NetworkEstimator(Estimator):
             schema = self._training_schema(X, reset)
             rows = self._read_rows(schema, X, y, sample_weight, reset, groups)
             validation = self._read_validation(schema, X_val, y_val, sample_weight_val)
-            given = self._given(schema, rows, X=X, validation=validation)
+            given = self._given(schema, rows, X=X, X_val=X_val, validation=validation)
             self._fit(self._next_learner(), given, progress, past)
         return self
 
@@ -312,7 +314,12 @@ class NetworkEstimator(Estimator):
         """The values of the node that has a role, or else of the output."""
         cells = self._read(X)
         graph = self._graph
-        return graph.evaluate(graph.roles[role] if role else graph.output, cells)
+        node = graph.roles[role] if role else graph.output
+        return self._values_of(graph, node, cells, X)
+
+    def _values_of(self, graph: Graph, node: str, cells: Readable, X: Table) -> Array:
+        """A node's values on a table `X`, whose `cells` these are."""
+        return graph.evaluate(node, cells)
 
     @property
     def _graph(self) -> Graph:

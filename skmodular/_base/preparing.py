@@ -3,68 +3,33 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._data import (
     AllRows,
-    ColumnNeeds,
     Encoder,
     Given,
     Rows,
     Scaling,
-    Source,
     Split,
-    as_observations,
     class_factors,
-    count_observations,
     encode_rows,
-    find_copies,
-    fit_encoder,
     fit_scaling,
-    gather,
-    mean_weight,
-    merge_duplicates,
     n_splits_for,
-    sides,
-    to_mean_one,
-    validation_shares,
-    weigh_classes,
-    with_content_groups,
+    validation_masks,
     with_lines_that_fit,
     with_target_means,
 )
 from .._utils import Array, Rng
-from .job import EncodedJob, Job, RawJob, ScaledJob
+from .job import EncodedJob, Job, RawJob
+from .needs import Needs
+from .observing import in_order, observed
 
 # Splits a job's rows into training and validation rows, in one way or in several.
 Folds = Callable[[RawJob], list[Split]]
 
 # The least scale of a target, as a share of its size, for a solver that needs a spread.
 _LEAST_SPREAD = 1e-12
-
-
-@dataclass(frozen=True)
-class Needs:
-    """How a solver wants its rows.
-
-    Attributes
-    ----------
-    columns : ColumnNeeds
-    form : type
-        The kind of job, which says whether inputs are encoded and targets scaled.
-    class_weight : dict, "balanced" or None
-    keeps_order : bool
-        Whether rows are taken as they come, as in a stream, and not shuffled or merged.
-    needs_spread : bool
-        Whether even a constant target needs a scale above zero, as a density does.
-    """
-
-    columns: ColumnNeeds
-    form: type[Job] = ScaledJob
-    class_weight: Any = None
-    keeps_order: bool = False
-    needs_spread: bool = False
-    reweigh: Callable[[RawJob], RawJob] | None = None
 
 
 class Past(NamedTuple):
@@ -81,15 +46,15 @@ def prepare(
     """The job that a solver `needs`. A given validation set replaces the `folds`."""
     factors = class_factors(needs.class_weight, given.classes, given.rows.class_mass)
     given = replace(given, class_factors=factors)
+    encoder = past.encoder if past else None
     if needs.keeps_order:
-        job = _in_order(given, needs.columns, rng, past)
+        job = in_order(given, needs, rng, encoder, past.mean_weight if past else None)
     else:
-        job = observed(given, needs.columns, rng, past and past.encoder)
+        job = observed(given, needs, rng, encoder)
     if given.validation:
-        job = _with_validation_set(job, given.validation)
-    else:
-        job = needs.reweigh(job) if needs.reweigh else job
-        job = replace(job, splits=folds(job) if folds else ())
+        job = _with_validation_set(job, given.validation, needs)
+    elif folds:
+        job = replace(job, splits=folds(job))
     return encoded(job, needs, past)
 
 
@@ -101,78 +66,20 @@ class Holdout:
     n_splits: int | None = None
 
     def __call__(self, job: RawJob) -> list[Split]:
-        if not job.copies or job.copies.is_whole:
-            return []
         rows = job.rows
         n_splits = self.n_splits or n_splits_for(rows, self.fraction)
-        shares = validation_shares(
-            rows, self.fraction, n_splits, job.copies.counts, job.rng
-        )
-        return [Split(*sides(rows, share), job.encoder) for share in shares]
+        return [
+            Split(rows.subset(~mask), rows.subset(mask), job.encoder)
+            for mask in validation_masks(rows, self.fraction, n_splits)
+        ]
 
 
-def observed(
-    given: Given, columns: ColumnNeeds, rng: Rng, encoder: Encoder | None
-) -> RawJob:
-    """A job of distinct raw rows, with the part of the encoder that needs no target."""
-    table, class_factors = given.rows, given.class_factors
-    local = gather(table, rng)
-    rows, full = merge_duplicates(local, rng), None
-    source = Source(float(rows.weight.sum()))
-    n_given = count_observations(local.weight, rows.weight)
-    if local.n_weighted < table.n_weighted:
-        factors = class_factors * table.n_weighted / (class_factors @ table.class_mass)
-        chunks: Any = table.map(
-            lambda part: with_content_groups(weigh_classes(part, factors))
-        )
-        full = replace(chunks, n_rows=table.n_weighted)
-    counted = replace(rows, weight=to_mean_one(rows.weight) * n_given / len(rows))
-    encoder = encoder or fit_encoder(
-        given.schema, counted, columns, full, given.is_batch
-    )
-    copies = find_copies(rows, encoder, n_given)
-    observed = as_observations(rows, copies, n_given)
-    if full:
-        observed = replace(observed, groups=with_content_groups(rows).groups)
-    weighted = weigh_classes(observed, class_factors)
-    rows = replace(
-        weighted,
-        weight=weighted.weight * (observed.weight.sum() / weighted.weight.sum()),
-    )
-    return RawJob(
-        rows=rows,
-        source=source,
-        encoder=encoder,
-        rng=rng,
-        full=full,
-        is_batch=given.is_batch,
-        given=given,
-        copies=copies,
-    )
-
-
-def _in_order(
-    given: Given, columns: ColumnNeeds, rng: Rng, past: Past | None
-) -> RawJob:
-    """A batch as it came. Its weights count in multiples of the first batch's mean."""
-    rows = gather(given.rows, rng)
-    source = Source(float(rows.weight.sum()))
-    usual_weight = (past and past.mean_weight) or mean_weight(rows)
-    rows = weigh_classes(rows, given.class_factors / usual_weight)
-    if past:
-        encoder = past.encoder
-    else:
-        encoder = fit_encoder(given.schema, rows, columns, is_batch=True)
-    return RawJob(
-        rows=rows, source=source, encoder=encoder, rng=rng, is_batch=True, given=given
-    )
-
-
-def _with_validation_set(job: RawJob, rows: Rows) -> RawJob:
+def _with_validation_set(job: RawJob, rows: Rows, needs: Needs) -> RawJob:
     """Validate on the user's own rows, which no run on all rows may then follow."""
-    rows = weigh_classes(merge_duplicates(rows, job.rng), job.given.class_factors)
-    rows = replace(rows, weight=to_mean_one(rows.weight))
-    return replace(job, splits=[Split(job.rows, rows, job.encoder)], refits=False)
+    given = replace(job.given, rows=rows)
+    validation = observed(given, needs, job.rng, job.encoder).rows
+    split = Split(job.rows, validation, job.encoder, job.source)
+    return replace(job, splits=[split], refits=False)
 
 
 def encoded(raw: RawJob, needs: Needs, past: Past | None = None) -> Job:

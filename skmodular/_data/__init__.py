@@ -3,8 +3,7 @@
 from .blocks import Sums, map_blocks, row_blocks, zero_padded
 from .categories import GAP
 from .chunks import AllRows, Chunks
-from .columns import CATEGORY, NUMBER_COLUMN, ORDERED
-from .copies import Copies, count_values, find_copies
+from .columns import CATEGORY, NUMBER_COLUMN, ORDERED, library_of
 from .curves import median_scales
 from .dask import (
     computed,
@@ -21,8 +20,9 @@ from .encoding import ColumnNeeds, fit_encoder
 from .filling import with_gaps_filled
 from .given import Given
 from .merging import distinct_rows, merge_duplicates
+from .observations import Observations
 from .record import Record
-from .rows import Rows, joined_rows, unlabelled
+from .rows import Rows, Source, joined_rows, unlabelled
 from .sampling import (
     dense_rows,
     first_rows,
@@ -34,13 +34,11 @@ from .sampling import (
 from .scaling import Scaling, column_bounds, fit_scaling, is_one_row
 from .schema import UNSEEN, Schema, column_positions, require_names
 from .splits import (
-    Source,
     Split,
-    as_observations,
+    is_too_small_to_split,
     n_splits_for,
-    sides,
-    validation_shares,
-    with_content_groups,
+    validation_masks,
+    with_chunk_groups,
 )
 from .streaming import after_batch, with_later_columns, with_room_for_levels
 from .target_encoding import encode_rows, with_lines_that_fit, with_target_means
@@ -55,11 +53,9 @@ from .targets import (
 )
 from .views import Readable, as_floats, derived, picked, whole
 from .weights import (
-    MAX_REPEATED,
     OpenClassWeight,
     check_weights,
     class_factors,
-    count_observations,
     drop_zero_weights,
     mean_weight,
     require_weight,

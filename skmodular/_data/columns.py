@@ -59,6 +59,11 @@ def is_frame(X: Table) -> bool:
     return nw.dependencies.is_into_dataframe(X)
 
 
+def library_of(X: Table) -> str | None:
+    """The name of a data frame's library."""
+    return nw.from_native(X).implementation.value if is_frame(X) else None
+
+
 def as_numbers(X: Table) -> Table | None:
     """`X` if its dtypes show that it holds only numbers, and otherwise None."""
     if is_frame(X):

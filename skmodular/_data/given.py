@@ -16,7 +16,7 @@ class Given:
 
     Attributes
     ----------
-    X : table or None
+    X, X_val : table or None
         The inputs as the user holds them, for other libraries' estimators.
     classes : ndarray or None
         The label of each column of one-hot targets.
@@ -31,6 +31,7 @@ class Given:
     schema: Schema
     rows: AllRows
     X: Table = None
+    X_val: Table = None
     classes: Array | None = None
     validation: Rows | None = None
     is_batch: bool = False

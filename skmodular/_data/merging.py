@@ -13,11 +13,29 @@ _CELLS_PER_SORT = 2**21
 
 def merge_duplicates(rows: Rows, rng: Rng) -> Rows:
     """The distinct rows, shuffled, each with the total weight of its copies."""
-    targets = rows.labels if rows.has_classes else rows.y
-    if others := [own for own in (rows.subjects, rows.exposure) if own is not None]:
-        targets = np.column_stack([targets, *others])
-    index, weight, _ = distinct_rows(rows.X, targets, rows.weight, rng)
+    index, weight, _ = distinct_labelled_rows(rows, rng)
     return replace(rows.subset(index), weight=weight)
+
+
+def distinct_labelled_rows(rows: Rows, rng: Rng) -> tuple[Array, Array, Array]:
+    """As `distinct_rows`. Rows of different groups or exposures are distinct."""
+    targets = rows.labels if rows.has_classes else rows.y
+    targets = np.column_stack([targets, *_circumstances(rows)])
+    return distinct_rows(rows.X, targets, rows.weight, rng)
+
+
+def number_inputs(rows: Rows) -> Array:
+    """A number from 0 that rows share if they differ in their targets at most."""
+    return number_rows(rows.X, *(column[:, None] for column in _circumstances(rows)))
+
+
+def number_targets(rows: Rows) -> Array:
+    """A number from 0 that rows with equal targets share."""
+    return number_rows(rows.labels[:, None] if rows.has_classes else rows.y)
+
+
+def _circumstances(rows: Rows) -> list[Array]:
+    return [column for column in (rows.subjects, rows.exposure) if column is not None]
 
 
 def distinct_rows(
@@ -26,8 +44,7 @@ def distinct_rows(
     """Merge equal rows, drop weightless ones and shuffle the rest.
 
     The outcome does not depend on the order of the rows, on the columns' scales or
-    on whether a row is repeated or weighted. No row can then be both trained on
-    and held out.
+    on whether a row is repeated or weighted.
 
     Returns
     -------
@@ -55,10 +72,12 @@ def distinct_rows(
     return order[firsts[shuffle]], merged_weight[shuffle], inverse
 
 
-def number_rows(X: Readable) -> Array:
-    """A number for each row from 0, which equal rows share."""
-    order, is_first = np.arange(len(X)), np.arange(len(X)) == 0
-    _sort_ties(X, order, is_first)
+def number_rows(*tables: Readable) -> Array:
+    """A number for each row from 0, which rows share if they are equal in all tables."""
+    order = np.arange(len(tables[0]))
+    is_first = order == 0
+    for table in tables:
+        _sort_ties(table, order, is_first)
     numbers = np.empty_like(order)
     numbers[order] = np.cumsum(is_first) - 1
     return numbers
@@ -76,14 +95,16 @@ def _sort_ties(table: Readable, order: Array, is_first: Array) -> None:
         if not len(tied):
             return
         stop = start + (max(1, _CELLS_PER_SORT // len(tied)) if start else 1)
-        rows, runs = order[tied], np.cumsum(is_first[tied])
+        rows = order[tied]
+        runs = np.cumsum(is_first[tied])
         keys = _sort_keys(column_range(table, slice(start, stop))[rows])
         if runs[-1] == keys.shape[1] == 1:
             ranks = np.argsort(keys[:, 0])
         else:
             text = np.column_stack([runs.view(np.uint64), keys]).astype(">u8", "C")
             ranks = np.argsort(text.view(f"S{text[0].nbytes}").ravel())
-        order[tied], keys = rows[ranks], keys[ranks]
+        order[tied] = rows[ranks]
+        keys = keys[ranks]
         is_first[tied[1:]] |= (keys[1:] != keys[:-1]).any(axis=1)
         start = stop
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -19,7 +19,8 @@ class Rows:
     `X`, and one-hot classes, may be views if large; indexing the rows gives arrays. In
     `fit` a weight is a number of observations. Where `has_classes` is set, `y` is
     one-hot. `subjects` are the groups that the user gave, and rows of equal `groups`
-    stay on one side of any split. `exposure` belongs to counts.
+    stay on one side of any split. `exposure` belongs to counts. `positions` say where
+    each row, or one of its copies, is in the user's table.
     """
 
     X: Any
@@ -29,6 +30,7 @@ class Rows:
     subjects: Any = None
     groups: Any = None
     exposure: Any = None
+    positions: Any = None
 
     def __len__(self) -> int:
         return len(self.X)
@@ -40,6 +42,12 @@ class Rows:
         """Some of the rows, which may be too many to copy."""
         y = picked(self.y, index) if self.has_classes else self.y[index]
         return self._with_rows(picked(self.X, index), y, index)
+
+    def numbered(self) -> Self:
+        """The rows with their positions, unless they have some already."""
+        if self.positions is not None:
+            return self
+        return replace(self, positions=np.arange(len(self)))
 
     def with_inputs(self, change: Callable[[Array], Array]) -> Self:
         """The rows with a function applied to each block of `X`."""
@@ -53,6 +61,11 @@ class Rows:
     def n_weighted(self) -> int:
         """The number of rows whose weight is not zero."""
         return int(np.count_nonzero(self.weight))
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the rows that have a weight differ in it."""
+        return bool(np.ptp(self.weight[self.weight > 0]))
 
     @cached_property
     def labels(self) -> Array:
@@ -81,11 +94,41 @@ class Rows:
         return sum_blocks(statistics, self.X, self.y, self.weight, width=width)
 
     def _with_rows(self, X: Any, y: Any, index: slice | Array) -> Self:
-        others = (
-            a if a is None else a[index]
-            for a in (self.subjects, self.groups, self.exposure)
+        def chosen(values: Array | None) -> Array | None:
+            return None if values is None else values[index]
+
+        return type(self)(
+            X,
+            y,
+            self.weight[index],
+            self.has_classes,
+            chosen(self.subjects),
+            chosen(self.groups),
+            chosen(self.exposure),
+            chosen(self.positions),
         )
-        return type(self)(X, y, self.weight[index], self.has_classes, *others)
+
+
+class Source(NamedTuple):
+    """The user's own rows behind some prepared ones, unmerged.
+
+    They have these `positions` in the user's table, the user's `weight`, and the
+    `groups` of the rows that stand for them.
+    """
+
+    positions: Array
+    weight: Array
+    groups: Array
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        """That of rows which are used as they came."""
+        positions = np.arange(len(rows))
+        return cls(positions, rows.weight, positions)
+
+    def within(self, groups: Array) -> "Source":
+        is_chosen = np.isin(self.groups, groups)
+        return Source(*(column[is_chosen] for column in self))
 
 
 def unlabelled(X: Readable) -> Rows:
@@ -95,8 +138,6 @@ def unlabelled(X: Readable) -> Rows:
 
 def joined_rows(parts: Sequence[Rows], X: Array) -> Rows:
     """The targets and weights of several sets of rows, with other inputs."""
-    y, weight = (
-        np.concatenate([p.y[:] for p in parts]),
-        np.concatenate([p.weight for p in parts]),
-    )
+    y = np.concatenate([part.y[:] for part in parts])
+    weight = np.concatenate([part.weight for part in parts])
     return Rows(X, y, weight, parts[0].has_classes)

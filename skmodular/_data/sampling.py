@@ -2,20 +2,22 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._utils import Array, Rng
 from .chunks import AllRows
-from .rows import Rows
+from .rows import Rows, joined_rows
 from .views import whole
 
 # A start takes fewer rows from a wide table, to stay within this many cells.
-_START_CELLS, _FEW_ROWS = 2**23, 500
+_START_CELLS = 2**23
+_FEW_ROWS = 500
 
 # A solver that needs its rows at once takes a sample of at most this size.
-_SAMPLE_ROWS, _SAMPLE_CELLS = 200_000, 2**24
+_SAMPLE_ROWS = 200_000
+_SAMPLE_CELLS = 2**24
 
 
 class Chance(NamedTuple):
@@ -71,20 +73,23 @@ def gather(rows: AllRows, rng: Rng) -> Rows:
     if isinstance(rows, Rows):
         return rows
     chance = Chance.of(rows.class_mass, rows.n_weighted, sample_size(rows.width))
+
+    def draw(part: Rows, seed: int) -> tuple[list[Rows]]:
+        return ([_draw(part, chance, np.random.default_rng(seed))],)
+
     # The generator is left where it was, as it would be in memory.
-    (parts,) = rows.total(
-        lambda part, seed: ([_draw(part, chance, np.random.default_rng(seed))],),
-        deepcopy(rng).integers(2**63, size=len(rows.parts)),
+    seeds = deepcopy(rng).integers(2**63, size=len(rows.parts))
+    (parts,) = rows.total(draw, seeds)
+    gathered = joined_rows(parts, np.concatenate([part.X for part in parts]))
+    return replace(
+        gathered,
+        subjects=_joined([part.subjects for part in parts]),
+        positions=_joined([part.positions for part in parts]),
     )
-    X, y, weight = map(
-        np.concatenate, zip(*((p.X, p.y, p.weight) for p in parts), strict=True)
-    )
-    subjects = (
-        None
-        if parts[0].subjects is None
-        else np.concatenate([p.subjects for p in parts])
-    )
-    return Rows(X, y, weight, parts[0].has_classes, subjects)
+
+
+def _joined(columns: list[Any]) -> Array | None:
+    return None if columns[0] is None else np.concatenate(columns)
 
 
 def dense_rows(rows: Rows, reader: str) -> Rows:

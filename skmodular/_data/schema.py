@@ -26,15 +26,18 @@ from .columns import (
     content_of,
     is_frame,
     kind_of,
+    library_of,
     map_levels,
     read_numbers,
     storable_levels,
 )
 from .dask import is_dask, map_parts, placeholder
+from .dtypes import dtypes_of, with_dtypes
 from .record import Record
 
 # The cell of a level that the schema does not have, and its name.
-UNSEEN, OTHER = -1, "(other)"
+UNSEEN = -1
+OTHER = "(other)"
 # These are left as they are, and become float64 a block at a time.
 _DTYPES = list(map(np.dtype, "dfe?bBhHiIlLqQ"))
 _FEW_CELLS = 2**16
@@ -60,6 +63,10 @@ class Schema(Record):
         The data frame library that the table came from.
     takes_gaps : bool, default=True
         Whether missing values are allowed.
+    dtypes : dict, default={}
+        "categorical", "integer" or "boolean" for each column that had such a dtype.
+    time_zones : dict, default={}
+        The time zone of each column of dates that had one.
 
     Examples
     --------
@@ -76,6 +83,8 @@ class Schema(Record):
     levels: dict[int, list[Any]] = field(default_factory=dict)
     library: str | None = None
     takes_gaps: bool = True
+    dtypes: dict[int, str] = field(default_factory=dict)
+    time_zones: dict[int, str] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -83,26 +92,22 @@ class Schema(Record):
     ) -> Self:
         """Describe a table. Columns of `known` schemas keep their kind and levels."""
         head = placeholder(X) if is_dask(X) else X
-        names, library = None, None
-        if is_frame(head):
-            labels = getattr(head, "column_names", None) or head.columns
-            names = list(labels) if all(isinstance(n, str) for n in labels) else None
-            library = type(head).__module__.split(".")[0]
+        names = _names_of(head)
         labels, contents = _contents(X, head)
-        kinds, levels = [], {}
-        for j, (kind, found) in enumerate(contents):
+        kinds = []
+        levels = {}
+        for j, content in enumerate(contents):
             earlier = list(_matches(known, names, j, len(contents)))
-            kind = earlier[0][0] if earlier else kind or kind_of(found, labels[j])
-            kinds.append(kind)
+            if earlier:
+                kind = earlier[0].kind
+            else:
+                kind = content.kind or kind_of(content.levels, labels[j])
+            kinds.append(str(kind))
             if kind == ORDERED:
-                levels[j] = earlier[0][1] if earlier else storable_levels(found)
+                levels[j] = storable_levels((earlier or [content])[0].levels)
             elif kind == CATEGORY:
-                old = [level for _, own in earlier for level in own]
-                new = sorted(
-                    storable_levels(found), key=lambda v: (isinstance(v, str), v)
-                )
-                levels[j] = list({str(level): level for level in old + new}.values())
-        return cls(kinds, names or None, levels, library, takes_gaps)
+                levels[j] = _joined_levels(earlier, content)
+        return cls(kinds, names, levels, library_of(head), takes_gaps, *dtypes_of(head))
 
     @property
     def n_columns(self) -> int:
@@ -139,26 +144,40 @@ class Schema(Record):
     def code_of(self, column: int, level: Any) -> float:
         """Return a level's cell. Failing an exact match, its case does not matter."""
         exact, folded = self._codes[column]
-        text, unseen = str(level), UNSEEN if self.kinds[column] == CATEGORY else np.nan
+        text = str(level)
+        unseen = UNSEEN if self.kinds[column] == CATEGORY else np.nan
         return exact[text] if text in exact else folded.get(text.casefold(), unseen)
 
     def select(self, columns: list[int]) -> Self:
         """Return the schema of some of the columns."""
+
+        def selected(by_column: dict[int, Any]) -> dict[int, Any]:
+            return {i: by_column[j] for i, j in enumerate(columns) if j in by_column}
+
         return replace(
             self,
             kinds=[self.kinds[j] for j in columns],
             names=self.names and [self.names[j] for j in columns],
-            levels={
-                i: self.levels[j] for i, j in enumerate(columns) if j in self.levels
-            },
+            levels=selected(self.levels),
+            dtypes=selected(self.dtypes),
+            time_zones=selected(self.time_zones),
         )
 
     def to_table(self, cells: Array) -> Table:
-        """Return cells as a frame if the columns have names, or else as an array."""
-        if self.names:
-            return self.to_frame(cells)
-        if self._is_numeric:
+        """Return cells as the kind of table that they were read from.
+
+        That is a frame with the same dtypes if the columns have names, and otherwise an
+        array. An unseen level of a column of numbers is missing.
+        """
+        if self._is_numeric and not self.names:
             return cells
+        cells = cells.copy()
+        for j, levels in self.levels.items():
+            # As text, one such level would turn the whole column to text.
+            if not any(isinstance(level, str) for level in levels):
+                cells[cells[:, j] == UNSEEN, j] = np.nan
+        if self.names:
+            return with_dtypes(self.to_frame(cells), self.dtypes, self.time_zones)
         return np.array([v.tolist() for v in self._values(cells)], dtype=object).T
 
     def example(self) -> Table:
@@ -183,25 +202,15 @@ class Schema(Record):
         codes = {}
         for j, levels in self.levels.items():
             exact = {str(level): code for code, level in enumerate(levels)}
-            codes[j] = (
-                exact,
-                {k.casefold(): code for k, code in reversed(exact.items())},
-            )
+            folded = {text.casefold(): code for text, code in reversed(exact.items())}
+            codes[j] = exact, folded
         return codes
 
     def _values(self, cells: Array) -> Iterator[Array]:
         """Each column of cells, as the user would write it."""
         for j, (kind, values) in enumerate(zip(self.kinds, cells.T, strict=True)):
             if j in self.levels:
-                codes = np.clip(np.rint(values), UNSEEN, len(self.levels[j]) - 1)
-                codes = np.nan_to_num(codes, nan=-2).astype(int)
-                levels = np.array([*self.levels[j], None, OTHER], dtype=object)[codes]
-                is_mixed = len(set(map(type, levels)) - {type(None)}) > 1
-                yield (
-                    np.array([v if v is None else str(v) for v in levels], object)
-                    if is_mixed
-                    else levels
-                )
+                yield _level_values(self.levels[j], values)
             elif kind in (DATE, DURATION):
                 span = np.rint(1e6 * values).astype("m8[us]")
                 yield np.datetime64(0, "us") + span if kind == DATE else span
@@ -228,15 +237,38 @@ class Schema(Record):
             remedy = f"{reader} takes no missing values, so fill them in first."
             checks.append((np.isnan, "NaN", remedy))
         for test, what, remedy in checks:
-            if (found := test(values)).any():
-                j = (
-                    cells.indices[found][0]
-                    if issparse(cells)
-                    else found.any(0).argmax()
-                )
+            found = test(values)
+            if found.any():
+                is_sparse = issparse(cells)
+                j = cells.indices[found][0] if is_sparse else found.any(0).argmax()
                 raise ValueError(
                     f"X contains {what} in column {self.labels[j]!r}. {remedy}"
                 )
+
+
+def _names_of(X: Table) -> list[str] | None:
+    if not is_frame(X):
+        return None
+    labels = list(getattr(X, "column_names", None) or X.columns)
+    return labels if labels and all(isinstance(n, str) for n in labels) else None
+
+
+def _joined_levels(earlier: list[Content], content: Content) -> list[Any]:
+    """The known levels, and then the new ones in order: numbers before text."""
+    old = [level for known in earlier for level in known.levels]
+    new = storable_levels(content.levels)
+    new.sort(key=lambda level: (isinstance(level, str), level))
+    return list({str(level): level for level in old + new}.values())
+
+
+def _level_values(levels: list[Any], cells: Array) -> Array:
+    codes = np.clip(np.rint(cells), UNSEEN, len(levels) - 1)
+    codes = np.nan_to_num(codes, nan=UNSEEN - 1).astype(int)
+    choices = [*levels, None, OTHER]
+    types = set(map(type, levels)) | ({str} if (codes == UNSEEN).any() else set())
+    if len(types) > 1:  # a frame's column has one type
+        choices = [None if level is None else str(level) for level in choices]
+    return np.array(choices, dtype=object)[codes]
 
 
 def _contents(X: Table, head: Table) -> tuple[list[str], list[Content]]:
@@ -272,7 +304,8 @@ def _contents(X: Table, head: Table) -> tuple[list[str], list[Content]]:
 
 
 def _or_empty(column: Column) -> Content:
-    content, series = content_of(column), column.series
+    content = content_of(column)
+    series = column.series
     # A column with no value at all may have any dtype in the next file.
     if content.kind == NUMBER_COLUMN and series.null_count() == len(series):
         return Content(EMPTY, [])
@@ -281,18 +314,15 @@ def _or_empty(column: Column) -> Content:
 
 def _matches(
     known: Sequence[Schema], names: list[str] | None, column: int, width: int
-) -> Iterator[tuple[str, list[Any]]]:
+) -> Iterator[Content]:
     """The kind and levels of a column in each schema that has it."""
     for schema in known:
         j = column if schema.n_columns == width else None
         if names and schema.names:
-            j = (
-                schema.names.index(names[column])
-                if names[column] in schema.names
-                else None
-            )
+            name = names[column]
+            j = schema.names.index(name) if name in schema.names else None
         if j is not None:
-            yield schema.kinds[j], schema.levels.get(j, [])
+            yield Content(schema.kinds[j], schema.levels.get(j, []))
 
 
 def _is_clean(X: Table) -> bool:

@@ -1,4 +1,4 @@
-"""The weights of rows, and how much evidence they stand for."""
+"""The weights of rows and of classes."""
 
 from dataclasses import replace
 from typing import Any
@@ -9,10 +9,6 @@ from sklearn.utils.class_weight import compute_class_weight
 
 from .._utils import Array, Table
 from .rows import Rows
-
-# Repeats count as evidence up to this many observations. Beyond it a prior hardly
-# matters, and large weights such as populations should not switch the priors off.
-MAX_REPEATED = 2000
 
 
 def check_weights(sample_weight: Table, n_rows: int) -> Array:
@@ -46,24 +42,6 @@ def as_weights(sample_weight: Table, n_rows: int) -> Array:
             "Give one weight for each row."
         )
     return weight
-
-
-def count_observations(weight: Array, merged_weight: Array) -> float:
-    """How much evidence rows hold. Whole-number weights count as repeats.
-
-    So do whole multiples of the least weight, which makes their common factor
-    irrelevant. Other weights only say how the rows compare.
-    """
-    weight, count = weight[weight > 0], float(np.count_nonzero(weight))
-    for unit in weight.min(), 1.0:
-        if weight.max() < 1e9 * unit and np.allclose(
-            weight / unit, np.rint(weight / unit), 1e-12, 0
-        ):
-            count = float(np.rint(weight / unit).sum())
-            break
-    # However often some rows repeat, the typical one still counts as an observation.
-    typical = merged_weight.sum() / np.median(merged_weight)
-    return max(len(merged_weight), min(count, max(MAX_REPEATED, typical)))
 
 
 def to_mean_one(weight: Array) -> Array:

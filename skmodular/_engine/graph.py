@@ -187,18 +187,28 @@ class Graph:
         inputs = [values[name] for name in step.inputs]
         return step.module.forward(self.weights.get(step.owner, {}), *inputs)
 
-    def evaluate(self, name: str, X: Readable, y: Readable | None = None) -> Array:
-        """The output of one node, computed a block of rows at a time."""
-        steps = self.upstream([name])
+    def evaluate(
+        self,
+        name: str,
+        X: Readable,
+        y: Readable | None = None,
+        known: dict[str, Array] | None = None,
+    ) -> Array:
+        """The output of one node, computed a block of rows at a time.
 
-        def output(X: Array, y: Array) -> Array:
-            values = {INPUT: X, TARGET: y}
+        Nodes whose values are `known` are not run.
+        """
+        y = np.empty((len(X), 0)) if y is None else y
+        tables = {INPUT: X, TARGET: y, **(known or {})}
+        steps = [step for step in self.upstream([name]) if step.name not in tables]
+
+        def output(*blocks: Array) -> Array:
+            values = dict(zip(tables, blocks, strict=True))
             for step in steps:
                 values[step.name] = self.run(step, values)
             return values[name]
 
-        y = np.empty((len(X), 0)) if y is None else y
-        return map_blocks(output, X, y, width=self.width)
+        return map_blocks(output, *tables.values(), width=self.width)
 
     def jacobian(self, name: str, X: Array, source: str = INPUT) -> Array:
         """A node's derivatives by `source`, of shape (n_rows, n_outputs, n_inputs)."""

@@ -7,7 +7,7 @@ from math import ceil
 
 import numpy as np
 
-from .._data import MAX_REPEATED, AllRows, Rows, Split
+from .._data import AllRows, Rows, Split
 from .._utils import Array, Rng, warn_unconverged
 from .finishing import N_PASSES, finish_on_all_rows
 from .graph import Graph
@@ -287,6 +287,6 @@ def epochs_for(n_steps: float, rows: Rows, batch_size: int = BATCH_SIZE) -> int:
     """The epochs that make about `n_steps` steps on 1,000 rows; more rows get more."""
     n_batches = ceil(len(rows) / batch_size)
     # A few rows that are repeated very often give no more to learn.
-    n_rows = min(rows.n_observations, max(MAX_REPEATED, _MAX_MEAN_REPEATS * len(rows)))
+    n_rows = min(rows.n_observations, _MAX_MEAN_REPEATS * len(rows))
     total_steps = n_steps * (n_rows / _REFERENCE_ROWS) ** _STEPS_EXPONENT
     return max(_MIN_EPOCHS, round(total_steps / n_batches))

@@ -8,6 +8,7 @@ from .._base import (
     Stream,
     TargetBounds,
 )
+from .._data import Schema
 from .._utils import State, migration
 from ..experts import (
     Covariances,
@@ -15,6 +16,11 @@ from ..experts import (
     MixtureOfExperts,
     MixtureOfExpertsClassifier,
 )
+
+
+@migration(Schema, 2)
+def _no_dtypes(state: State) -> None:
+    state.update(dtypes={}, time_zones={})
 
 
 @migration(Estimator, 2)

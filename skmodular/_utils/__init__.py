@@ -25,6 +25,7 @@ from .params import (
     output_container,
     require_at_most,
     settings_of,
+    take_rows,
 )
 from .random import make_rng, seeded_clone
 from .stored import State, migration, new_instance, register_public, storable

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils._set_output import _get_output_config
 
@@ -60,6 +61,11 @@ def require_at_most(size: int, limit: int, what: str) -> None:
         raise ValueError(
             f"{what} is {size:,}, and the limit is {limit:,}. Choose a smaller size."
         )
+
+
+def take_rows(table: Any, positions: Any) -> Any:
+    """Some rows of any table, in a table of the same kind."""
+    return _safe_indexing(table, positions)
 
 
 def output_container(estimator: BaseEstimator) -> str:

@@ -73,11 +73,9 @@ def fit_pooling(job: Job, settings: VoterSettings, n_voters: int) -> Pooling:
     empty = [settings.empty_voter(n_classes)] * n_voters
     scores = []
     parts = []
-    for training, validation, _ in job.splits or [
-        Split(all_rows, all_rows, job.encoder)
-    ]:
-        training = stratified_head(training, _TRIAL_ROWS)
-        validation = stratified_head(validation, _TRIAL_ROWS)
+    for split in job.splits or [Split(all_rows, all_rows, job.encoder)]:
+        training = stratified_head(split.training, _TRIAL_ROWS)
+        validation = stratified_head(split.validation, _TRIAL_ROWS)
         scores.append(_trial_evidence(empty, training, validation, settings, job.rng))
         parts.append(validation)
     rows = joined_rows(parts, np.concatenate(scores))

@@ -18,7 +18,8 @@ from .._base import (
     with_intervals,
     with_scale_in_output,
 )
-from .._data import ColumnNeeds
+from .._data import ColumnNeeds, Readable
+from .._engine import Graph
 from .._utils import (
     CLASS_WEIGHT,
     N_JOBS,
@@ -33,6 +34,7 @@ from .._utils import (
 from ._folds import committee_folds
 from ._members import NamedEstimators
 from ._solver import fit_committee
+from ._table import evaluate
 
 
 class _Committee(NetworkEstimator):
@@ -115,6 +117,11 @@ class _Committee(NetworkEstimator):
             kind = "regressor"
         if not is_suitable:
             raise ValueError(f"In members, {name!r} must be a {kind}. Got {member!r}.")
+
+    def _values_of(self, graph: Graph, node: str, cells: Readable, X: Table) -> Array:
+        if self.members is None:  # no default member reads the table
+            return graph.evaluate(node, cells)
+        return evaluate(graph, node, cells, X, self.encoder_.schema)
 
     def _learner(self) -> Learner:
         members = None if self.members is None else self._checked_members()
@@ -233,7 +240,7 @@ class CommitteeRegressor(Regressor, _Committee):
         levels = check_quantiles(quantiles)
         cells = self._read(X)
         graph = with_scale_in_output(self._graph)
-        outputs = graph.evaluate(graph.output, cells)
+        outputs = self._values_of(graph, graph.output, cells, X)
         values = quantiles_from(outputs, self._error_quantiles, levels.ravel())
         values = self._like_y(values)
         return values if levels.ndim else values[..., 0]

@@ -1,14 +1,15 @@
 """A committee's folds: its own, or those of the user's ``cv``."""
 
 from dataclasses import replace
+from itertools import starmap
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from .._base import Holdout, RawJob, observed
-from .._data import ColumnNeeds, Rows, Split
+from .._base import Holdout, Needs, RawJob, observed
+from .._data import ColumnNeeds, Rows, Source, Split
 from .._utils import Array
 
 
@@ -37,22 +38,27 @@ def _users_splits(job: RawJob, cv: Any) -> list[Split]:
     """A splitter's positions refer to the rows as the user gave them."""
     rows = job.given.rows
     assert isinstance(rows, Rows)
+    rows = rows.numbered()
 
-    def side(positions: Array) -> Rows:
+    def side(positions: Array) -> RawJob:
         chosen = rows.subset(np.asarray(positions))
         if not chosen.weight.any():
             raise ValueError(
                 "A split of cv has a side with no row of positive weight. Change cv."
             )
         given = replace(job.given, rows=chosen)
-        return observed(given, ColumnNeeds(), job.rng, job.encoder).rows
+        return observed(given, Needs(ColumnNeeds()), job.rng, job.encoder)
+
+    def split(training: Array, validation: Array) -> Split:
+        trained = side(training)
+        # In the user's order, which may matter to another library's estimator.
+        order = np.argsort(trained.source.positions, kind="stable")
+        source = Source(*(column[order] for column in trained.source))
+        return Split(trained.rows, side(validation).rows, job.encoder, source)
 
     X = rows.X if isinstance(rows.X, np.ndarray) else np.empty((len(rows), 1))
     y = rows.labels if rows.has_classes else rows.y.squeeze()
-    splits = [
-        Split(side(training), side(validation), job.encoder)
-        for training, validation in check_cv(cv).split(X, y, rows.subjects)
-    ]
+    splits = list(starmap(split, check_cv(cv).split(X, y, rows.subjects)))
     if not splits:
         raise ValueError("cv gave no split. If it is a generator, pass a list instead.")
     return splits

@@ -18,10 +18,11 @@ from .._data import (
     weigh_classes,
 )
 from .._engine import Graph
-from .._utils import Array, check_params, in_processes, seeded_clone
+from .._utils import Array, check_params, in_processes, seeded_clone, take_rows
 from ..hybrid import RBFNetClassifier, RBFNetRegressor
 from ..network import ModularNetworkClassifier, ModularNetworkRegressor
 from ._others import other_learner
+from ._table import evaluate, is_readable_table, table_readers
 
 NamedEstimators = list[tuple[str, Any]]
 
@@ -124,7 +125,7 @@ def _train_on_all_folds(learner: Learner, raw: RawJob) -> list[Fold]:
     job = encoded(replace(raw, splits=weighted), learner.needs)
     graphs = learner.solve(job).validated
     return [
-        _fold(job.on(split).on_raw_columns(graph), raw_split.validation)
+        _fold(job.on(split).on_raw_columns(graph), raw, raw_split.validation)
         for graph, split, raw_split in zip(graphs, job.splits, raw.splits, strict=True)
     ]
 
@@ -136,7 +137,7 @@ def _train_on_one_fold(learner: Learner, raw: RawJob, validation: Rows) -> list[
     if isinstance(learner.folds, Holdout):
         raw = replace(raw, splits=replace(learner.folds, n_splits=1)(raw))
     job = encoded(raw, learner.needs)
-    return [_fold(job.on_raw_columns(learner.solve(job).graph), validation)]
+    return [_fold(job.on_raw_columns(learner.solve(job).graph), raw, validation)]
 
 
 def _with_class_weights(learner: Learner, job: RawJob, rows: Rows) -> Rows:
@@ -145,9 +146,15 @@ def _with_class_weights(learner: Learner, job: RawJob, rows: Rows) -> Rows:
     return weigh_classes(rows, factors)
 
 
-def _fold(graph: Graph, validation: Rows) -> Fold:
+def _fold(graph: Graph, job: RawJob, validation: Rows) -> Fold:
     steps = graph.upstream([graph.output])
     owners = {step.owner for step in steps}
     weights = {name: arrays for name, arrays in graph.weights.items() if name in owners}
-    predicted = graph.evaluate(graph.output, validation.X)
+    given = job.given
+    X = None
+    if table_readers(graph, graph.output):
+        X = given.X_val if given.validation else given.X
+    if is_readable_table(X, given.schema):
+        X = take_rows(X, validation.positions)
+    predicted = evaluate(graph, graph.output, validation.X, X, given.schema)
     return Fold(Graph(steps, graph.output, weights), predicted)

@@ -1,28 +1,24 @@
-"""Another library's estimator as a learner."""
+"""Another library's estimator as a learner, which gets what it would get alone."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import get_tags
 
-from .._base import (
-    ENCODED_INPUT,
-    Estimator,
-    Learner,
-    Needs,
-    RawJob,
-    Result,
-    fit_with_weights,
-)
+from .._base import ENCODED_INPUT, Estimator, Learner, Needs, RawJob, Result
 from .._data import ColumnNeeds, Rows, dense_rows, encode_rows
 from .._engine import INPUT, Graph, plain_step
-from .._utils import Array
+from .._utils import Array, take_rows
 from ..modules import Encode, Fitted, Linear
+from ._metadata import fit_arguments, fitted_clone
+from ._table import is_readable_table
 
+_MEMBER = "member"
+_READER = "Your own member"
 # Numbers as they are, without gaps, and indicators for levels.
 _PLAIN = ColumnNeeds("none", is_linear=True, categories="all")
 
@@ -31,34 +27,43 @@ def other_learner(estimator: Any) -> Learner:
     return Learner(Needs(_PLAIN, RawJob), partial(_fit, estimator=estimator))
 
 
-def _picks_columns(estimator: Any) -> bool:
-    parts = [estimator, *estimator.get_params().values()]
-    return any(isinstance(part, ColumnTransformer | Estimator) for part in parts)
-
-
 def _fit(job: RawJob, estimator: Any) -> Result:
-    """One that picks its own columns gets the table as the user gave it."""
-    is_raw = _picks_columns(estimator)
-    schema = job.encoder.schema
-    rows = job.rows if is_raw else encode_rows(job.encoder, job.rows)
-    rows = dense_rows(rows, "Your own member")
+    """Fit on the user's own rows of a fold, unmerged and with the user's weights."""
+    given = job.given
+    assert isinstance(given.rows, Rows)
+    rows = replace(given.rows.subset(job.source.positions), weight=job.source.weight)
+    repeats, arguments = fit_arguments(estimator, rows, given.class_factors)
+    positions = job.source.positions[repeats]
+    rows = rows.subset(repeats)
     y = _plain_targets(rows)
     if y.ndim > 1 and not get_tags(estimator).target_tags.multi_output:
         estimator = MultiOutputRegressor(estimator)
-    hold = schema.to_table if is_raw else np.array
-    fitted = fit_with_weights(clone(estimator), rows.X, y, rows.weight, hold)
-    module = Fitted(fitted, "predict_proba" if rows.has_classes else "predict")
-    if is_raw:
-        steps = [plain_step("member", module, INPUT).bound_to(schema)]
+    method = "predict_proba" if rows.has_classes else "predict"
+
+    if _picks_columns(estimator):
+        if is_readable_table(given.X, given.schema):
+            X = take_rows(given.X, positions)
+        else:
+            X = given.schema.to_table(dense_rows(rows, _READER).X)
+        fitted = fitted_clone(estimator, X, y, arguments)
+        module = Fitted(fitted, method)._reading_table()
+        steps = [plain_step(_MEMBER, module, INPUT).bound_to(given.schema)]
     else:
+        X = dense_rows(encode_rows(job.encoder, rows), _READER).X
+        fitted = fitted_clone(estimator, np.array(X), y, arguments)
         steps = [
             plain_step(ENCODED_INPUT, Encode(job.encoder), INPUT),
-            plain_step("member", module, ENCODED_INPUT),
+            plain_step(_MEMBER, Fitted(fitted, method), ENCODED_INPUT),
         ]
-    graph = Graph(steps, "member", {})
+    graph = Graph(steps, _MEMBER, {})
     if rows.has_classes:
         graph = _with_all_classes(graph, fitted.classes_, rows.y.shape[1])
     return Result(graph)
+
+
+def _picks_columns(estimator: Any) -> bool:
+    parts = [estimator, *estimator.get_params().values()]
+    return any(isinstance(part, ColumnTransformer | Estimator) for part in parts)
 
 
 def _plain_targets(rows: Rows) -> Array:

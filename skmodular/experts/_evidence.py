@@ -1,55 +1,47 @@
 """How much evidence weighted rows hold, and which rows share an expert."""
 
-from dataclasses import replace
-from typing import NamedTuple, Self, cast
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._base import RawJob
-from .._data import (
-    Rows,
-    count_values,
-    drop_zero_weights,
-    first_rows,
-    to_mean_one,
-    weigh_classes,
-)
+from .._base import Job
+from .._data import Rows
 from .._numerics import above_zero, cell_sums
 from .._utils import Array
 
-# Duplicates are occasional if they add at most this share to the distinct rows.
-_OCCASIONAL = 0.5
 
+class Evidence(NamedTuple):
+    """What a job's rows count for in inference, which never guesses.
 
-def with_evidence(job: RawJob, are_counts: bool) -> RawJob:
-    """The job for EM, with weights whose sum is the number of observations.
+    Each given row is one observation, unless the weights are said to be frequencies.
+    The job's weights may sum to fewer, since exact copies count once against the prior.
 
-    Unless they `are_counts`, weights only say how the rows compare. Rows that repeat
-    by chance count in full: now and then, or often where every column has few values.
+    Attributes
+    ----------
+    per_weight : float
+        The observations for each unit of weight in the job's `table`.
+    is_survey : bool
+        Whether the rows have unequal weights that are no frequencies.
     """
-    rows, multiples = job.rows, job.rows.weight / job.rows.weight.min()
-    if are_counts:
-        return _rescaled(job, rows, job.source.total, is_survey=False)
-    sample = first_rows(rows, 2000).X
-    if not job.full and count_values(sample).max() <= len(sample) / 2:
-        given = drop_zero_weights(cast(Rows, job.given.rows))
-        if np.ptp(given.weight) == 0:
-            return _rescaled(job, rows, len(given), is_survey=False)
-        rows = weigh_classes(
-            given.subset(job.rng.permutation(len(given))), job.given.class_factors
-        )
-        return _rescaled(
-            job, replace(rows, groups=np.arange(len(rows))), len(rows), is_survey=True
-        )
-    is_whole = np.allclose(multiples, np.rint(multiples), rtol=1e-9, atol=0)
-    if is_whole and multiples.mean() <= 1 + _OCCASIONAL and np.median(multiples) < 1.5:
-        return _rescaled(job, rows, multiples.sum(), is_survey=False)
-    return _rescaled(job, rows, len(rows), is_survey=True)
+
+    per_weight: float
+    is_survey: bool
+
+    @classmethod
+    def of(cls, job: Job, are_frequencies: bool) -> Self:
+        given = job.source.weight
+        total = len(job.full) if job.full else job.rows.weight.sum()
+        if are_frequencies:
+            return cls(given.sum() / total, is_survey=False)
+        if not job.full:
+            return cls(len(given) / total, is_survey=bool(np.ptp(given)))
+        (n_unequal,) = job.full.total(_count_unequal_weights)
+        return cls(1.0, is_survey=bool(n_unequal))
 
 
-def _rescaled(job: RawJob, rows: Rows, total: float, is_survey: bool) -> RawJob:
-    rows = replace(rows, weight=to_mean_one(rows.weight) * (total / len(rows)))
-    return replace(job, rows=rows, source=job.source._replace(is_survey=is_survey))
+def _count_unequal_weights(rows: Rows) -> tuple[int]:
+    """Among rows whose mean weight is one."""
+    return (int(np.count_nonzero(~np.isclose(rows.weight, 1))),)
 
 
 class Grouping(NamedTuple):

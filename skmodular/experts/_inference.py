@@ -16,7 +16,7 @@ from .._engine import Graph
 from .._families import Family, point_of
 from .._numerics import levels, with_ones
 from .._utils import Array
-from ._evidence import Grouping
+from ._evidence import Evidence, Grouping
 from ._layout import (
     EXPERT_INPUT,
     GATE_INPUT,
@@ -83,6 +83,7 @@ class _Part(NamedTuple):
 
 def covariances(
     job: Job,
+    evidence: Evidence,
     graph: Graph,
     layout: Layout,
     family: Family,
@@ -113,8 +114,10 @@ def covariances(
     )
 
     covariance, is_unknown = _inverse(information, prior)
-    if job.source.is_survey:
+    if evidence.is_survey:
         covariance = covariance @ meat @ covariance
+    else:
+        covariance /= evidence.per_weight
     least = 0.0 if gate_penalty.any() else _LEAST_INFORMATION
     is_unknown[first_gate:] |= information.diagonal()[first_gate:] < least
     covariance[is_unknown] = np.nan
@@ -125,7 +128,7 @@ def covariances(
     experts = _diagonal_blocks(of_experts, expert_size)
     gates = np.zeros((len(tree.is_free), gate_size, gate_size))
     gates[tree.is_free] = _diagonal_blocks(of_gates, gate_size)
-    return Covariances(experts, gates, job.source.is_survey)
+    return Covariances(experts, gates, evidence.is_survey)
 
 
 def with_first_branches_at_zero(graph: Graph, layout: Layout) -> Graph:

@@ -8,7 +8,15 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from .._base import EncodedJob, Holdout, Learner, Needs, NetworkEstimator, ScaledJob
+from .._base import (
+    EncodedJob,
+    Holdout,
+    Learner,
+    Needs,
+    NetworkEstimator,
+    ScaledJob,
+    WeightMeaning,
+)
 from .._data import Rows, refuse_dask
 from .._engine import VALIDATION_FRACTION
 from .._families import FAMILIES
@@ -26,7 +34,7 @@ from .._utils import (
     settings_of,
 )
 from ..modules import Columns, Fitted
-from ._evidence import Grouping, with_evidence
+from ._evidence import Grouping
 from ._inference import MAX_PARAMETERS
 from ._layout import EXPERT_INPUT, GATE_INPUT, GATE_SCORES, posterior_of
 from ._selection import criteria, unscaled
@@ -249,13 +257,13 @@ class Mixture(NetworkEstimator):
         elif self.early_stopping and not uses_em:
             folds = Holdout(VALIDATION_FRACTION)
         options = {"is_linear": True, "categories": "reference"} if uses_em else {}
-        reweigh = partial(with_evidence, are_counts=self.frequency_weights)
+        weights: WeightMeaning = "frequency" if self.frequency_weights else "survey"
         needs = Needs(
             self._column_needs(has_expert, **options),
             ScaledJob if FAMILIES[self.family].is_location_scale else EncodedJob,
             self._class_weight,
             needs_spread=True,
-            reweigh=reweigh if uses_em else None,
+            weights=weights if uses_em else None,
         )
         return Learner(
             needs,

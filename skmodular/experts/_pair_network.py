@@ -112,7 +112,7 @@ def _modules(
         return logistic_modules(replace(job, rows=rows), pairs, source, alpha)
     if not is_classifier(estimator):
         raise ValueError(f"estimator must be a classifier. Got {estimator!r}.")
-    weight = rows.weight * max(job.source.total / rows.weight.sum(), 1)
+    weight = rows.weight * max(job.source.weight.sum() / rows.weight.sum(), 1)
     job = replace(job, rows=replace(rows, weight=weight))
     return supplied_modules(job, pairs, source, estimator)
 

@@ -53,6 +53,7 @@ class Search:
     tol: float
     # Whether the experts are linear regressions, which Adam can start.
     descends: bool
+    evidence_per_weight: float
 
     def best_run(self, job: Job, layout: Layout) -> Run:
         """The best of the starts. After a few fresh ones, most vary the best so far."""
@@ -151,7 +152,8 @@ class Search:
         return first_best(sound or runs, lambda run: run.objectives[-1])
 
     def _criteria(self, job: Job, run: Run) -> dict[str, float]:
-        grouping = Grouping.of(job.rows.weight, job.rows.subjects)
+        weight = job.rows.weight * self.evidence_per_weight
+        grouping = Grouping.of(weight, job.rows.subjects)
         shares, log_likelihoods = posterior_of(run.graph, job.rows, grouping)
         log_likelihoods = unscaled(log_likelihoods, grouping, job.applied_y_scaling)
         n_parameters = self.n_parameters(run.layout)

@@ -1,6 +1,7 @@
 """Fitting a mixture of experts: the choice between EM and gradient descent."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
@@ -10,14 +11,14 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from .._base import Job, Result, finish, first_best, in_memory, run_starts, sampled
-from .._data import Rows, column_positions, first_rows
+from .._data import Rows, column_positions, first_rows, merge_duplicates
 from .._engine import Graph, warn_if_short
 from .._families import FAMILIES
 from .._utils import Array, counts_in, require_at_most, warn_unconverged
 from ..modules import Fitted
 from ._categorical import SoftmaxExperts
 from ._em import Experts, Run
-from ._evidence import Grouping
+from ._evidence import Evidence, Grouping
 from ._gate import gate_penalty
 from ._gaussian import LinearExperts
 from ._generalized import GeneralizedExperts
@@ -60,6 +61,7 @@ class Settings:
     tol: float
     family: str
     min_share: float | None
+    frequency_weights: bool
 
 
 def fit_mixture(job: Job, settings: Settings) -> Result:
@@ -138,11 +140,14 @@ def _gradient_solver(
 def _by_em(job: Job, settings: Settings) -> tuple[Layout, Result]:
     sizes: Sequence[Size] = [settings.n_experts] if settings.n_experts else SIZES
     layouts = [_layout(job, settings, size) for size in sizes]
+    evidence = Evidence.of(job, settings.frequency_weights)
     covariance = None
     if settings.expert is None:
-        run, trials, covariance = _with_built_in_experts(job, settings, layouts)
+        run, trials, covariance = _with_built_in_experts(
+            job, settings, layouts, evidence
+        )
     else:
-        run, trials = _with_supplied_experts(job, settings, layouts)
+        run, trials = _with_supplied_experts(job, settings, layouts, evidence)
     _warn_if_unsound(run, _min_share(settings))
     selection = {
         name: np.array([trial[name] for trial in trials]) for name in trials[0]
@@ -166,6 +171,7 @@ def _search(
     job: Job,
     settings: Settings,
     experts: Callable[[Rows, Layout], Experts],
+    evidence: Evidence,
     descends: bool,
 ) -> Search:
     return Search(
@@ -178,6 +184,8 @@ def _search(
         max_iter=settings.max_iter or _EM_ITERATIONS,
         tol=settings.tol,
         descends=descends,
+        # A sample of a Dask collection has weights of its own.
+        evidence_per_weight=1.0 if job.full else evidence.per_weight,
     )
 
 
@@ -204,19 +212,21 @@ def _shares(graph: Graph, rows: Rows) -> Array:
 
 
 def _with_supplied_experts(
-    job: Job, settings: Settings, layouts: list[Layout]
+    job: Job, settings: Settings, layouts: list[Layout], evidence: Evidence
 ) -> tuple[Run, Trials]:
     experts = supplied_experts(job, settings.expert, settings.family, settings.solver)
-    search = _search(job, settings, experts, descends=False)
+    search = _search(job, settings, experts, evidence, descends=False)
     return search.by_validation(in_memory(job, "Your own expert"), layouts)
 
 
 def _with_built_in_experts(
-    job: Job, settings: Settings, layouts: list[Layout]
+    job: Job, settings: Settings, layouts: list[Layout], evidence: Evidence
 ) -> tuple[Run, Trials, Covariances | None]:
     _check_width(layouts[0])
     experts = _built_in_experts(job.rows, settings)
-    search = _search(job, settings, experts, descends=experts.func is LinearExperts)
+    search = _search(
+        job, settings, experts, evidence, descends=experts.func is LinearExperts
+    )
     em_job = _job_for_em(job, layouts[-1])
     run, trials = search.by_bic(em_job, layouts)
 
@@ -233,7 +243,9 @@ def _with_built_in_experts(
         if not settings.alpha:
             on_gates = np.zeros_like(on_gates)
         family = FAMILIES[settings.family]
-        covariance = covariances(job, graph, layout, family, on_gates, on_experts)
+        covariance = covariances(
+            job, evidence, graph, layout, family, on_gates, on_experts
+        )
     return replace(run, graph=graph), trials, covariance
 
 
@@ -260,6 +272,10 @@ def _job_for_em(job: Job, largest: Layout) -> Job:
     """The job on a sample of the rows, or on all of them if groups must stay whole."""
     if job.rows.subjects is not None:
         return in_memory(job, "EM with groups")
+    # EM holds out no rows, so it gives the same on equal rows merged, and sooner.
+    merged = merge_duplicates(job.rows, deepcopy(job.rng))
+    if len(merged) < len(job.rows):
+        job = replace(job, rows=merged)
     return sampled(job, largest.n_experts * job.rows.y.shape[1], _EM_ROWS)
 
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .._data import NUMBER_COLUMN, Encoder, Schema, require_names
 from .._engine import Module, Weights
-from .._utils import ESTIMATOR, Array, Constraints, one_of
+from .._utils import ESTIMATOR, Array, Constraints, Table, one_of
 
 _METHODS = ("predict_proba", "decision_function", "predict", "transform")
 
@@ -42,6 +42,7 @@ class Fitted(Module):
     """
 
     _schema: Schema | None = None  # of the table that it reads
+    _reads_table = False
     _parameter_constraints: Constraints = {
         "estimator": [ESTIMATOR],
         "method": [one_of(*_METHODS), None],
@@ -62,9 +63,18 @@ class Fitted(Module):
         schema = self._schema or Schema([NUMBER_COLUMN] * x.shape[1])
         # A copy, because some transformers work in place.
         table = replace(schema, names=self.feature_names or None).to_table(x.copy())
+        return self._output_on(table)
+
+    def _output_on(self, table: Table) -> Array:
         output = getattr(self.estimator, self._method)(table)
         output = output.toarray() if issparse(output) else output
-        return np.array(output, dtype=np.float64, order="C").reshape(len(x), -1)
+        return np.array(output, dtype=np.float64, order="C").reshape(len(output), -1)
+
+    def _reading_table(self) -> Self:
+        """The module for an estimator that was fitted on the user's own table."""
+        module = copy(self)
+        module._reads_table = True
+        return module
 
     @property
     def feature_names(self) -> list[str]:
@@ -87,9 +97,8 @@ class Fitted(Module):
         if not self.user_units:
             return None
         encoder = getattr(self.estimator, "encoder_", None)
-        return self._schema or (
-            encoder.schema if isinstance(encoder, Encoder) else None
-        )
+        fitted_schema = encoder.schema if isinstance(encoder, Encoder) else None
+        return self._schema or fitted_schema
 
     def _output_scale(self) -> str | None:
         if not self.user_units:

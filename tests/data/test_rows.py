@@ -8,7 +8,7 @@ from skmodular._data import Rows, stratified_head
 from skmodular._data.blocks import map_blocks
 from skmodular._data.merging import distinct_rows
 from skmodular._data.scaling import Scaling
-from skmodular._data.splits import validation_shares
+from skmodular._data.splits import validation_masks
 
 tables = arrays(
     float,
@@ -40,7 +40,7 @@ def test_held_out_rows_are_stratified_and_spare_rare_classes(rng):
     rows = Rows(
         index[:, None] * 1.0, np.eye(3)[labels], np.ones(101), True, groups=index
     )
-    shares = np.array(validation_shares(rows, 0.25, 4, False, rng))
+    shares = np.array(validation_masks(rows, 0.25, 4))
     assert_array_equal(shares @ rows.y, [[20, 5, 0]] * 4)
     assert_array_equal(shares.sum(axis=0), labels < 2)
     assert stratified_head(rows, 3).y.sum(axis=0).all()

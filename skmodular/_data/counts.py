@@ -1,0 +1,40 @@
+"""Tables of counts: a row for each combination and outcome, weighted by its count."""
+
+import numpy as np
+
+from .._utils import Array
+from .repeats import Repeats
+
+# If chance would give this many pairs of equal rows and there is none, someone has
+# added them up. The odds of an accident are then about one in a thousand.
+_MISSING_PAIRS = 7
+# However long the table, a large count is divided into enough pieces for five folds.
+_FEWEST_PIECES = 5
+
+
+def is_table_of_counts(repeats: Repeats, weight: Array) -> bool:
+    """Whether whole weights stand for rows, since equal rows have been added up."""
+    if weight.max() == 1 or (weight % 1).any():
+        return False
+    n_values = repeats.values.max() + 1
+    sizes = np.bincount(repeats.patterns)
+    is_repeated = repeats.in_pattern(repeats.counts > 1)
+    is_complete = (sizes == n_values) & ~is_repeated
+    if n_values > 1 and len(sizes) > 1 and is_complete.mean() > 0.5:
+        return True
+    # A table may leave out the outcomes that a combination never had.
+    n_pairs = np.sum(sizes * (sizes - 1) / 2)
+    chance = repeats.chance - 1 / len(repeats.counts)
+    return not is_repeated.any() and bool(n_pairs * chance >= _MISSING_PAIRS)
+
+
+def n_pieces_for(counts: Array, limit: int) -> Array:
+    """Into how many rows to divide each count, to make about `limit` rows at most.
+
+    The largest counts give way first, so that rare outcomes keep all their rows.
+    """
+    ordered = np.sort(counts)
+    n_larger = np.arange(len(counts), 0, -1)
+    below = np.cumsum(ordered) - ordered
+    most = np.max((limit - below) / n_larger)
+    return np.minimum(counts, max(most, _FEWEST_PIECES)).astype(np.intp)

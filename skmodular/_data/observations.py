@@ -1,0 +1,140 @@
+"""From the rows as given to observations, whatever the order that they came in."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from .._utils import Array, Rng
+from .counts import is_table_of_counts, n_pieces_for
+from .encoder import Encoder
+from .merging import distinct_labelled_rows, number_inputs, number_targets
+from .near_copies import near_copy_labels
+from .repeats import Repeats, copies_per_observation, log_combinations
+from .rows import Rows, Source
+from .sampling import sample_size
+from .schema import Schema
+from .splits import is_too_small_to_split
+from .weights import to_mean_one
+
+# The priors would hide all of a table such as XOR, and no validation could relax them.
+# Its rows count as this many each, and calibration keeps the probabilities modest.
+_TRUTH_TABLE_WEIGHT = 250
+
+
+@dataclass(frozen=True)
+class Observations:
+    """Shuffled rows, in which copies are merged and counts are divided.
+
+    Attributes
+    ----------
+    rows : Rows
+        Their weights count observations.
+    source : Source
+        The given rows behind them. Its `groups` are places in `rows`.
+    has_repeats : bool
+        Whether some equal rows are separate observations.
+    """
+
+    rows: Rows
+    source: Source
+    has_repeats: bool
+
+    @classmethod
+    def of(
+        cls, given: Rows, schema: Schema, rng: Rng, merges_copies: bool = True
+    ) -> Self:
+        """Without `merges_copies`, each given row is one observation."""
+        index, _, inverse = distinct_labelled_rows(given, rng)
+        # The copies of each distinct row come together, the lightest first.
+        positions = np.flatnonzero(inverse >= 0)
+        positions = positions[np.lexsort([given.weight[positions], inverse[positions]])]
+        weight = given.weight[positions]
+        counts = np.bincount(inverse[positions])
+        sizes = np.ones(len(index), np.intp)
+        is_counts = False
+        if merges_copies and (counts.max() > 1 or weight.max() > 1):
+            distinct = given.subset(index)
+            repeats = Repeats(counts, number_inputs(distinct), number_targets(distinct))
+            is_counts = is_table_of_counts(repeats, weight)
+            if is_counts:
+                n_pieces = n_pieces_for(weight, sample_size(given.X.shape[1]))
+                positions = positions.repeat(n_pieces)
+                weight = (weight / n_pieces).repeat(n_pieces)
+                counts = np.bincount(inverse[positions])
+            elif counts.max() > 1:
+                sizes = copies_per_observation(repeats, distinct.X, schema)
+
+        numbers = _observation_numbers(counts, sizes)
+        n_observations = numbers[-1] + 1
+        has_repeats = n_observations > len(index)
+        if has_repeats:
+            numbers = rng.permutation(n_observations)[numbers]
+        firsts = np.empty(n_observations, np.intp)
+        firsts[numbers] = positions
+        merged = np.bincount(numbers, weight)
+        rows = replace(
+            given.subset(firsts),
+            weight=merged if is_counts else _as_observations(merged),
+            groups=np.arange(n_observations),
+        )
+        order = np.argsort(numbers, kind="stable")
+        source = Source(
+            given.positions[positions[order]], weight[order], numbers[order]
+        )
+        return cls(rows, source, bool(has_repeats))
+
+    def grouped(self, encoder: Encoder) -> tuple[Rows, Source]:
+        """The rows with the groups that no split may divide, and their source.
+
+        Those are the user's groups, or else near copies. Near copies also count as one
+        observation between them.
+        """
+        rows = self.rows
+        labels = rows.groups
+        if rows.y.shape[1]:
+            labels = near_copy_labels(rows, encoder)
+            rows = replace(rows, weight=_counted_once(rows.weight, labels))
+        if _is_tiny_truth_table(rows):
+            rows = replace(rows, weight=rows.weight * _TRUTH_TABLE_WEIGHT)
+        if rows.subjects is not None:
+            labels = rows.subjects
+        # Numbered in the order of the shuffled rows.
+        _, firsts, inverse = np.unique(labels, return_index=True, return_inverse=True)
+        groups = np.argsort(np.argsort(firsts))[inverse]
+        return replace(rows, groups=groups), self.source_in(groups)
+
+    def source_in(self, groups: Array) -> Source:
+        """The source, given a group for each of the rows."""
+        return self.source._replace(groups=groups[self.source.groups])
+
+
+def _is_tiny_truth_table(rows: Rows) -> bool:
+    """Whether a table that is too small to split has a class for every combination."""
+    if not (is_too_small_to_split(rows) and rows.y.shape[1]):
+        return False
+    has_classes = rows.has_classes or number_targets(rows).max() == 1
+    is_complete = np.isclose(log_combinations(rows.X[:]), np.log(len(rows)))
+    return bool(has_classes and is_complete and rows.X.shape[1] > 1)
+
+
+def _counted_once(weight: Array, labels: Array) -> Array:
+    is_any_copied = np.bincount(labels).max() > 1
+    return _as_observations(weight, labels) if is_any_copied else weight
+
+
+def _observation_numbers(counts: Array, sizes: Array) -> Array:
+    """Number the repeats of the distinct rows, `sizes` of them at a time."""
+    starts = np.cumsum(counts) - counts
+    ranks = np.arange(counts.sum()) - starts.repeat(counts)
+    return np.cumsum(ranks % sizes.repeat(counts) == 0) - 1
+
+
+def _as_observations(weight: Array, labels: Array | None = None) -> Array:
+    """Weights that sum to the number of observations. Equal `labels` make one."""
+    weight = to_mean_one(weight)
+    mass = weight if labels is None else np.bincount(labels, weight)
+    mass = mass[mass > 0]
+    # However heavy some rows are, the typical one still counts in full.
+    total = max(len(mass), len(weight) / np.median(mass))
+    return weight * (total / len(weight))

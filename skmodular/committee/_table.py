@@ -1,0 +1,38 @@
+"""Members that read the user's own table, where the others read its cells.
+
+Cells cannot hold text that training never saw, which such a member may well use.
+"""
+
+from scipy.sparse import issparse
+
+from .._data import Readable, Schema, is_dask, library_of
+from .._engine import Graph
+from .._utils import Array, Table
+from ..modules import Fitted
+
+
+def is_readable_table(X: Table, schema: Schema) -> bool:
+    """Whether `X` is the kind of table that the members were fitted on."""
+    if X is None or issparse(X) or is_dask(X):
+        return False
+    return library_of(X) == schema.library
+
+
+def table_readers(graph: Graph, node: str) -> dict[str, Fitted]:
+    """The modules before a node that were fitted on the user's table, by their nodes."""
+    return {
+        step.name: step.module
+        for step in graph.upstream([node])
+        if isinstance(step.module, Fitted) and step.module._reads_table
+    }
+
+
+def evaluate(
+    graph: Graph, node: str, cells: Readable, X: Table, schema: Schema
+) -> Array:
+    """A node's values on a table `X`, whose `cells` these are."""
+    readers = table_readers(graph, node)
+    known = {}
+    if readers and is_readable_table(X, schema):
+        known = {name: module._output_on(X) for name, module in readers.items()}
+    return graph.evaluate(node, cells, known=known)

@@ -15,6 +15,8 @@ _CURVES = ("curves", "coef")
 # Factors for the learning rate of all weights, and again for that of the curves.
 _RATE_FACTOR = 2
 _CURVES_RATE_FACTOR = 2
+# The most weight decay for each row, with one output.
+_MOST_DECAY = 0.2
 
 
 class _DecayFactors(NamedTuple):
@@ -52,7 +54,10 @@ def tuned_descent(descent: Descent, rows: Rows) -> Descent:
     It needs validation rows, whose errors say how much of it to keep.
     """
     factors = _CLASSIFICATION if rows.has_classes else _REGRESSION
-    penalty = {key: factors.overall * value for key, value in descent.penalty.items()}
+    # Where the decay outweighs the pull of any one class, all weights fall to zero.
+    affordable = _MOST_DECAY * rows.n_observations / np.sqrt(rows.y.shape[1])
+    overall = min(factors.overall, affordable)
+    penalty = {key: overall * value for key, value in descent.penalty.items()}
     penalty[_CURVES] = factors.curves * penalty[_CURVES]
     return replace(
         descent,

@@ -9,11 +9,14 @@ from .._utils import Array
 from .blocks import map_blocks
 from .encoder import Encoder
 from .rows import Rows, Source
+from .scaling import Scaling
 
 # More splits are made until together they validate on this many observations; for
 # classes, on this many outside the commonest class.
 _ENOUGH = 75
 _ENOUGH_OF_CLASSES = 100
+_TAIL_ROWS = 5000
+_MOST_TAIL_FACTOR = 10
 _LEAST_MINORITY = 0.02
 # A table of at most this many observations is too small to split.
 _TOO_FEW = 8
@@ -43,8 +46,19 @@ def n_splits_for(rows: Rows, fraction: float) -> int:
         mass = rows.class_mass
         minority = max(1 - mass.max() / mass.sum(), _LEAST_MINORITY)
         needed = max(needed, _ENOUGH_OF_CLASSES / minority)
+    elif rows.y.shape[1]:
+        needed *= _tail_factor(rows.y[:_TAIL_ROWS])
     n_needed = np.ceil(needed / (fraction * rows.n_observations))
     return int(min(n_needed, 1 / fraction + 0.5))
+
+
+def _tail_factor(y: Array) -> float:
+    """How many times as many rows as a normal target's it takes to measure an error.
+
+    The variance of a mean square is in proportion to the kurtosis less one.
+    """
+    squares = Scaling.of(y, np.ones(len(y))).apply(y) ** 2
+    return float(np.clip(squares.var(axis=0).mean() / 2, 1, _MOST_TAIL_FACTOR))
 
 
 def validation_masks(rows: Rows, fraction: float, n_splits: int) -> list[Array]:

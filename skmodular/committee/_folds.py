@@ -18,8 +18,10 @@ class _Default(NamedTuple):
     folds: Holdout
 
 
+_LARGEST_FRACTION = 0.2
+_ENOUGH_RARE_ROWS = 1500
 _DEFAULTS = (
-    _Default(20_000, Holdout(0.2, n_splits=5)),
+    _Default(20_000, Holdout(_LARGEST_FRACTION, n_splits=5)),
     _Default(100_000, Holdout(0.15, n_splits=2)),
     _Default(np.inf, Holdout(0.05, n_splits=1)),
 )
@@ -28,10 +30,20 @@ _DEFAULTS = (
 def committee_folds(job: RawJob, cv: Any) -> list[Split]:
     if cv is None:
         default = next(d for d in _DEFAULTS if len(job.rows) <= d.most_rows)
-        return default.folds(job)
+        return _enough_of_rare_classes(default.folds, job.rows)(job)
     if isinstance(cv, Integral):
         return Holdout(1 / int(cv), n_splits=int(cv))(job)
     return _users_splits(job, cv)
+
+
+def _enough_of_rare_classes(folds: Holdout, rows: Rows) -> Holdout:
+    """What a large table can validate is limited by the rows of its rarer classes."""
+    if not rows.has_classes:
+        return folds
+    mass = rows.class_mass
+    n_rare = max(len(rows) * (1 - mass.max() / mass.sum()), 1)
+    fraction = np.clip(_ENOUGH_RARE_ROWS / n_rare, folds.fraction, _LARGEST_FRACTION)
+    return replace(folds, fraction=float(fraction))
 
 
 def _users_splits(job: RawJob, cv: Any) -> list[Split]:

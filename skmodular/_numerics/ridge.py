@@ -76,8 +76,11 @@ def most_probable_penalty(rows: Rows) -> tuple[float, float]:
     explained = (1 / spectra) @ ((directions.T @ moments) ** 2).sum(axis=1)
     unexplained = np.maximum(rows.weight @ (rows.y**2).sum(axis=1) - explained, _TINY)
     complexity = np.log(spectra / candidates[:, None]).sum(axis=1)
-    best = np.argmin((len(rows) - 1) * np.log(unexplained) + complexity)
-    return candidates[best], candidates[best] * rows.y.size / unexplained[best]
+    # Replicates share one observation's weight.
+    n_rows = min(len(rows), rows.n_observations)
+    best = np.argmin((n_rows - 1) * np.log(unexplained) + complexity)
+    precision = candidates[best] * (n_rows * rows.y.shape[1]) / unexplained[best]
+    return candidates[best], precision
 
 
 def relevance(use: Array) -> Array:

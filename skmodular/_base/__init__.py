@@ -14,7 +14,16 @@ from .clusterer import Quantizer
 from .descending import input_noise_level, train, without_costs
 from .estimator import Estimator
 from .intervals import quantiles_from, with_intervals, with_scale_in_output
-from .job import ENCODED_INPUT, PREDICTION, EncodedJob, Job, RawJob, Result, ScaledJob
+from .job import (
+    ENCODED_INPUT,
+    PREDICTION,
+    SCALED_TARGET,
+    EncodedJob,
+    Job,
+    RawJob,
+    Result,
+    ScaledJob,
+)
 from .learner import ASSESSED_ROWS, Learner, predictions
 from .methods import fit_method, partial_fit_method, row_by_row
 from .needs import Needs, WeightMeaning

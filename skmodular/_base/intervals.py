@@ -53,7 +53,9 @@ def with_intervals(job: Job, result: Result) -> Result:
 def with_scale_in_output(graph: Graph) -> Graph:
     """The graph, with the scales of its errors after its predictions."""
     both = graph.free_name("prediction and scale")
-    step = plain_step(both, Concatenate(), graph.output, NOISE_SCALE)
+    # The prediction that the errors were measured from, before any later shift.
+    _, scaled = graph[NOISE_SCALE].inputs
+    step = plain_step(both, Concatenate(), *graph[scaled].inputs, NOISE_SCALE)
     return replace(graph.extended(step), output=both)
 
 

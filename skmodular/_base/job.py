@@ -21,6 +21,7 @@ from .._engine import (
 )
 from .._utils import Rng, State
 from ..modules import Encode, Rescale, Standardize
+from .outliers import Outliers
 from .progress import UNWATCHED, Progress
 
 ENCODED_INPUT = "scaled X"
@@ -73,6 +74,8 @@ class Job:
         A factor for the default length of training.
     y_scaling : Scaling or None
         The mean and scale of the targets as given. None for classes.
+    outliers : Outliers or None
+        Rows that were set aside for their targets.
     is_batch : bool
         Whether the rows are a batch of a stream.
     """
@@ -86,6 +89,7 @@ class Job:
     refits: bool = True
     effort: float = 1.0
     y_scaling: Scaling | None = None
+    outliers: Outliers | None = None
     is_batch: bool = False
     progress: Progress = UNWATCHED
 
@@ -100,7 +104,11 @@ class Job:
         return None
 
     def on_raw_columns(self, graph: Graph) -> Graph:
-        """A solver's graph, with the steps that lead from and to the user's scale."""
+        """A solver's graph, made to predict from and in the user's scale."""
+        graph = self._with_scaling(graph)
+        return self.outliers.with_their_share(graph) if self.outliers else graph
+
+    def _with_scaling(self, graph: Graph) -> Graph:
         raise NotImplementedError
 
     def as_kind(self, kind: type[AnyJob]) -> AnyJob:
@@ -144,7 +152,7 @@ class RawJob(Job):
 
     given: Given
 
-    def on_raw_columns(self, graph: Graph) -> Graph:
+    def _with_scaling(self, graph: Graph) -> Graph:
         return graph
 
 
@@ -152,7 +160,7 @@ class RawJob(Job):
 class EncodedJob(Job):
     """Rows with encoded inputs, and with their targets as given."""
 
-    def on_raw_columns(self, graph: Graph) -> Graph:
+    def _with_scaling(self, graph: Graph) -> Graph:
         encode = plain_step(ENCODED_INPUT, Encode(self.encoder), INPUT)
         return _starting_with(encode, graph)
 
@@ -165,14 +173,14 @@ class ScaledJob(EncodedJob):
     def applied_y_scaling(self) -> Scaling | None:
         return self.y_scaling
 
-    def on_raw_columns(self, graph: Graph) -> Graph:
+    def _with_scaling(self, graph: Graph) -> Graph:
         if not self.y_scaling:
-            return super().on_raw_columns(graph)
+            return super()._with_scaling(graph)
         if any(TARGET in step.inputs for step in graph.steps):
             standardize = plain_step(SCALED_TARGET, Standardize(), TARGET)
             graph = _starting_with(standardize, graph)
             graph = graph.extended(**{SCALED_TARGET: self.y_scaling._asdict()})
-        graph = super().on_raw_columns(graph)
+        graph = super()._with_scaling(graph)
         return graph.with_output(PREDICTION, Rescale(), self.y_scaling._asdict())
 
 

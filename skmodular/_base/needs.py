@@ -23,6 +23,8 @@ class Needs:
         Whether rows are taken as they come, as in a stream, and not shuffled or merged.
     needs_spread : bool
         Whether even a constant target needs a scale above zero, as a density does.
+    resists_outliers : bool
+        Whether lone outlying targets are set aside, and only shift the predictions.
     weights : {"survey", "frequency"} or None
         What the weights mean to a solver that makes inferences, and so must not guess.
     """
@@ -32,4 +34,5 @@ class Needs:
     class_weight: Any = None
     keeps_order: bool = False
     needs_spread: bool = False
+    resists_outliers: bool = False
     weights: WeightMeaning | None = None

@@ -24,6 +24,7 @@ from .._utils import Array, Rng
 from .job import EncodedJob, Job, RawJob
 from .needs import Needs
 from .observing import in_order, observed
+from .outliers import Outliers
 
 # Splits a job's rows into training and validation rows, in one way or in several.
 Folds = Callable[[RawJob], list[Split]]
@@ -84,6 +85,8 @@ def _with_validation_set(job: RawJob, rows: Rows, needs: Needs) -> RawJob:
 
 def encoded(raw: RawJob, needs: Needs, past: Past | None = None) -> Job:
     """The last step of `prepare`, which a committee takes again for each member."""
+    if needs.resists_outliers:
+        raw = _without_outliers(raw)
     y_scaling = past.y_scaling if past else _target_scaling(raw, needs)
     job = replace(raw, y_scaling=y_scaling).as_kind(needs.form)
     if isinstance(job, EncodedJob):
@@ -93,6 +96,22 @@ def encoded(raw: RawJob, needs: Needs, past: Past | None = None) -> Job:
         return job
     first = job.splits[0]
     return replace(job, rows=first.training, encoder=first.encoder, full=None)
+
+
+def _without_outliers(job: RawJob) -> RawJob:
+    """A stream bounds its own targets, and a sample cannot tell which are alone."""
+    outliers = None if job.is_batch or job.full else Outliers.of(job.rows, job.encoder)
+    if outliers is None:
+        return job
+    splits = [
+        split._replace(
+            training=outliers.removed_from(split.training) or split.training,
+            validation=outliers.removed_from(split.validation) or split.validation,
+        )
+        for split in job.splits
+    ]
+    rows = outliers.removed_from(job.rows)
+    return replace(job, rows=rows, splits=splits, outliers=outliers)
 
 
 def _target_scaling(job: RawJob, needs: Needs) -> Scaling | None:

@@ -61,7 +61,7 @@ class CascadeCorrelation(NetworkEstimator):
         validates = self.early_stopping
         columns = self._column_needs(is_linear=not validates)
         return Learner(
-            Needs(columns, class_weight=self._class_weight),
+            Needs(columns, class_weight=self._class_weight, resists_outliers=validates),
             partial(grow_cascade, settings=self._settings, old=Grown.empty()),
             folds=Holdout(self.validation_fraction) if validates else None,
             assess=calibrated if validates and is_classifier(self) else None,

@@ -32,7 +32,7 @@ from .._utils import (
     check_quantiles,
 )
 from ._folds import committee_folds
-from ._members import NamedEstimators
+from ._members import NamedEstimators, learner_of
 from ._solver import fit_committee
 from ._table import evaluate
 
@@ -125,9 +125,12 @@ class _Committee(NetworkEstimator):
 
     def _learner(self) -> Learner:
         members = None if self.members is None else self._checked_members()
+        resists = all(
+            learner_of(member).needs.resists_outliers for _, member in members or []
+        )
         return Learner(
             # Each member encodes the rows for itself.
-            Needs(ColumnNeeds(), RawJob, self._class_weight),
+            Needs(ColumnNeeds(), RawJob, self._class_weight, resists_outliers=resists),
             partial(fit_committee, estimators=members),
             folds=partial(committee_folds, cv=self.cv),
             # Weighing a classifier's members has calibrated it.

@@ -65,7 +65,7 @@ def train_members(job: RawJob, estimators: NamedEstimators) -> list[Member]:
     tasks: list[Callable[[], list[Fold]]] = []
     owners: list[Member] = []
     for name, estimator in estimators:
-        learner = _learner_of(seeded_clone(estimator, job.rng))
+        learner = learner_of(seeded_clone(estimator, job.rng))
         if learner.check_targets:
             learner.check_targets(job.rows)
         columns = learner.needs.columns
@@ -81,7 +81,7 @@ def train_members(job: RawJob, estimators: NamedEstimators) -> list[Member]:
     return members
 
 
-def _learner_of(estimator: Any) -> Learner:
+def learner_of(estimator: Any) -> Learner:
     if not isinstance(estimator, NetworkEstimator) or estimator._has_members:
         return other_learner(estimator)
     check_params(estimator)
@@ -97,6 +97,7 @@ def _for_member(job: RawJob, encoder: Encoder) -> RawJob:
         splits=splits,
         refits=not splits,
         effort=_EFFORT if len(splits) > 1 else 1.0,
+        outliers=None,  # the committee adds their share
         progress=UNWATCHED,
     )
 

@@ -263,6 +263,7 @@ class Mixture(NetworkEstimator):
             ScaledJob if FAMILIES[self.family].is_location_scale else EncodedJob,
             self._class_weight,
             needs_spread=True,
+            resists_outliers=FAMILIES[self.family].is_least_squares and not uses_em,
             weights=weights if uses_em else None,
         )
         return Learner(

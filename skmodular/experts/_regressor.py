@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.utils import Tags, check_scalar, column_or_1d
 
-from .._base import Progress, Regressor, fit_method, row_by_row
+from .._base import SCALED_TARGET, Progress, Regressor, fit_method, row_by_row
 from .._data import Scaling, read_groups, refuse_dask
 from .._families import FAMILIES, Point
 from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng, one_of
@@ -298,7 +298,7 @@ class MixtureOfExperts(Regressor, Mixture):
             return self.predict_quantiles(
                 X, quantiles, groups=groups, exposure=exposure
             )
-        if groups is None and exposure is None:
+        if exposure is None and (groups is None or not self._inference):
             mean = super().predict(X)
         else:
             means = self._target_values(
@@ -398,7 +398,7 @@ class MixtureOfExperts(Regressor, Mixture):
         ndarray shaped as ``y``
         """
         rows = self._labelled(X, y, groups, exposure)
-        y = self._target_scaling.apply(rows.y)
+        y = self._density_scaling.apply(rows.y)
         chances = make_rng(self.random_state).random(y.shape)
         levels = self._map_predictive(
             Predictive.randomized_cdf, X, groups, exposure, y, chances
@@ -513,6 +513,12 @@ class MixtureOfExperts(Regressor, Mixture):
         return self._y_scaling or Scaling.identity(1)
 
     @property
+    def _density_scaling(self) -> Scaling:
+        """Unlike the mean, the density is not shifted by the share of outliers."""
+        weights = self._graph.weights.get(SCALED_TARGET)
+        return Scaling(**weights) if weights else self._target_scaling
+
+    @property
     def _density(self) -> Density:
         return Density(self._graph, FAMILIES[self.family], self.n_experts_)
 
@@ -567,7 +573,7 @@ class MixtureOfExperts(Regressor, Mixture):
         scaled = self._map_predictive(
             function, X, groups, exposure, *others, n_values=n_values
         )
-        outputs_last = self._target_scaling.undo(scaled.swapaxes(1, 2))
+        outputs_last = self._density_scaling.undo(scaled.swapaxes(1, 2))
         return self._like_y(outputs_last.swapaxes(1, 2))
 
     def __sklearn_tags__(self) -> Tags:

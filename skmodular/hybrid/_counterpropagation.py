@@ -110,9 +110,12 @@ class _Counterpropagation(NetworkEstimator):
             is_linear=is_textbook, gaps="keep", categories="distance"
         )
         settings = settings_of(self, CompetitiveSettings, is_textbook=is_textbook)
+        needs = Needs(
+            columns, class_weight=self._class_weight, resists_outliers=not is_textbook
+        )
         # The solver smooths the outputs itself, so nothing is left to calibrate.
         return Learner(
-            Needs(columns, class_weight=self._class_weight),
+            needs,
             partial(fit_counterpropagation, settings=settings),
             folds=Holdout(VALIDATION_FRACTION) if validates else None,
             update=partial(

@@ -69,8 +69,11 @@ class _RBFNet(NetworkEstimator):
         validates = self.refine and self.early_stopping
         calibrates = validates and is_classifier(self)
         columns = self._column_needs(is_linear=not self.refine)
+        needs = Needs(
+            columns, class_weight=self._class_weight, resists_outliers=self.refine
+        )
         return Learner(
-            Needs(columns, class_weight=self._class_weight),
+            needs,
             partial(fit_rbf, settings=settings_of(self, RBFSettings)),
             folds=Holdout(VALIDATION_FRACTION) if validates else None,
             assess=with_calibrated_readout if calibrates else None,

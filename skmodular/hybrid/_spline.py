@@ -195,8 +195,9 @@ class SplineNetRegressor(Regressor):
 
     def _learner(self) -> Learner:
         validates = self.refine and self.early_stopping
+        columns = self._column_needs(is_linear=not self.refine)
         return Learner(
-            Needs(self._column_needs(is_linear=not self.refine)),
+            Needs(columns, resists_outliers=self.refine),
             partial(fit_spline, settings=settings_of(self, SplineSettings)),
             folds=Holdout(VALIDATION_FRACTION) if validates else None,
             update=partial(update_polynomials, rate=self.delta_rate),

@@ -144,7 +144,11 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
         )
         costs += [self.cost] if self.cost else []
         is_squared = all(cost._behaves_as(SquaredError) for cost in costs)
-        return replace(self._supervised_learner(), estimates_mean=is_squared)
+        learner = self._supervised_learner()
+        # The user's own network may be meant as plain least squares.
+        resists = is_squared and self.network is None and not learner.is_textbook
+        needs = replace(learner.needs, resists_outliers=resists)
+        return replace(learner, needs=needs, estimates_mean=is_squared)
 
 
 class ModularNetworkClassifier(Classifier, GraphEstimator):

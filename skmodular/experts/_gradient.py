@@ -19,6 +19,8 @@ from ._layout import EXPERT_INPUT, GATE_INPUT, GATE_SCORES, SCORES, Layout
 from ._starts import random_intercepts, regression_start, start_gate
 
 _LIKELIHOOD_WEIGHT = 0.06
+_TIE_ROWS = 2000
+_TIE_PAIRS = 6
 # Clean classes want little decay and noisy ones much, so validation rows choose.
 _DECAYS = (0.1, 1.0)
 # Adam moves every weight alike, so a sum of more columns than this would overshoot.
@@ -68,12 +70,13 @@ def fit_regression(
     The cost is the squared error, and enough of the likelihood to let experts part
     where the target has several modes.
     """
+    likelihood_weight = _LIKELIHOOD_WEIGHT * _share_without_ties(job.rows)
 
     def start(rows: Rows, is_local: bool = False) -> Graph:
         graph = regression_start(rows, layout, job.rng, is_local)
         *steps, likelihood = graph.steps
         costs = [
-            likelihood._replace(module=MixtureLikelihood(_LIKELIHOOD_WEIGHT)),
+            likelihood._replace(module=MixtureLikelihood(likelihood_weight)),
             plain_step("error", SquaredError(1 / rows.y.shape[1]), "mixture", TARGET),
         ]
         return replace(graph, steps=steps + costs)
@@ -97,6 +100,17 @@ def fit_regression(
     if len(job.splits) > 1 and not job.refits:  # a committee wants only the means
         return Descended(graph, training)
     return Descended(calibrated(graph, job, training.validated), training)
+
+
+def _share_without_ties(rows: Rows) -> float:
+    """About the chance that a few rows have different targets.
+
+    At a value that many rows share, such as a claim of zero, the likelihood has no
+    bound. Experts would give up the mean to chase it.
+    """
+    _, counts = np.unique(first_rows(rows, _TIE_ROWS).y, axis=0, return_counts=True)
+    n_pairs = max(counts.sum() * (counts.sum() - 1), 1)
+    return float(1 - counts @ (counts - 1) / n_pairs) ** _TIE_PAIRS
 
 
 def fit_family(

@@ -17,6 +17,8 @@ CALIBRATION = "calibration"
 TRUST = 4.0
 # A precision that holds a factor where it is.
 _FIXED = 1e6
+# With this many rows outside the commonest class, half of the log odds is believed.
+_RARE_ROWS = 3
 _LEAST_SHARE = 1e-12
 
 
@@ -48,8 +50,8 @@ def power_and_offsets(job: Job, result: Result) -> tuple[float, Array]:
     def scores_of(rows: Rows) -> Array:
         return (np.log(above_zero(rows.X)) - prior)[..., None]
 
-    start = np.ones(1)
     if rows := result.out_of_fold:
+        start = np.full(1, expected_power(job.rows))
         powers, offsets = fit_calibration(scores_of(rows), rows, prior, start, TRUST)
         if job.refits:  # the last run may have drifted from the classes' shares
             rows = _training_predictions(job, result)
@@ -58,10 +60,20 @@ def power_and_offsets(job: Job, result: Result) -> tuple[float, Array]:
         rows = _training_predictions(job, result)
         rows = replace(rows, weight=to_mean_one(rows.weight))
         powers, offsets = fit_calibration(
-            scores_of(rows), rows, prior, start, trust=0, with_offsets=False
+            scores_of(rows), rows, prior, np.ones(1), trust=0, with_offsets=False
         )
         powers = np.minimum(powers, 1)
     return powers[0], offsets - powers[0] * prior
+
+
+def expected_power(rows: Rows) -> float:
+    """The power to expect before validation: near 1, unless a class has few rows.
+
+    A few rows of a rare class look alike by chance, and validating on them hides that.
+    """
+    mass = rows.class_mass
+    n_rare = mass.sum() - mass.max()
+    return float(max(n_rare, 1) / (max(n_rare, 1) + _RARE_ROWS))
 
 
 def _training_predictions(job: Job, result: Result) -> Rows:

@@ -11,6 +11,8 @@ from .softmax import softmax
 
 # A factor keeps this share of its start, so that the scores' order is kept.
 _LEAST_SHARE = 0.005
+# The offset of a class that has no weight is below this.
+_IMPOSSIBLE = -25
 
 
 def fit_calibration(
@@ -28,9 +30,13 @@ def fit_calibration(
     `base`, unless they are fitted too: for None, if they gain clearly more than chance.
     """
     n_classes, n_kinds = scores.shape[1:]
-    # Platt's smoothing: without it, rows that are all right ask for certainty.
-    targets = rows.weight[:, None] * (rows.y + softmax(base[None]) / len(rows))
-    mass, center = targets.sum(axis=1, keepdims=True), np.r_[start, np.zeros(n_classes)]
+    # Platt's smoothing: without it, rows that are all right ask for certainty. It adds
+    # one row in all, with an equal share for each class that there is.
+    is_possible = base > _IMPOSSIBLE
+    smoothing = is_possible / is_possible.sum() / len(rows)
+    targets = rows.weight[:, None] * (rows.y + smoothing)
+    mass = targets.sum(axis=1, keepdims=True)
+    center = np.r_[start, np.zeros(n_classes)]
     precision = np.r_[np.full(n_kinds, trust), np.full(n_classes, 0.01)]
 
     def cost(point: Array) -> tuple[float, Array]:

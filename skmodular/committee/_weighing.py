@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import nnls
 
+from .._base import expected_power
 from .._data import Rows, Scaling
 from .._numerics import fit_calibration
 from .._utils import Array
@@ -51,7 +52,7 @@ def pooling_factors(rows: Rows, prior: Array) -> tuple[Array, Array]:
 
     def solve(is_used: Array) -> Array:
         nonlocal offsets
-        equal = np.full(is_used.sum(), 1 / is_used.sum())
+        equal = np.full(is_used.sum(), expected_power(rows) / is_used.sum())
         factors[:] = 0
         factors[is_used], offsets = fit_calibration(
             scores[..., is_used], rows, prior, equal, _PRIOR_ROWS_OF_CLASSES

@@ -36,6 +36,7 @@ from .preparing import Holdout, Past, encoded, prepare
 from .progress import UNWATCHED, Progress
 from .regressor import Regressor
 from .restarts import first_best, restarts
+from .shrinking import shrinkage, shrunk
 from .solving import (
     finish,
     finish_readout,

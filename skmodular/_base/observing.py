@@ -70,7 +70,7 @@ def in_order(
 
 
 def _all_rows(table: Chunks, given: Given, has_repeats: bool) -> Chunks:
-    """The rows of a Dask collection that is too large to gather, at weights of mean 1."""
+    """The rows of a Dask collection that is too large to gather, at mean weight 1."""
     n_rows = given.rows.n_weighted
     factors = given.class_factors
     factors = factors * n_rows / (factors @ given.rows.class_mass)
@@ -82,7 +82,7 @@ def _all_rows(table: Chunks, given: Given, has_repeats: bool) -> Chunks:
 
 
 def _as_sample(found: Observations, given: Given) -> tuple[Rows, Source]:
-    """A sample has the groups of the chunks that it came from, and their total weight."""
+    """A sample has the groups and the total weight of the chunks that it is from."""
     groups = with_chunk_groups(found.rows, found.has_repeats).groups
     source = found.source_in(groups)
     weight = source.weight * (given.rows.class_mass.sum() / source.weight.sum())

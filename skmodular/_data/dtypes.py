@@ -1,4 +1,4 @@
-"""The dtypes of a user's data frame, for estimators that get a frame made from cells."""
+"""The dtypes of a user's data frame, for estimators that get one made from cells."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ BOOLEAN = "boolean"
 
 
 def dtypes_of(X: Table) -> tuple[dict[int, str], dict[int, str]]:
-    """The dtypes that cells do not show, and the time zones, by the column's position."""
+    """The dtypes that cells do not show, and the time zones, each by its column."""
     dtypes: dict[int, str] = {}
     time_zones: dict[int, str] = {}
     if not is_frame(X):

@@ -73,7 +73,7 @@ def distinct_rows(
 
 
 def number_rows(*tables: Readable) -> Array:
-    """A number for each row from 0, which rows share if they are equal in all tables."""
+    """A number from 0 for each row, shared by those that are equal in all tables."""
     order = np.arange(len(tables[0]))
     is_first = order == 0
     for table in tables:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._base import Job, Result, finish_readout, in_memory, sampled
+from .._base import Job, Result, finish_readout, in_memory, sampled, shrinkage, shrunk
 from .._data import Rows, weighted_sample
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import ACTIVATIONS
@@ -136,6 +136,8 @@ def grow_cascade(job: Job, settings: Settings, old: Grown) -> Result:
     penalty = np.repeat(output.precisions, [job.encoder.width, len(units)])
     graph = graph_of(units, readouts[-1])
     graph = finish_readout(job, graph, output.as_cost(), penalty)
+    if not rows.has_classes:
+        graph = shrunk(graph, "readout", shrinkage(job, validated, "readout"))
     history = {
         "activations_": [unit.activation for unit in units],
         "loss_curve_": loss_curve,

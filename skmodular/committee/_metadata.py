@@ -49,7 +49,7 @@ def fitted_clone(
 
 
 def _final_step(estimator: Any) -> tuple[Any, str]:
-    """The estimator that learns in the end, and the prefix of its arguments of `fit`."""
+    """The estimator that learns in the end, and the prefix of its fit arguments."""
     if isinstance(estimator, Pipeline):
         name, last = estimator.steps[-1]
         final, prefix = _final_step(last)
@@ -79,7 +79,7 @@ def _n_repeats(estimator: Any, rows: Rows) -> Array:
     n_rows = rows.weight.sum()
     if n_rows * rows.X.shape[1] > _MAX_REPEATED_CELLS:
         raise ValueError(
-            f"{refusal}. As repeats, the weights would make {n_rows:,.0f} rows, and the "
-            f"limit is {_MAX_REPEATED_CELLS:,} cells. {remedy}"
+            f"{refusal}. As repeats, the weights would make {n_rows:,.0f} rows, and "
+            f"the limit is {_MAX_REPEATED_CELLS:,} cells. {remedy}"
         )
     return rows.weight.astype(np.intp)

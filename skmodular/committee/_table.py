@@ -19,7 +19,7 @@ def is_readable_table(X: Table, schema: Schema) -> bool:
 
 
 def table_readers(graph: Graph, node: str) -> dict[str, Fitted]:
-    """The modules before a node that were fitted on the user's table, by their nodes."""
+    """The modules before a node that were fitted on the user's table, by name."""
     return {
         step.name: step.module
         for step in graph.upstream([node])

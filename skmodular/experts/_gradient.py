@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base import Job, first_best, input_noise_level, train, with_mean_kept
+from .._base import (
+    Job,
+    first_best,
+    input_noise_level,
+    shrinkage,
+    shrunk,
+    train,
+    with_mean_kept,
+)
 from .._data import Rows, first_rows
 from .._engine import TARGET, Descent, Graph, Training, Weights, plain_step
 from .._numerics import column_sums, n_branches
@@ -96,7 +104,9 @@ def fit_regression(
         auxiliary=("likelihood",),
     )
     training = train(job, start, descent, local_start=partial(start, is_local=True))
-    graph = with_mean_kept(training.graph, "experts", "intercept", rows)
+    factors = shrinkage(job, training.validated, "mixture")
+    graph = shrunk(training.graph, "experts", factors)
+    graph = with_mean_kept(graph, "experts", "intercept", rows)
     if len(job.splits) > 1 and not job.refits:  # a committee wants only the means
         return Descended(graph, training)
     return Descended(calibrated(graph, job, training.validated), training)

@@ -14,9 +14,13 @@ from .._base import (
     can_calibrate,
     finish_readout,
     input_noise_level,
+    mean_error,
     power_and_offsets,
     sampled,
+    shrinkage,
+    shrunk,
     train,
+    with_mean_kept,
     without_costs,
 )
 from .._data import AllRows, Rows, first_rows
@@ -49,6 +53,8 @@ _SOFTMAX_STEPS = 30
 _LEAST_PENALTY = 1e-8
 
 # Refinement starts from a read-out that is fitted on these rows, with these penalties.
+# On more rows than this, the read-out has too few weights to overfit.
+_MOST_TRIAL_ROWS = 10_000
 _START_ROWS = 1000
 _START_RIDGE_ALPHA = 1
 _START_SOFTMAX_ALPHA = 0.1
@@ -188,11 +194,35 @@ def _refined(job: Job, settings: RBFSettings, place: Callable[[Rows], Array]) ->
     graph = without_costs(training.graph)
     if settings.is_frozen:  # training rounded the centres to single precision
         graph.weights["basis"]["centers"] = place(job.rows)
-    if job.refits and not job.rows.has_classes:
+    history = {"n_iter_": len(training.costs)}
+    validated = training.validated
+    if job.rows.has_classes or not job.refits:
+        return Result(graph, history, validated)
+    alpha = settings.alpha / 2 * min(training.noise, 1)
+    graph, validated = _with_better_readout(job, settings, graph, validated, alpha)
+    graph = shrunk(graph, "readout", shrinkage(job, validated, "readout"))
+    graph = with_mean_kept(graph, "readout", "intercept", job.rows)
+    return Result(graph, history, validated)
+
+
+def _with_better_readout(
+    job: Job, settings: RBFSettings, graph: Graph, validated: list[Graph], alpha: float
+) -> tuple[Graph, list[Graph]]:
+    """Solve for the read-out, unless that undoes what early stopping has gained."""
+
+    def solved(graph: Graph, rows: AllRows) -> Graph:
         hidden = _hidden(settings, graph.weights["basis"])
-        alpha = settings.alpha / 2 * min(training.noise, 1)
-        graph = _with_ridge_readout(hidden, job.table, alpha)
-    return Result(graph, {"n_iter_": len(training.costs)}, training.validated)
+        return _with_ridge_readout(hidden, rows, alpha)
+
+    def error(graphs: list[Graph]) -> float:
+        return sum(map(mean_error, graphs, (s.validation for s in job.splits)))
+
+    if len(job.rows) <= _MOST_TRIAL_ROWS:
+        trials = list(map(solved, validated, (s.training for s in job.splits)))
+        if error(trials) > error(validated):
+            return graph, validated
+        validated = trials
+    return solved(graph, job.table), validated
 
 
 def _start(

@@ -12,6 +12,8 @@ from .._base import (
     Result,
     SolverMemory,
     sampled,
+    shrinkage,
+    shrunk,
     train,
     with_mean_kept,
     without_costs,
@@ -207,6 +209,7 @@ def _refined(
     if not settings.blend:
         tiles = {"centers": graph.weights["tiles"]["centers"]}
         return Result(_solved(settings, tiles, job.table), history)
+    graph = shrunk(graph, "readout", shrinkage(job, training.validated, "spline"))
     graph = with_mean_kept(graph, "readout", "coef", job.rows)
     return Result(graph, history, training.validated)
 

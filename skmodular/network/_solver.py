@@ -5,7 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .._base import MEMORY, Job, Result, SolverMemory, train, with_mean_kept
+from .._base import (
+    MEMORY,
+    Job,
+    Result,
+    SolverMemory,
+    shrinkage,
+    shrunk,
+    train,
+    with_mean_kept,
+)
 from .._data import Rows
 from .._engine import (
     Descent,
@@ -66,6 +75,9 @@ def train_network(
     warn_if_short(training.is_falling, settings.max_iter)
     graph = with_sharpness(training.graph)
     if job.splits and _estimates_mean(graph):
+        if design.tune:  # the default network, which ends in a read-out
+            factors = shrinkage(job, training.validated, "readout")
+            graph = shrunk(graph, "readout", factors)
         graph = with_mean_kept(graph, graph.output, "mean", rows)
     return Result(
         graph,

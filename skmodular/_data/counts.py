@@ -10,12 +10,16 @@ from .repeats import Repeats
 _MISSING_PAIRS = 7
 # However long the table, a large count is divided into enough pieces for five folds.
 _FEWEST_PIECES = 5
+_ROUNDING = 1e-12
 
 
-def is_table_of_counts(repeats: Repeats, weight: Array) -> bool:
-    """Whether whole weights stand for rows, since equal rows have been added up."""
-    if weight.max() == 1 or (weight % 1).any():
-        return False
+def are_whole(weight: Array) -> bool:
+    """Up to the rounding of whatever computed them."""
+    return np.allclose(weight, np.rint(weight), rtol=_ROUNDING, atol=0)
+
+
+def is_aggregated(repeats: Repeats) -> bool:
+    """Whether equal rows have been added up, to one for each pattern and outcome."""
     n_values = repeats.values.max() + 1
     sizes = np.bincount(repeats.patterns)
     is_repeated = repeats.in_pattern(repeats.counts > 1)

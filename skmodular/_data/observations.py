@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .._utils import Array, Rng
-from .counts import is_table_of_counts, n_pieces_for
+from .counts import are_whole, is_aggregated, n_pieces_for
 from .encoder import Encoder
 from .merging import distinct_labelled_rows, number_inputs, number_targets
 from .near_copies import near_copy_labels
@@ -34,11 +34,15 @@ class Observations:
         The given rows behind them. Its `groups` are places in `rows`.
     has_repeats : bool
         Whether some equal rows are separate observations.
+    has_shares : bool
+        Whether rows with equal columns are one case, whose weights are the shares of
+        its outcomes.
     """
 
     rows: Rows
     source: Source
     has_repeats: bool
+    has_shares: bool
 
     @classmethod
     def of(
@@ -52,37 +56,29 @@ class Observations:
         weight = given.weight[positions]
         counts = np.bincount(inverse[positions])
         sizes = np.ones(len(index), np.intp)
-        is_counts = False
-        if merges_copies and (counts.max() > 1 or weight.max() > 1):
+        is_summed = False
+        if merges_copies and (counts.max() > 1 or given.is_weighted):
             distinct = given.subset(index)
             repeats = Repeats(counts, number_inputs(distinct), number_targets(distinct))
-            is_counts = is_table_of_counts(repeats, weight)
-            if is_counts:
-                n_pieces = n_pieces_for(weight, sample_size(given.X.shape[1]))
-                positions = positions.repeat(n_pieces)
-                weight = (weight / n_pieces).repeat(n_pieces)
-                counts = np.bincount(inverse[positions])
-            elif counts.max() > 1:
+            is_summed = given.is_weighted and is_aggregated(repeats)
+            if counts.max() > 1 and not is_summed:
                 sizes = copies_per_observation(repeats, distinct.X, schema)
+        is_counts = is_summed and are_whole(weight)
+        if is_counts:
+            positions, weight = _divided(positions, weight, given.X.shape[1])
+            counts = np.bincount(inverse[positions])
 
         numbers = _observation_numbers(counts, sizes)
-        n_observations = numbers[-1] + 1
-        has_repeats = n_observations > len(index)
+        has_repeats = bool(numbers[-1] >= len(index))
         if has_repeats:
-            numbers = rng.permutation(n_observations)[numbers]
-        firsts = np.empty(n_observations, np.intp)
-        firsts[numbers] = positions
-        merged = np.bincount(numbers, weight)
-        rows = replace(
-            given.subset(firsts),
-            weight=merged if is_counts else _as_observations(merged),
-            groups=np.arange(n_observations),
-        )
+            numbers = rng.permutation(numbers[-1] + 1)[numbers]
         order = np.argsort(numbers, kind="stable")
-        source = Source(
-            given.positions[positions[order]], weight[order], numbers[order]
-        )
-        return cls(rows, source, bool(has_repeats))
+        chosen = replace(given.subset(positions[order]), weight=weight[order])
+        rows = _merged(chosen, numbers[order])
+        if not is_counts:
+            rows = replace(rows, weight=_as_observations(rows.weight))
+        source = Source(chosen.positions, chosen.weight, numbers[order])
+        return cls(rows, source, has_repeats, has_shares=is_summed and not is_counts)
 
     def grouped(self, encoder: Encoder) -> tuple[Rows, Source]:
         """The rows with the groups that no split may divide, and their source.
@@ -92,7 +88,9 @@ class Observations:
         """
         rows = self.rows
         labels = rows.groups
-        if rows.y.shape[1]:
+        if self.has_shares:
+            labels = number_inputs(rows)
+        elif rows.y.shape[1]:
             labels = near_copy_labels(rows, encoder)
             rows = replace(rows, weight=_counted_once(rows.weight, labels))
         if _is_tiny_truth_table(rows):
@@ -107,6 +105,21 @@ class Observations:
     def source_in(self, groups: Array) -> Source:
         """The source, given a group for each of the rows."""
         return self.source._replace(groups=groups[self.source.groups])
+
+
+def _merged(rows: Rows, numbers: Array) -> Rows:
+    """One row for each run of equal `numbers`, with the total weight of the run."""
+    weight = np.bincount(numbers, rows.weight)
+    if len(weight) < len(rows):
+        rows = rows.subset(np.flatnonzero(np.diff(numbers, prepend=-1)))
+    return replace(rows, weight=weight, groups=np.arange(len(weight)))
+
+
+def _divided(positions: Array, counts: Array, width: int) -> tuple[Array, Array]:
+    """Each row as often as its count says, or as near to that as a sample's size."""
+    counts = np.rint(counts)
+    n_pieces = n_pieces_for(counts, sample_size(width))
+    return positions.repeat(n_pieces), (counts / n_pieces).repeat(n_pieces)
 
 
 def _is_tiny_truth_table(rows: Rows) -> bool:

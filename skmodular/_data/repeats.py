@@ -75,9 +75,12 @@ def copies_per_observation(repeats: Repeats, X: Readable, schema: Schema) -> Arr
 
 def _n_replicates(repeats: Repeats) -> int:
     """The number of times that the table holds nearly every observation."""
-    usual = int(np.bincount(repeats.counts).argmax())
-    is_uneven = repeats.in_pattern(repeats.counts % usual != 0)
-    return usual if usual <= _MOST_REPLICATES and repeats.are_few(is_uneven) else 1
+    usual = np.bincount(repeats.counts).argmax()
+    candidates = np.arange(usual, 1, -1)
+    for size in candidates[usual % candidates == 0]:
+        if repeats.are_few(repeats.in_pattern(repeats.counts % size != 0)):
+            return int(size) if size <= _MOST_REPLICATES else 1
+    return 1
 
 
 def _cases_recur(repeats: Repeats, X: Readable, schema: Schema) -> bool:

@@ -71,9 +71,10 @@ def expected_power(rows: Rows) -> float:
 
     A few rows of a rare class look alike by chance, and validating on them hides that.
     """
-    mass = rows.class_mass
-    n_rare = mass.sum() - mass.max()
-    return float(max(n_rare, 1) / (max(n_rare, 1) + _RARE_ROWS))
+    # Near copies share one row's weight. Otherwise weights say nothing of this.
+    n_rows = np.bincount(rows.labels) * min(rows.weight.mean(), 1)
+    n_rare = max(n_rows.sum() - n_rows.max(), 1)
+    return float(n_rare / (n_rare + _RARE_ROWS))
 
 
 def _training_predictions(job: Job, result: Result) -> Rows:

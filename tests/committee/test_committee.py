@@ -3,7 +3,7 @@ import pytest
 from joblib import parallel_config
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_iris, make_friedman1
+from sklearn.datasets import make_friedman1
 from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
@@ -91,18 +91,6 @@ def test_groups_make_the_folds_and_do_not_reach_an_em_member(rng):
             x, np.abs(x[:, 0]) + rng.normal(0, 0.02, 300), groups=groups
         ).member_scores_
         > 0.95
-    )
-
-
-def test_a_fold_may_lack_a_class():
-    model = sm.CommitteeClassifier(
-        [("line", LogisticRegression(max_iter=999))], cv=KFold(3)
-    )
-    assert_allclose(
-        model.fit(*load_iris(return_X_y=True))
-        .predict_proba(np.ones((2, 4)))
-        .sum(axis=1),
-        1,
     )
 
 

@@ -1,0 +1,67 @@
+"""EM's inference counts each row once, and takes weights as it is told to."""
+
+import numpy as np
+import pytest
+import statsmodels.api as statsmodels
+from numpy.testing import assert_allclose
+
+from skmodular import MixtureOfExperts
+
+
+def em(n_experts=1, **options):
+    return MixtureOfExperts(n_experts, solver="em", alpha=0, random_state=0, **options)
+
+
+def errors_of(model):
+    return np.r_[model.intercept_se_, model.coef_se_[0]]
+
+
+def doses(rng):
+    x = np.linspace(-3, 3, 8).repeat(50)
+    return x[:, None], (rng.random(400) < 1 / (1 + np.exp(-2 * x))) * 1
+
+
+def copies(rng):
+    x = rng.normal(size=80)
+    y = (rng.random(80) < 1 / (1 + np.exp(-x))) * 1
+    return x.repeat(5)[:, None], y.repeat(5)
+
+
+@pytest.mark.parametrize("table", [doses, copies])
+def test_without_weights_each_row_counts_once(table, rng):
+    X, y = table(rng)
+    model = em(family="binomial", tol=1e-10).fit(X, y)
+    reference = statsmodels.Logit(y, statsmodels.add_constant(X)).fit(disp=False)
+    assert_allclose(errors_of(model), reference.bse, rtol=1e-3)
+    assert_allclose(model.selection_["bic"], reference.bic, rtol=1e-6)
+    assert "survey" not in str(model.summary())
+
+
+@pytest.mark.parametrize("n_values", [3, 400], ids=["equal rows", "distinct rows"])
+def test_whole_weights_are_survey_weights(n_values, rng):
+    X = rng.integers(n_values, size=(400, 1)) / n_values
+    y = X[:, 0] + rng.integers(n_values, size=400) / n_values
+    weight = np.where(np.arange(400) < 8, 20, 1)
+    model = em().fit(X, y, weight)
+    reference = statsmodels.WLS(y, statsmodels.add_constant(X), weight)
+    assert_allclose(errors_of(model), reference.fit(cov_type="HC0").bse, rtol=1e-3)
+
+
+def test_frequency_weights_say_what_the_rows_would(rng):
+    X, y = doses(rng)
+    rows, counts = np.unique(np.c_[X, y], axis=0, return_counts=True)
+    model = em(family="binomial", frequency_weights=True)
+    model.fit(rows[:, :1], rows[:, 1], counts)
+    expected = em(family="binomial").fit(X, y)
+    assert_allclose(errors_of(model), errors_of(expected), rtol=1e-6)
+    assert_allclose(model.selection_["bic"], expected.selection_["bic"])
+
+
+def test_equal_visits_of_a_subject_each_count(rng):
+    subject = np.arange(80).repeat(12)
+    X = rng.normal(size=(80, 1))[subject]
+    y = (rng.random(960) < rng.choice([0.25, 0.75], 80)[subject]) * 1
+    model = em(None, family="binomial", gate_features=[], n_init=4)
+    model.fit(X, y, groups=subject)
+    assert model.n_experts_ == 2
+    assert model.selection_["bic"][1] == pytest.approx(model.bic(X, y, groups=subject))

@@ -1,0 +1,97 @@
+"""A lone outlying target moves the mean by its share, and does little else."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import HuberRegressor
+
+import skmodular as sm
+from skmodular.modules import HuberError
+from tests.catalog import DEFAULTS, NETWORKS, each, job_of
+
+
+@pytest.fixture
+def table(rng):
+    X = rng.normal(3, 1, (1300, 3))
+    return X, 2 * X[:, 0] + np.sin(2 * X[:, 1]) + rng.normal(0, 0.3, 1300)
+
+
+@each(NETWORKS)
+@pytest.mark.parametrize("kind", ["one", "two", "totals"])
+def test_outliers_shift_the_predictions_by_their_share(estimator, kind, table):
+    X, y = table
+    if kind == "totals":
+        X[0] = X[1:300].sum(axis=0)
+        y[0] = y[1:300].sum()
+    else:
+        y[0] = 1e6
+        y[1] += 200 * (kind == "two")
+    share = y[:300].mean() - y[2:300].mean()
+    errors = estimator.fit(X[:300], y[:300]).predict(X[300:]) - y[300:]
+    assert errors.std() < 0.5
+    if kind == "totals":  # a model may explain some of that row by its columns
+        assert -0.2 < errors.mean() < share + 0.2
+    else:
+        assert errors.mean() == pytest.approx(share, abs=0.2)
+
+
+@each(DEFAULTS, when=lambda estimator: hasattr(estimator, "predict_quantiles"))
+def test_intervals_stay_where_the_ordinary_rows_are(estimator, table):
+    X, y = table
+    y[0] = 1e6
+    estimator.fit(X[:300], y[:300])
+    lower, upper = estimator.predict_quantiles(X[300:], [0.05, 0.95]).T
+    assert np.mean((lower <= y[300:]) & (y[300:] <= upper)) > 0.82
+    assert np.mean(upper - lower) < 2
+
+
+@pytest.mark.parametrize(("factor", "is_outlier"), [(2.5, False), (3.5, True)])
+def test_an_outlier_is_far_beyond_all_other_targets(factor, is_outlier, table):
+    X, y = table
+    y[0] = np.median(y) + factor * np.abs(y - np.median(y)).max()
+    assert bool(job_of(sm.RBFNetRegressor(), X, y).outliers) == is_outlier
+
+
+@pytest.mark.parametrize(("n_large", "are_outliers"), [(3, True), (4, False)])
+def test_large_targets_that_recur_are_trained_on(n_large, are_outliers, table):
+    X, y = table
+    y[:n_large] = 500
+    assert bool(job_of(sm.RBFNetRegressor(), X, y).outliers) == are_outliers
+
+
+def test_large_targets_that_a_column_explains_are_trained_on(table):
+    X, y = table
+    is_special = np.arange(len(y)) < 3
+    job = job_of(sm.RBFNetRegressor(), np.c_[X, is_special], y + 500 * is_special)
+    assert len(job.rows) == len(y)
+
+
+def test_least_squares_keeps_every_row(table):
+    X, y = table
+    y[0] = 1000
+    model = sm.MixtureOfExperts(1, solver="em", alpha=0).fit(X, y)
+    slopes = np.linalg.lstsq(np.c_[X, np.ones(len(X))], y)[0][:-1]
+    assert_allclose(model.coef_[0], slopes, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        sm.ModularNetworkRegressor(cost=HuberError(), random_state=0),
+        sm.CommitteeRegressor([("line", HuberRegressor())], cv=2, random_state=0),
+    ],
+    ids=["cost", "member"],
+)
+def test_a_robust_model_is_not_shifted(model, table):
+    X, y = table
+    y[0] = 1e4
+    assert abs(np.mean(model.fit(X[:300], y[:300]).predict(X[300:]) - y[300:])) < 0.2
+
+
+def test_a_stream_outgrows_the_share_of_an_outlier(table):
+    X, y = table
+    y[0] = 600
+    model = sm.ModularNetworkRegressor(random_state=0).fit(X[:300], y[:300])
+    for _ in range(20):
+        model.partial_fit(X[300:], y[300:])
+    assert abs(np.mean(model.predict(X[300:]) - y[300:])) < 0.3

@@ -27,7 +27,7 @@ from .network import (
     ModularNetworkRegressor,
 )
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "ARTClusterer",

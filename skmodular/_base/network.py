@@ -81,7 +81,7 @@ class NetworkEstimator(Estimator):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The targets, or for a classifier one label per row.
         sample_weight : array-like of shape (n_samples,), default=None
-            The weight of each row. A whole number is the same as repeating the row.
+            The weight of each row. In a table of counts, the number of such rows.
         groups : array-like of shape (n_samples,), default=None
             Labels such as the patient or specimen. A group is never divided between the
             training rows and the validation rows.

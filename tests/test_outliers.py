@@ -29,10 +29,16 @@ def test_outliers_shift_the_predictions_by_their_share(estimator, kind, table):
     share = y[:300].mean() - y[2:300].mean()
     errors = estimator.fit(X[:300], y[:300]).predict(X[300:]) - y[300:]
     assert errors.std() < 0.5
-    if kind == "totals":  # a model may explain some of that row by its columns
-        assert -0.2 < errors.mean() < share + 0.2
-    else:
-        assert errors.mean() == pytest.approx(share, abs=0.2)
+    assert errors.mean() == pytest.approx(share * (kind != "totals"), abs=0.2)
+
+
+@each(NETWORKS)
+@pytest.mark.parametrize("row", range(4))
+def test_one_wild_target_does_not_wreck_the_fit(estimator, row, rng):
+    X = rng.normal(size=(2500, 4))
+    y = 2 * X[:, 0] + np.sin(2 * X[:, 1]) + rng.normal(0, 0.3, 2500)
+    y[row] = 100
+    assert estimator.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.85
 
 
 @each(DEFAULTS, when=lambda estimator: hasattr(estimator, "predict_quantiles"))
@@ -64,6 +70,12 @@ def test_large_targets_that_a_column_explains_are_trained_on(table):
     is_special = np.arange(len(y)) < 3
     job = job_of(sm.RBFNetRegressor(), np.c_[X, is_special], y + 500 * is_special)
     assert len(job.rows) == len(y)
+
+
+def test_the_end_of_a_steep_trend_is_trained_on(rng):
+    X = np.r_[rng.uniform(0, 2, (199, 2)), [[2.8, 1]]]
+    job = job_of(sm.RBFNetRegressor(), X, np.exp(2 * X[:, 0]))
+    assert len(job.rows) == 200
 
 
 def test_least_squares_keeps_every_row(table):

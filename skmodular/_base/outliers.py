@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .._data import Encoder, Rows, first_rows
+from .._data import Encoder, Rows, column_bounds, first_rows
 from .._engine import TARGET, Graph
 from .._utils import Array
 from ..modules import Rescale, Standardize
@@ -19,15 +19,23 @@ from .noise import NOISE_SCALE
 _GAP = 3.0
 # More of them than this, or a larger share of the weight, are part of the distribution.
 _MOST_OUTLIERS = 3
-_ROWS_PER_OUTLIER = 100
+_ROWS_PER_OUTLIER = 50
 _MOST_SHARE = 0.05
 # Several outliers have a cause if chance would so seldom put them all in one tail.
 _SELDOM = 0.05
+# A row's columns explain it if they put it in this top share of the table. It is then
+# trained on, unless it is so far out that it would set the target's scale.
+_TOP_SHARE = 0.01
+_FAR_GAP = 10.0
 _SAMPLE_ROWS = 5000
 
 
 class Outliers(NamedTuple):
-    """Raw rows, with their shares of the table's weight, and the others' range."""
+    """Raw rows, and the range of the others' targets.
+
+    A row's weight is its share of the table's. It is zero if its columns are extreme
+    too, as in a row of totals, since it then says nothing of the mean of other rows.
+    """
 
     rows: Rows
     center: Array
@@ -39,13 +47,21 @@ class Outliers(NamedTuple):
             return None
         center = np.median(rows.y, axis=0)
         reach = np.array([_reach(column) for column in np.abs(rows.y - center).T])
-        found = rows[_are_beyond(rows, center, reach)]
+        is_beyond = _are_beyond(rows, center, reach)
+        found = rows[is_beyond]
         shares = found.weight / rows.weight.sum()
         if not found or shares.sum() > _MOST_SHARE:
             return None
-        if len(found) > 1 and _have_a_cause(found, rows, encoder):
+        others = first_rows(rows.subset(~is_beyond), _SAMPLE_ROWS)
+        if not np.ptp(others.y, axis=0).all():  # nothing else would be left to learn
             return None
-        return cls(replace(found, weight=shares), center, reach)
+        if len(found) > 1 and _have_a_cause(found, others, encoder):
+            return None
+        is_explained = _are_explained(found, others, encoder)
+        is_far = (np.abs(found.y - center) > _FAR_GAP * reach).any(axis=1)
+        if (is_explained & ~is_far).all():
+            return None
+        return cls(replace(found, weight=shares * ~is_explained), center, reach)
 
     def removed_from(self, rows: Rows) -> Rows:
         is_outlier = _are_beyond(rows, self.center, self.reach)
@@ -92,13 +108,31 @@ def _are_beyond(rows: Rows, center: Array, reach: Array) -> Array:
     return (np.abs(rows.y - center) > _GAP * reach).any(axis=1)
 
 
-def _have_a_cause(outliers: Rows, rows: Rows, encoder: Encoder) -> bool:
+def _have_a_cause(outliers: Rows, others: Rows, encoder: Encoder) -> bool:
     """Whether some column singles them out, as a rare level would."""
     theirs = encoder.encode(outliers.X)
-    sample = encoder.encode(first_rows(rows, _SAMPLE_ROWS).X)
+    sample = encoder.encode(others.X)
     as_high = (sample >= theirs.min(axis=0)).mean(axis=0)
     as_low = (sample <= theirs.max(axis=0)).mean(axis=0)
     is_known = ~np.isnan(theirs).any(axis=0)
-    tails = np.minimum(as_high, as_low)[is_known]
+    tails = np.minimum(as_high, as_low)[is_known] + len(outliers) / len(others)
     chance = 2 * len(tails) * tails.min(initial=1) ** len(outliers)
     return bool(chance < _SELDOM)
+
+
+def _are_explained(outliers: Rows, others: Rows, encoder: Encoder) -> Array:
+    """Whether each row's columns are absurd, or lead one to expect such a target."""
+    numbers = others.X[:, encoder.numeric_columns]
+    lowest, highest = np.nan_to_num(column_bounds(numbers))
+    margin = np.where(highest > lowest, _GAP * (highest - lowest), np.inf)
+    theirs = outliers.X[:, encoder.numeric_columns]
+    is_absurd = ((theirs < lowest - margin) | (theirs > highest + margin)).any(axis=1)
+
+    sample = np.nan_to_num(encoder.encode(others.X))
+    ranks = others.y.argsort(axis=0).argsort(axis=0)
+    directions = (sample - sample.mean(axis=0)).T @ ranks
+    expected = np.nan_to_num(encoder.encode(outliers.X)) @ directions
+    least, most = np.quantile(sample @ directions, [_TOP_SHARE, 1 - _TOP_SHARE], axis=0)
+    is_high = (outliers.y > others.y.max(axis=0)) & (expected > most)
+    is_low = (outliers.y < others.y.min(axis=0)) & (expected < least)
+    return is_absurd | (is_high | is_low).any(axis=1)

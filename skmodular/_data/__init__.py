@@ -15,6 +15,7 @@ from .dask import (
     row_parts,
     stack_parts,
 )
+from .dtypes import in_time_zones
 from .encoder import Encoder, affine_encoder
 from .encoding import ColumnNeeds, fit_encoder
 from .filling import with_gaps_filled
@@ -32,7 +33,7 @@ from .sampling import (
     weighted_sample,
 )
 from .scaling import Scaling, column_bounds, fit_scaling, is_one_row
-from .schema import UNSEEN, Schema, column_positions, require_names
+from .schema import UNSEEN, Schema, column_positions, names_of, require_names
 from .splits import (
     Split,
     is_too_small_to_split,

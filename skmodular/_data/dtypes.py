@@ -30,19 +30,48 @@ def dtypes_of(X: Table) -> tuple[dict[int, str], dict[int, str]]:
     return dtypes, time_zones
 
 
-def with_dtypes(X: Table, dtypes: dict[int, str], time_zones: dict[int, str]) -> Table:
+def with_dtypes(
+    X: Table,
+    dtypes: dict[int, str],
+    time_zones: dict[int, str],
+    levels: dict[int, list[Any]],
+) -> Table:
     """A frame whose dates are in UTC, with the user's dtypes wherever they fit."""
     frame = nw.from_native(X, eager_only=True)
-    columns = [_as_dtype(frame[:, j], dtype) for j, dtype in dtypes.items()]
-    for j, zone in time_zones.items():
-        in_utc = frame[:, j].dt.replace_time_zone("UTC")
-        columns.append(in_utc.dt.convert_time_zone(zone))
+    columns = [frame[:, j].dt.replace_time_zone("UTC") for j in time_zones]
+    for j, dtype in dtypes.items():
+        if dtype == CATEGORICAL and j in levels:
+            columns.append(_with_categories(frame[:, j], levels[j]))
+        elif dtype != CATEGORICAL and j not in levels:
+            columns.append(_as_whole(frame[:, j], dtype))
+    if not columns:
+        return X
+    return in_time_zones(frame.with_columns(*columns).to_native(), time_zones)
+
+
+def in_time_zones(X: Table, time_zones: dict[int, str]) -> Table:
+    """The same moments in these zones, in the columns that have a zone at all."""
+    if not time_zones:
+        return X
+    frame = nw.from_native(X, eager_only=True)
+    _, present = dtypes_of(X)
+    columns = [
+        frame[:, j].dt.convert_time_zone(zone)
+        for j, zone in time_zones.items()
+        if present.get(j, zone) != zone
+    ]
     return frame.with_columns(*columns).to_native() if columns else X
 
 
-def _as_dtype(series: nw.Series[Any], dtype: str) -> nw.Series[Any]:
-    if dtype == CATEGORICAL:
-        return series.cast(nw.Categorical)
+def _with_categories(series: nw.Series[Any], levels: list[Any]) -> nw.Series[Any]:
+    """The known levels come first, so that their codes do not depend on the rows."""
+    found = series.drop_nulls().unique().to_list()
+    if any(isinstance(value, str) for value in found):
+        levels = list(map(str, levels))
+    return series.cast(nw.Enum(list(dict.fromkeys([*levels, *found]))))
+
+
+def _as_whole(series: nw.Series[Any], dtype: str) -> nw.Series[Any]:
     values = series.to_numpy()
     if dtype == BOOLEAN:
         fits = ((values == 0) | (values == 1)).all()

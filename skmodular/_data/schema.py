@@ -92,7 +92,7 @@ class Schema(Record):
     ) -> Self:
         """Describe a table. Columns of `known` schemas keep their kind and levels."""
         head = placeholder(X) if is_dask(X) else X
-        names = _names_of(head)
+        names = names_of(head)
         labels, contents = _contents(X, head)
         kinds = []
         levels = {}
@@ -177,7 +177,9 @@ class Schema(Record):
             if not any(isinstance(level, str) for level in levels):
                 cells[cells[:, j] == UNSEEN, j] = np.nan
         if self.names:
-            return with_dtypes(self.to_frame(cells), self.dtypes, self.time_zones)
+            return with_dtypes(
+                self.to_frame(cells), self.dtypes, self.time_zones, self.levels
+            )
         return np.array([v.tolist() for v in self._values(cells)], dtype=object).T
 
     def example(self) -> Table:
@@ -246,7 +248,7 @@ class Schema(Record):
                 )
 
 
-def _names_of(X: Table) -> list[str] | None:
+def names_of(X: Table) -> list[str] | None:
     if not is_frame(X):
         return None
     labels = list(getattr(X, "column_names", None) or X.columns)

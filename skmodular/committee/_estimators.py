@@ -34,7 +34,7 @@ from .._utils import (
 from ._folds import committee_folds
 from ._members import NamedEstimators, learner_of
 from ._solver import fit_committee
-from ._table import evaluate
+from ._table import TABLE_READER, evaluate
 
 
 class _Committee(NetworkEstimator):
@@ -119,7 +119,7 @@ class _Committee(NetworkEstimator):
             raise ValueError(f"In members, {name!r} must be a {kind}. Got {member!r}.")
 
     def _values_of(self, graph: Graph, node: str, cells: Readable, X: Table) -> Array:
-        if self.members is None:  # no default member reads the table
+        if TABLE_READER not in graph.roles:
             return graph.evaluate(node, cells)
         return evaluate(graph, node, cells, X, self.encoder_.schema)
 

@@ -29,7 +29,7 @@ def fit_arguments(
     final, prefix = _final_step(estimator)
     index = np.arange(len(rows))
     arguments = {}
-    if has_fit_parameter(final, "sample_weight"):
+    if _takes_weights(final):
         weight = rows.weight * rows.by_class(class_factors)
         if np.ptp(weight):
             arguments[f"{prefix}sample_weight"] = weight
@@ -62,6 +62,16 @@ def _final_step(estimator: Any) -> tuple[Any, str]:
     ):
         return _final_step(estimator.regressor)
     return estimator, ""
+
+
+def _takes_weights(estimator: Any) -> bool:
+    """Some estimators only hand their weights on, and so do not name them."""
+    if isinstance(estimator, TransformedTargetRegressor):  # with its default regressor
+        return True
+    if named := estimator.get_params(deep=False).get("estimators"):  # as in voting
+        parts = [part for _, part in named if part != "drop"]
+        return all(map(_takes_weights, parts))
+    return has_fit_parameter(estimator, "sample_weight")
 
 
 def _validates_by_group(estimator: Any) -> bool:

@@ -35,7 +35,8 @@ def _fit(job: RawJob, estimator: Any) -> Result:
     repeats, arguments = fit_arguments(estimator, rows, given.class_factors)
     positions = job.source.positions[repeats]
     rows = rows.subset(repeats)
-    y = _plain_targets(rows)
+    labels = _labels_for(estimator, given.classes)
+    y = _plain_targets(rows, labels)
     if y.ndim > 1 and not get_tags(estimator).target_tags.multi_output:
         estimator = MultiOutputRegressor(estimator)
     method = "predict_proba" if rows.has_classes else "predict"
@@ -57,18 +58,36 @@ def _fit(job: RawJob, estimator: Any) -> Result:
         ]
     graph = Graph(steps, _MEMBER, {})
     if rows.has_classes:
-        graph = _with_all_classes(graph, fitted.classes_, rows.y.shape[1])
+        graph = _with_all_classes(
+            graph, labels.searchsorted(fitted.classes_), len(labels)
+        )
     return Result(graph)
 
 
 def _picks_columns(estimator: Any) -> bool:
     parts = [estimator, *estimator.get_params().values()]
-    return any(isinstance(part, ColumnTransformer | Estimator) for part in parts)
+    if any(isinstance(part, ColumnTransformer | Estimator) for part in parts):
+        return True
+    return any(map(np.ndim, _values_of(estimator, "categorical_features")))
 
 
-def _plain_targets(rows: Rows) -> Array:
+def _labels_for(estimator: Any, classes: Array | None) -> Array:
+    """Some libraries need classes numbered from 0, but a `class_weight` names them."""
+    if classes is None:
+        return np.empty(0)
+    is_named = any(isinstance(v, dict) for v in _values_of(estimator, "class_weight"))
+    return classes if is_named else np.arange(len(classes))
+
+
+def _values_of(estimator: Any, parameter: str) -> list[Any]:
+    """The values of a parameter in the estimator and in all of its parts."""
+    params = estimator.get_params()
+    return [params[name] for name in params if name.split("__")[-1] == parameter]
+
+
+def _plain_targets(rows: Rows, labels: Array) -> Array:
     if rows.has_classes:
-        return rows.labels
+        return labels[rows.labels]
     return rows.y[:, 0] if rows.y.shape[1] == 1 else rows.y
 
 

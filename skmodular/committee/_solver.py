@@ -13,6 +13,7 @@ from .._utils import Array
 from ..modules import Concatenate, Log, Softmax
 from ._joining import fold_outputs, node_of, side_by_side, with_sum
 from ._members import Member, NamedEstimators, default_members, train_members
+from ._table import TABLE_READER, table_readers
 from ._weighing import FLOOR, least_squares_weights, pooling_factors
 
 _COMMITTEE = "committee"
@@ -31,11 +32,11 @@ def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
     result = combine(job, side_by_side(members), members, rows)
     joined = plain_step(_JOINED, Concatenate(), *map(node_of, members))
     names = np.array([member.name for member in members], object)
-    return replace(
-        result,
-        graph=result.graph.extended(joined).with_roles(features=_JOINED),
-        history=result.history | {"member_names_": names},
-    )
+    graph = result.graph.extended(joined).with_roles(features=_JOINED)
+    if readers := table_readers(graph, _JOINED):
+        graph = graph.with_roles(**{TABLE_READER: min(readers)})
+    history = result.history | {"member_names_": names}
+    return replace(result, graph=graph, history=history)
 
 
 def _averaged(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Result:

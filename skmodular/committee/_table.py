@@ -3,19 +3,24 @@
 Cells cannot hold text that training never saw, which such a member may well use.
 """
 
+from copy import deepcopy
+
 from scipy.sparse import issparse
 
-from .._data import Readable, Schema, is_dask, library_of
+from .._data import Readable, Schema, in_time_zones, is_dask, library_of, names_of
 from .._engine import Graph
 from .._utils import Array, Table
 from ..modules import Fitted
+
+# The role of a node that shows a committee to have such members.
+TABLE_READER = "table reader"
 
 
 def is_readable_table(X: Table, schema: Schema) -> bool:
     """Whether `X` is the kind of table that the members were fitted on."""
     if X is None or issparse(X) or is_dask(X):
         return False
-    return library_of(X) == schema.library
+    return library_of(X) == schema.library and names_of(X) == schema.names
 
 
 def table_readers(graph: Graph, node: str) -> dict[str, Fitted]:
@@ -34,5 +39,7 @@ def evaluate(
     readers = table_readers(graph, node)
     known = {}
     if readers and is_readable_table(X, schema):
-        known = {name: module._output_on(X) for name, module in readers.items()}
+        X = in_time_zones(X, schema.time_zones)
+        # Copies, because some transformers work in place.
+        known = {name: m._output_on(deepcopy(X)) for name, m in readers.items()}
     return graph.evaluate(node, cells, known=known)

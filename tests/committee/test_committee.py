@@ -60,8 +60,10 @@ def test_any_estimator_sits_on_a_committee_of_a_messy_table():
         ("boosting", HistGradientBoostingRegressor(max_iter=20)),
         ("district", by_district),
     ]
-    model = sm.CommitteeRegressor(members, cv=3, random_state=0).fit(table, rents)
-    assert model.member_scores_[0] > 0.6 > model.member_scores_[1] > 0.02
+    model = sm.CommitteeRegressor(members, cv=KFold(3)).fit(table, rents)
+    alone = r2_score(rents, cross_val_predict(by_district, table, rents, cv=3))
+    assert model.member_scores_[0] > 0.6
+    assert model.member_scores_[1] == pytest.approx(alone)
 
 
 @each(DEFAULTS, when=is_supervised)
@@ -130,4 +132,4 @@ def test_rows_as_centres_are_kernel_ridge_regression():
     targets = y[np.linalg.norm(model.centers_[:, None] - X, axis=2).argmin(axis=1)]
     coef = np.linalg.solve(kernel + 0.01 * np.eye(200), targets - y.mean())
     assert_allclose(model.predict(model.centers_), y.mean() + kernel @ coef, atol=0.02)
-    assert model.set_params(n_units=50, random_state=0).fit(X, y).score(X, y) > 0.8
+    assert model.set_params(n_units=50, random_state=0).fit(X, y).score(X, y) > 0.85

@@ -7,7 +7,12 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context
 from sklearn.base import BaseEstimator, RegressorMixin, clone
-from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.compose import (
+    TransformedTargetRegressor,
+    make_column_selector,
+    make_column_transformer,
+)
+from sklearn.ensemble import HistGradientBoostingRegressor, VotingRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
@@ -67,8 +72,10 @@ def test_copies_come_unmerged_with_their_weights_and_on_one_side(rng):
         make_pipeline(StandardScaler(), Ridge()),
         make_pipeline(StandardScaler(), make_pipeline(Ridge())),
         GridSearchCV(Ridge(), {"alpha": [1]}, cv=2),
+        VotingRegressor([("line", Ridge())]),
+        TransformedTargetRegressor(),
     ],
-    ids=["pipeline", "nested", "search"],
+    ids=["pipeline", "nested", "search", "voting", "transformed"],
 )
 @pytest.mark.parametrize("routes", [False, True])
 def test_weights_reach_the_last_step(member, routes, rng):
@@ -127,12 +134,49 @@ def test_a_member_gets_the_users_dtypes_and_time_zone():
     member = make_pipeline(columns, Ridge(1e-6))
     model = committee(member, KFold(2)).fit(X, y)
     assert_allclose(model.predict(X), y, atol=1e-3)
+    in_utc = X.assign(at=X["at"].dt.tz_convert("UTC"))
+    assert_allclose(model.predict(in_utc), y, atol=1e-3)
     # Explanations and larger networks have only the cells to go by.
     cells = model.encoder_.schema.read(X)
     graph = model.network_.to_graph()
     assert_allclose(graph.evaluate(graph.output, cells)[:, 0], y, atol=1e-3)
     cells[0, 1] = -1  # an unseen level leaves the other rows alone
     assert_allclose(graph.evaluate(graph.output, cells)[1:, 0], y[1:], atol=1e-3)
+
+
+def test_an_ordered_category_keeps_its_codes_in_any_kind_of_table():
+    sizes = ["small", "medium", "large"]
+    X = pd.DataFrame({"size": pd.Categorical(sizes * 20, sizes, ordered=True)})
+    codes = FunctionTransformer(lambda X: X["size"].cat.codes.to_frame())
+    member = make_pipeline(make_column_transformer((codes, ["size"])), Ridge(1e-6))
+    model = committee(member).fit(X, np.arange(60) % 3)
+    new = pl.DataFrame({"size": ["large", "medium"]})
+    assert_allclose(model.predict(new), [2, 1], atol=1e-3)
+
+
+def test_a_member_that_works_in_place_leaves_the_table_alone(rng):
+    X = rng.normal(50, 1, (40, 1))
+    before = X.copy()
+    columns = make_column_transformer(("passthrough", [0]))
+    member = make_pipeline(StandardScaler(copy=False), columns, Ridge(1e-6))
+    assert committee(member).fit(X, before[:, 0]).score(X, before[:, 0]) > 0.999
+    assert_array_equal(X, before)
+
+
+def test_a_member_may_name_its_categorical_columns():
+    X = pd.DataFrame({"shop": list("abcd") * 20})
+    member = HistGradientBoostingRegressor(
+        categorical_features=["shop"], min_samples_leaf=2, max_iter=40
+    )
+    y = np.arange(80) % 4
+    assert committee(member).fit(X, y).score(X, y) > 0.9
+
+
+def test_a_members_class_weight_names_the_users_labels(rng):
+    member = LogisticRegression(class_weight={"late": 50})
+    model = sm.CommitteeClassifier([("only", member)], cv=2, random_state=0)
+    model.fit(rng.normal(size=(60, 1)), ["early", "late"] * 30)
+    assert model.transform([[0]])[0, 1] > 0.9
 
 
 def test_a_member_that_picks_columns_is_scored_on_the_validation_set(rng):

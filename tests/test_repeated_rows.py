@@ -60,9 +60,9 @@ def test_replicates_whose_targets_differ_are_separate(jitter, rng):
 @pytest.mark.parametrize(("n_conflicts", "are_copies"), [(1, 1), (8, 1), (40, 0)])
 def test_a_few_conflicts_do_not_decide_for_the_table(n_conflicts, are_copies, rng):
     specimen = np.arange(200).repeat(5)
-    y = rng.normal(size=200)[specimen]
-    y[: 5 * n_conflicts : 5] += 1
-    groups = groups_of(REGRESSOR, rng.normal(size=(200, 3))[specimen], y)
+    y = (rng.random(200) < 0.5)[specimen]
+    y[: 5 * n_conflicts : 5] ^= True
+    groups = groups_of(CLASSIFIER, rng.normal(size=(200, 3))[specimen], y)
     assert are_whole(groups[500:], specimen[500:]) == are_copies
 
 
@@ -71,16 +71,34 @@ def test_a_rare_class_does_not_make_equal_rows_copies(rng):
     assert n_observations(CLASSIFIER, X, rng.random(3000) < 0.02) == 3000
 
 
-def test_a_table_that_was_tripled_counts_once(rng):
+@pytest.mark.parametrize("n_copies", [3, 12])
+def test_a_table_that_was_multiplied_counts_once(n_copies, rng):
+    rows = np.arange(300).repeat(n_copies)
     X = rng.integers(3, size=(300, 3)) * 1.0
     y = rng.random(300) < 0.4
-    assert n_observations(CLASSIFIER, X.repeat(3, axis=0), y.repeat(3)) == 300
+    assert n_observations(CLASSIFIER, X[rows], y[rows]) == 300
 
 
-def test_an_oversampled_class_stays_together(rng):
-    original = np.r_[np.arange(300), rng.integers(20, size=260)]
-    groups = groups_of(CLASSIFIER, rng.normal(size=(300, 4))[original], original < 20)
-    assert are_whole(groups, original)
+def test_round_numbers_in_a_short_table_are_no_copies():
+    cell = np.arange(4).repeat([900, 100, 800, 200])
+    assert n_observations(CLASSIFIER, cell[:, None] // 2, cell % 2) == 2000
+
+
+@pytest.mark.parametrize("n_values", [4, 10**6], ids=["few values", "measurements"])
+def test_an_oversampled_class_stays_together(n_values, rng):
+    original = np.r_[np.arange(600), rng.integers(60, size=480)]
+    X = rng.integers(n_values, size=(600, 5)) * 1.0
+    assert are_whole(groups_of(CLASSIFIER, X[original], original < 60), original)
+
+
+@pytest.mark.parametrize("has_classes", [False, True])
+def test_copies_are_found_where_other_cases_meet_by_accident(has_classes, rng):
+    case = np.arange(400).repeat(rng.integers(1, 8, 400))
+    X = rng.integers(4, size=(400, 5)) * 1.0
+    y = rng.normal(size=400)
+    estimator = CLASSIFIER if has_classes else REGRESSOR
+    y = y > 0 if has_classes else y
+    assert n_observations(estimator, X[case], y[case]) < 700
 
 
 def test_a_price_list_is_learned_although_its_rows_never_conflict(rng):
@@ -127,6 +145,12 @@ def test_a_table_of_counts_gives_the_model_of_its_rows(n_columns, rng):
     model = sm.RBFNetClassifier(random_state=0)
     expected = model.fit(X, y).predict_proba(X)
     assert_allclose(model.fit(*counts_of(X, y)).predict_proba(X), expected, atol=1e-9)
+
+
+def test_daily_counts_without_their_day_are_counts(rng):
+    X = np.tile([0.0, 0, 1, 1], 7)[:, None]
+    counts = rng.poisson(np.tile([950, 50, 900, 100], 7))
+    assert len(job_of(CLASSIFIER, X, np.arange(28) % 2, counts).rows) == counts.sum()
 
 
 def test_counts_of_a_whole_population_keep_a_small_lift():

@@ -18,16 +18,22 @@ from .._data import (
 )
 from .._utils import Array, Rng
 from .job import RawJob
-from .needs import Needs
+from .needs import Needs, WeightMeaning
 
 
 def observed(given: Given, needs: Needs, rng: Rng, encoder: Encoder | None) -> RawJob:
     """Shuffled observations, with the part of the encoder that needs no target."""
     table = given.rows.map(Rows.numbered)
     local = gather(table, rng)
-    # Inference needs each of the user's weights, and each row of a group.
-    keeps_rows = needs.weights and (local.is_weighted or local.subjects is not None)
-    found = Observations.of(local, given.schema, rng, merges_copies=not keeps_rows)
+    # To inference, each row of a group is evidence, and no weight is a count by itself.
+    models_groups = bool(needs.weights) and local.subjects is not None
+    found = Observations.of(
+        local,
+        given.schema,
+        rng,
+        merges_copies=not models_groups,
+        divides_counts=not needs.weights,
+    )
     full = None
     if isinstance(table, Chunks) and local.n_weighted < given.rows.n_weighted:
         full = _all_rows(table, given, found.has_repeats)
@@ -36,9 +42,8 @@ def observed(given: Given, needs: Needs, rng: Rng, encoder: Encoder | None) -> R
     )
     rows, source = _as_sample(found, given) if full else found.grouped(encoder)
     if needs.weights:
-        rows = replace(rows, weight=to_mean_one(rows.weight))
-    if needs.weights == "frequency":
-        rows = replace(rows, weight=rows.weight * (source.weight.sum() / len(rows)))
+        total = _total_for_inference(rows, source, needs.weights)
+        rows = replace(rows, weight=to_mean_one(rows.weight) * (total / len(rows)))
     return RawJob(
         rows=_with_class_factors(rows, given.class_factors),
         source=source,
@@ -67,6 +72,13 @@ def in_order(
     return RawJob(
         rows=rows, source=source, encoder=encoder, rng=rng, is_batch=True, given=given
     )
+
+
+def _total_for_inference(rows: Rows, source: Source, weights: WeightMeaning) -> float:
+    """What the weights sum to, against the prior. Survey weights add no evidence."""
+    if weights == "frequency":
+        return source.weight.sum()
+    return min(rows.n_observations, len(rows)) if rows.subjects is None else len(rows)
 
 
 def _all_rows(table: Chunks, given: Given, has_repeats: bool) -> Chunks:

@@ -22,14 +22,16 @@ def is_aggregated(repeats: Repeats) -> bool:
     """Whether equal rows have been added up, to one for each pattern and outcome."""
     n_values = repeats.values.max() + 1
     sizes = np.bincount(repeats.patterns)
-    is_repeated = repeats.in_pattern(repeats.counts > 1)
-    is_complete = (sizes == n_values) & ~is_repeated
+    # A table that has lost a column, such as the day, has each outcome equally often.
+    mean_counts = np.bincount(repeats.patterns, repeats.counts) / sizes
+    is_uneven = repeats.in_pattern(repeats.counts != mean_counts[repeats.patterns])
+    is_complete = (sizes == n_values) & ~is_uneven
     if n_values > 1 and len(sizes) > 1 and is_complete.mean() > 0.5:
         return True
     # A table may leave out the outcomes that a combination never had.
     n_pairs = np.sum(sizes * (sizes - 1) / 2)
     chance = repeats.chance - 1 / len(repeats.counts)
-    return not is_repeated.any() and bool(n_pairs * chance >= _MISSING_PAIRS)
+    return bool(repeats.counts.max() == 1 and n_pairs * chance >= _MISSING_PAIRS)
 
 
 def n_pieces_for(counts: Array, limit: int) -> Array:

@@ -46,7 +46,12 @@ class Observations:
 
     @classmethod
     def of(
-        cls, given: Rows, schema: Schema, rng: Rng, merges_copies: bool = True
+        cls,
+        given: Rows,
+        schema: Schema,
+        rng: Rng,
+        merges_copies: bool,
+        divides_counts: bool,
     ) -> Self:
         """Without `merges_copies`, each given row is one observation."""
         index, _, inverse = distinct_labelled_rows(given, rng)
@@ -62,8 +67,8 @@ class Observations:
             repeats = Repeats(counts, number_inputs(distinct), number_targets(distinct))
             is_summed = given.is_weighted and is_aggregated(repeats)
             if counts.max() > 1 and not is_summed:
-                sizes = copies_per_observation(repeats, distinct.X, schema)
-        is_counts = is_summed and are_whole(weight)
+                sizes = copies_per_observation(repeats, distinct, schema)
+        is_counts = divides_counts and is_summed and are_whole(weight)
         if is_counts:
             positions, weight = _divided(positions, weight, given.X.shape[1])
             counts = np.bincount(inverse[positions])
@@ -119,7 +124,9 @@ def _divided(positions: Array, counts: Array, width: int) -> tuple[Array, Array]
     """Each row as often as its count says, or as near to that as a sample's size."""
     counts = np.rint(counts)
     n_pieces = n_pieces_for(counts, sample_size(width))
-    return positions.repeat(n_pieces), (counts / n_pieces).repeat(n_pieces)
+    sizes, remainders = np.divmod(counts, n_pieces)
+    is_larger = _ranks(n_pieces) < remainders.repeat(n_pieces)
+    return positions.repeat(n_pieces), sizes.repeat(n_pieces) + is_larger
 
 
 def _is_tiny_truth_table(rows: Rows) -> bool:
@@ -138,9 +145,13 @@ def _counted_once(weight: Array, labels: Array) -> Array:
 
 def _observation_numbers(counts: Array, sizes: Array) -> Array:
     """Number the repeats of the distinct rows, `sizes` of them at a time."""
-    starts = np.cumsum(counts) - counts
-    ranks = np.arange(counts.sum()) - starts.repeat(counts)
-    return np.cumsum(ranks % sizes.repeat(counts) == 0) - 1
+    return np.cumsum(_ranks(counts) % sizes.repeat(counts) == 0) - 1
+
+
+def _ranks(lengths: Array) -> Array:
+    """Count from 0 within each of some runs."""
+    starts = np.cumsum(lengths) - lengths
+    return np.arange(lengths.sum()) - starts.repeat(lengths)
 
 
 def _as_observations(weight: Array, labels: Array | None = None) -> Array:

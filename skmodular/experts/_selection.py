@@ -71,8 +71,9 @@ class Search:
 
         def trial(layout: Layout) -> tuple[float, Run]:
             run = self.best_run(job, layout)
-            found = self._criteria(job, run)
-            trials.append(found)
+            trials.append(self._criteria(job, run))
+            # Copies would ask for an expert for every few cases, so they count once.
+            found = replace(self, evidence_per_weight=1.0)._criteria(job, run)
             cost = np.inf if self._is_degenerate(run) else found["bic"]
             return cost, run
 

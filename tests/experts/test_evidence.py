@@ -65,3 +65,13 @@ def test_equal_visits_of_a_subject_each_count(rng):
     model.fit(X, y, groups=subject)
     assert model.n_experts_ == 2
     assert model.selection_["bic"][1] == pytest.approx(model.bic(X, y, groups=subject))
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize("jitter", [0, 0.003])
+def test_replicates_ask_for_no_more_experts(is_weighted, jitter, rng):
+    X = rng.normal(size=(100, 5)).repeat(5, axis=0)
+    y = X[:, 0] + rng.normal(size=100).repeat(5)
+    weight = rng.uniform(1, 2, 100).repeat(5) if is_weighted else None
+    model = MixtureOfExperts(solver="em", random_state=0)
+    assert model.fit(X + rng.normal(0, jitter, X.shape), y, weight).n_experts_ == 1

@@ -38,7 +38,8 @@ class Pool:
 
     Their initial weights range over `scales`, and `lateral` scales those on earlier
     units. They train on a window of `n_rows`. If `is_thorough`, the output layer is
-    trained to convergence after each new unit.
+    trained to convergence after each new unit. The weights on inputs, and their decay,
+    are scaled to suit inputs of `input_variance`.
     """
 
     activations: list[str]
@@ -49,6 +50,7 @@ class Pool:
     lateral: float
     is_thorough: bool
     n_rows: int
+    input_variance: float
 
 
 class Growth:
@@ -124,7 +126,7 @@ class Growth:
 
     def _best_candidate(self, pool: Pool, rng: Rng) -> Unit:
         residual = self._residual(pool.n_rows, rng)
-        input_relevance = self._input_relevance()
+        input_relevance = self._input_relevance() / pool.input_variance
         weights = self._initial_weights(pool, input_relevance, rng)
         penalty = self.output.penalty(len(residual.design) + 1)
         scores = train_pool(

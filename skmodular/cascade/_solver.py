@@ -107,7 +107,7 @@ def grow_cascade(job: Job, settings: Settings, old: Grown) -> Result:
     def current_graph() -> Graph:
         return graph_of(growths[0].units, growths[0].readout)
 
-    pool = _pool(settings, len(job.table))
+    pool = _pool(settings, len(job.table), space.variance_ratio)
     n_rounds = settings.max_hidden_units - n_old
     if job.splits:  # so few validation rows would find a gain in every new unit
         n_rounds = min(n_rounds, rows.n_observations // _ROWS_PER_UNIT)
@@ -216,7 +216,7 @@ def _grow(
     return costs
 
 
-def _pool(settings: Settings, n_rows: int) -> Pool:
+def _pool(settings: Settings, n_rows: int, input_variance: float) -> Pool:
     """Smooth units to generalise or, without early stopping, sharp ones to fit."""
     if settings.early_stopping:
         defaults = _SMOOTH_UNITS
@@ -238,6 +238,7 @@ def _pool(settings: Settings, n_rows: int) -> Pool:
         lateral=defaults.lateral,
         is_thorough=not settings.early_stopping,
         n_rows=_POOL_ROWS + n_rows // _TABLE_ROWS_PER_POOL_ROW,
+        input_variance=input_variance,
     )
 
 

@@ -188,3 +188,12 @@ def test_a_class_that_the_first_batch_lacked_is_learned(kind, rng):
         rows[:100], labels[:100].clip(0, 1), classes=[0, 1, 2]
     )
     assert model.partial_fit(rows, labels).score(rows, labels) > 0.85
+
+
+@pytest.mark.parametrize("kind", [RBFNetRegressor, SplineNetRegressor])
+@pytest.mark.parametrize("seed", range(8))
+def test_a_wave_that_broad_units_learn_in_part_is_learned_in_full(kind, seed):
+    X = np.random.default_rng(seed).uniform(0, 50, (1000, 1))
+    y = np.sin(X[:, 0])
+    model = kind(random_state=seed).fit(X[:500], y[:500])
+    assert model.score(X[500:], y[500:]) > 0.97

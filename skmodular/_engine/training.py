@@ -56,11 +56,13 @@ class EarlyStopping:
     """How validation rows decide the length of training.
 
     `patience` is a number of epochs, or None for a third of them. `n_checks` is about
-    how often to validate, or None for every epoch.
+    how often to validate, or None for every epoch. With `may_repeat`, a search that is
+    still catching up with its start when the epochs run out gets as many again.
     """
 
     patience: int | None = None
     n_checks: int | None = 30
+    may_repeat: bool = False
 
     def patience_for(self, n_epochs: int) -> int:
         return self.patience or max(_MIN_PATIENCE, n_epochs // _PATIENCE_DIVISOR)
@@ -95,6 +97,7 @@ class Training:
         self._stage = stage
         self._dtype = dtype
         self._best_epoch = 0
+        self._n_extra_epochs = 0
         self.optimizer = Optimizer(self._objective, rng)
         self.costs: list[float] = []
         self.validation_costs: list[float] = []
@@ -157,8 +160,13 @@ class Training:
         average = objective.point.copy()
         best = objective.point.copy()
         self.noise, self.score = self._validate(validation, best, descent)
+        # Patience counts from the best of the trained weights. A pretrained start may
+        # have seen the validation rows, and then takes long to beat.
+        trained_score = -np.inf
+        last_gain = 0
 
         def should_stop(cost: float) -> bool:
+            nonlocal trained_score, last_gain
             self.costs.append(cost)
             epoch = len(self.costs)
             # A running average of the weights removes the noise of the mini-batches.
@@ -168,17 +176,24 @@ class Training:
                 return False
             noise, score = self._validate(validation, average, descent)
             self.validation_costs.append(noise)
+            if score > trained_score:
+                trained_score = score
+                last_gain = epoch
             if score > self.score:
                 self.noise = noise
                 self.score = score
                 self._best_epoch = epoch
                 best[:] = average
             self.optimizer.adapt(noise)
-            self.stopped_early = epoch - self._best_epoch >= patience
+            self.stopped_early = epoch - last_gain >= patience
             return self.stopped_early
 
         data = objective.prepare([split.training for split in splits])
         self._descend("search", data, descent, should_stop)
+        ran_out = len(self.costs) == descent.n_epochs and not self.stopped_early
+        if stopping.may_repeat and ran_out and not self._best_epoch:
+            self._n_extra_epochs = descent.n_epochs
+            self._descend("search", data, descent, should_stop)
         objective.point[:] = best
         self.validated = objective.graphs_at(best)
 
@@ -189,9 +204,10 @@ class Training:
         """
         self._keep_first_graph()
         n_epochs = ceil(self._best_epoch * _SETTLING_SHARE / (1 - _SETTLING_SHARE))
+        n_left = descent.n_epochs + self._n_extra_epochs - len(self.costs)
         descent = replace(
             descent,
-            n_epochs=min(n_epochs, descent.n_epochs - len(self.costs)),
+            n_epochs=min(n_epochs, n_left),
             learning_rate=descent.learning_rate * _SETTLING_RATE,
         )
         self.optimizer.follow(descent)

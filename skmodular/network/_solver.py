@@ -66,7 +66,9 @@ def train_network(
     descent = _descent(settings, graphs[0], rows, rows.n_observations)
     if design.tune:
         descent = design.tune(descent, rows)
-    stopping = EarlyStopping(settings.n_iter_no_change)
+    stopping = EarlyStopping(
+        settings.n_iter_no_change, may_repeat=settings.max_iter is None
+    )
     if job.refits or len(graphs) == 1:  # `validation_curve_` has every epoch
         stopping = replace(stopping, n_checks=None)
     starts = iter(graphs)

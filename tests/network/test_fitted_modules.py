@@ -84,11 +84,16 @@ def test_a_module_reproduces_its_estimator_inside_another(estimator, standardize
 )
 def test_a_module_trains_on_and_leaves_its_estimator_alone(inner):
     before = inner.fit(X, y).predict(X)
-    larger = outer(("inner", inner.to_module()), alpha=0.01, early_stopping=False).fit(
-        X, y
-    )
-    assert 1 - larger.score(X, y) < 0.9 * (1 - inner.score(X, y))
+    larger = outer(("inner", inner.to_module()), alpha=0.01).fit(X, y)
+    assert 1 - larger.score(X, y) < 0.8 * (1 - inner.score(X, y))
     assert_array_equal(inner.predict(X), before)
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_early_stopping_outlasts_a_start_that_saw_the_validation_rows(seed):
+    inner = CascadeCorrelationRegressor(3, random_state=seed).fit(X, y)
+    larger = outer(("inner", inner.to_module()), alpha=0.01).fit(X, y)
+    assert 1 - larger.score(X, y) < 0.9 * (1 - inner.score(X, y))
 
 
 def test_a_fitted_network_passes_the_gradient_check():

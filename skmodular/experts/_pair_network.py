@@ -20,6 +20,8 @@ _MAX_CLASSES = 100
 # The output layer's penalties, as multiples of alpha.
 _MODULE_PENALTY = 0.1
 _INPUT_PENALTY = 0.3  # for each input column
+# The book's output units are solved closely, since no later layer corrects them.
+_UNIT_TOL = 1e-6
 # Rows count as wide enough to make this many cells in all, so that there are blocks to
 # share out. The user's modules may be slow to predict.
 _LEAST_CELLS = 2**20
@@ -138,7 +140,7 @@ def _with_sigmoid_layer(
     def fit_unit(is_class: Array) -> Array:
         y = np.column_stack([1 - is_class, is_class])
         rows = Rows(inputs, y, job.rows.weight, has_classes=True)
-        return fit_logistic(rows, _MODULE_PENALTY * alpha)
+        return fit_logistic(rows, _MODULE_PENALTY * alpha, _UNIT_TOL)
 
     coef = np.column_stack([fit_unit(is_class) for is_class in job.rows.y[:].T])
     weights = Linear.weights_from(coef)

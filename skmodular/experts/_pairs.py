@@ -69,13 +69,13 @@ def _rows_of(pair: list[int], rows: Rows) -> Rows:
     return Rows(picked(rows.X, index), y, rows.weight[index], has_classes=True)
 
 
-def fit_logistic(rows: Rows, alpha: float) -> Array:
+def fit_logistic(rows: Rows, alpha: float, tol: float = NEWTON_TOL) -> Array:
     """The coefficients of the second class's log odds, with the intercept last."""
     design = with_ones(rows.X)
     counts = rows.y * rows.weight[:, None]
     penalty = slopes_only(alpha, design.shape[1]) + MIN_PENALTY
     start = np.zeros((len(penalty), 2))
-    coef, _ = fit_softmax(design, counts, penalty, start, _NEWTON_STEPS, tol=NEWTON_TOL)
+    coef, _ = fit_softmax(design, counts, penalty, start, _NEWTON_STEPS, tol=tol)
     return coef[:, 1] - coef[:, 0]
 
 

@@ -111,5 +111,5 @@ def test_the_books_output_units_are_each_trained_alone():
     )
     for k in range(3):
         alone = LogisticRegression(tol=1e-8, C=2).fit(inputs, y == k)
-        assert_allclose(units[:, k], alone.predict_proba(inputs)[:, 1], atol=0.02)
+        assert_allclose(units[:, k], alone.predict_proba(inputs)[:, 1], atol=0.01)
     assert_allclose(model.predict_proba(X), units / units.sum(axis=1, keepdims=True))

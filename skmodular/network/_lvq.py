@@ -40,7 +40,9 @@ class LVQClassifier(Classifier, GraphEstimator):
     cost : {"soft", "glvq", "lvq1"}, default="soft"
         Robust soft LVQ, generalised LVQ, or Kohonen's LVQ1. LVQ1 has no lower bound,
         so its hidden layers have tanh units. It would also draw all rows to one point,
-        so a softmax read-out on those layers is trained beside it.
+        so a softmax read-out on those layers is trained beside it. Soft LVQ adds up the
+        probabilities of a class's prototypes, so near a boundary it may overrule the
+        nearest one.
     metric : {"euclidean", "relevance", "matrix", "local"}, default="euclidean"
         Whether to learn a factor for each column, a whole linear map, or such a map for
         each prototype. With ``cost="glvq"`` these are GRLVQ, GMLVQ and LGMLVQ.

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import load_digits, load_iris, load_wine, make_circles
 from sklearn.metrics import log_loss
@@ -19,12 +19,12 @@ def test_each_row_takes_the_class_of_its_nearest_prototype(cost, metric):
         model.transform(X), model.transform(model.prototypes_), "sqeuclidean"
     )
     assert_allclose(distances, model.network_.evaluate(X, "distances"), atol=1e-9)
-    agreement = np.mean(
-        model.predict(X) == model.prototype_labels_[distances.argmin(axis=1)]
-    )
-    assert (
-        agreement > 0.95 if cost == "soft" else agreement == 1
-    )  # it adds up a class's prototypes
+    expected = model.prototype_labels_[distances.argmin(axis=1)]
+    if cost == "soft":  # it adds up the shares of a class's prototypes
+        shares = model.network_.evaluate(X, "prototype shares")
+        assert_array_equal(shares.argmax(axis=1), distances.argmin(axis=1))
+        expected = (shares @ np.eye(3)[model.prototype_labels_]).argmax(axis=1)
+    assert_array_equal(model.predict(X), expected)
     assert_allclose(model.relevances_.sum(), 1)
     if cost != "lvq1" or metric == "euclidean":
         assert model.score(X[1::2], y[1::2]) > 0.85

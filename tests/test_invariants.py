@@ -3,7 +3,7 @@
 import warnings
 
 import numpy as np
-from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
@@ -15,9 +15,7 @@ from tests.catalog import DEFAULTS, each, outputs
 
 # Every example fits a clone, so the fixture is never changed.
 on_clones = settings(
-    max_examples=6,
-    phases=[Phase.generate],
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
+    max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
 # Repeats and ties, small and large values side by side.
 CELLS = st.sampled_from([0.0, 1.0, -1.0, 1e-6, 1e6]) | st.floats(-100, 100, width=16)

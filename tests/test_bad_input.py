@@ -101,3 +101,30 @@ def test_bad_weights_are_refused(estimator):
     for bad in np.ones(19), np.ones((20, 2)), np.full(20, np.nan), np.arange(20) - 1:
         with pytest.raises(ValueError, match="sample_weight"):
             estimator.fit(X, y, sample_weight=bad)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        skmodular.CounterpropagationRegressor(10**6),
+        skmodular.KohonenMap((3000, 3000)),
+        skmodular.LVQClassifier(hidden_layer_sizes=10**6),
+        skmodular.MixtureOfExperts((10, 10, 10, 10)),
+        skmodular.CascadeCorrelationRegressor(n_candidates=10**6),
+        skmodular.ARTMAPClassifier(n_voters=10**6),
+    ],
+    ids=repr,
+)
+def test_an_absurd_size_is_refused(estimator):
+    with pytest.raises(ValueError, match=r"limit is|in the range"):
+        estimator.fit(*data_for(estimator, 20))
+
+
+@each(DEFAULTS)
+def test_columns_in_another_order_are_named(estimator):
+    X, y = data_for(estimator)
+    frame = pd.DataFrame(X, columns=["mass", "size", "age", "heat"])
+    estimator.fit(frame, y)
+    for method in estimator.predict, estimator.transform:
+        with pytest.raises(ValueError, match=r"(?s)same order.*'mass', 'size', 'age'"):
+            method(frame.iloc[:, ::-1])

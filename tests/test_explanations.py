@@ -8,7 +8,9 @@ from sklearn.feature_selection import RFE, SelectFromModel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
+import skmodular
 import skmodular as sm
+from skmodular import MixtureOfExperts
 from skmodular.datasets import make_rents
 from tests.catalog import (
     DEFAULTS,
@@ -85,3 +87,12 @@ def test_a_wide_network_prints_within_a_terminal(rng):
     lines = str(model.network_).splitlines()
     assert max(map(len, lines)) <= 80
     assert len(lines) < 40
+
+
+def test_local_models_are_in_the_users_units(rng):
+    X = rng.normal([500, 0], [100, 0.01], (500, 2))
+    y = 7 + X @ [0.02, -300]
+    spline = skmodular.SplineNetRegressor(2, refine=False, alpha=0).fit(X, y)
+    assert_allclose(spline.local_coefficients(X[:1]), [[7, 0.02, -300]], rtol=1e-6)
+    mixture = MixtureOfExperts(1, solver="em", alpha=0).fit(X, y)
+    assert_allclose(mixture.coef_, [[0.02, -300]], rtol=1e-6)

@@ -11,6 +11,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.preprocessing import OneHotEncoder
 
 import skmodular
+from skmodular import ARTClusterer, KohonenMap, MaxEntropyClusterer
 from skmodular._data import Rows, blocks, sampling, views
 from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, having, outputs
 
@@ -145,3 +146,27 @@ def test_copies_of_one_row_do_not_drown_the_others(rng):
     y = np.sin(2 * X[:, 0]) * X[:, 1]
     model = skmodular.RBFNetRegressor(30, refine=False, random_state=0).fit(X, y)
     assert model.score(X[:600], y[:600]) > 0.9
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        KohonenMap((20, 20), max_iter=2),
+        MaxEntropyClusterer(400, n_init=1, n_bootstrap=1, max_iter=1),
+        ARTClusterer(vigilance=0.95),
+        skmodular.CounterpropagationRegressor(layer=KohonenMap((20, 20), max_iter=2)),
+        skmodular.RBFNetRegressor(400, refine=False),
+        skmodular.ModularNetworkClusterer(n_clusters=400, max_iter=1),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_many_rows_times_many_units_is_never_held(model, rng):
+    X = rng.random((60_000, 2))
+    model.fit(X[:1000], X[:1000, 0])  # compiling takes memory too
+    tracemalloc.start()
+    if not isinstance(model, MaxEntropyClusterer):
+        model.fit(X, X[:, 0])
+    model.predict(X)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 0.5 * 8 * 60_000 * 400

@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_array_equal
 from sklearn.base import is_classifier, is_regressor
 from sklearn.datasets import load_iris
 
 import skmodular as sm
-from tests.catalog import DEFAULTS, each, is_supervised
+from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, is_supervised, outputs
 
 STREAMS = [e for e in DEFAULTS if is_supervised(e) and hasattr(e, "partial_fit")]
 
@@ -79,3 +80,13 @@ def test_the_rows_of_the_warm_up_are_let_go():
     model = sm.RBFNetRegressor(random_state=0)
     assert streamed(model, *curved(model, 900), 300)._stream.kept
     assert not streamed(model, *curved(model, 300), 300)._stream.kept
+
+
+@each(ESTIMATORS, when=lambda estimator: hasattr(estimator, "partial_fit"))
+def test_a_refused_batch_leaves_the_model_as_it_was(estimator):
+    X, y = data_for(estimator)
+    before = outputs(estimator.fit(X, y), X)
+    for bad in abs(X) * np.inf, X[:, :2], np.where(X > 0, "many", X.astype(object)):
+        with pytest.raises(ValueError, match=r"infinity|features|many"):
+            estimator.partial_fit(bad, y)
+        assert_array_equal(outputs(estimator, X), before)

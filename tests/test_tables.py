@@ -12,6 +12,7 @@ from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.datasets import make_blobs
 from sklearn.frozen import FrozenEstimator
 from sklearn.metrics import adjusted_rand_score
+from sklearn.utils import get_tags
 
 import skmodular as sm
 from skmodular.modules import Columns, Concatenate, Fitted, Linear, Network
@@ -251,3 +252,18 @@ def test_ordered_levels_keep_their_order_whichever_comes_first(library):
     line = sm.SplineNetRegressor(1, refine=False, alpha=0).fit(table, 1.0 * codes)
     assert line.encoder_.width == 1
     assert_allclose(line.predict(table), codes, atol=1e-6)
+
+
+@each(DEFAULTS)
+def test_a_missing_cell_is_skipped_or_refused_by_name(estimator):
+    X, y = data_for(estimator)
+    gappy = X.copy()
+    gappy[::5, 1] = np.nan
+    if not get_tags(estimator).input_tags.allow_nan:
+        with pytest.raises(ValueError, match="X contains NaN"):
+            estimator.fit(gappy, y)
+        with pytest.raises(ValueError, match="X contains NaN"):
+            estimator.fit(X, y).predict(gappy)
+        return
+    expected = clone(estimator).fit(X, y).score(X, y)
+    assert estimator.fit(gappy, y).score(gappy, y) > expected - 0.1 * abs(expected)

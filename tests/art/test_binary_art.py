@@ -93,3 +93,10 @@ def test_binarize_thresholds_or_refuses(hold):
 def test_slow_learning_is_refused():
     with pytest.raises(ValueError, match="learning_rate must be 1"):
         ARTClusterer("art1", learning_rate=0.5).fit(np.eye(3))
+
+
+@pytest.mark.parametrize("dtype", [bool, int, float])
+def test_art1_takes_bits_of_any_type(dtype):
+    X = np.array([[1, 1, 0, 0], [0, 0, 1, 1], [1, 1, 0, 0]], dtype)
+    model = ARTClusterer("art1", vigilance=0.5, binarize=None)
+    assert_array_equal(model.fit_predict(X), [0, 1, 0])

@@ -160,3 +160,27 @@ def test_the_default_for_bits_keeps_families_apart(rng):
 def test_the_default_for_bits_joins_families_that_overlap():
     X, y = load_digits(return_X_y=True)
     assert adjusted_rand_score(y, ARTClusterer("art1").fit_predict(X)) > 0.4
+
+
+@pytest.mark.parametrize("variant", ["art1", "art2", "art3"])
+def test_an_all_zero_row_is_an_outlier(variant):
+    X = [[1, 1, 0], [0, 0, 0], [0, 0, 1]]
+    model = ARTClusterer(variant, vigilance=0.5).fit(X)
+    assert_array_equal(model.labels_, [0, -1, 1])
+    assert np.isfinite(model.transform(X)).all()
+
+
+@pytest.mark.parametrize("variant", ["fuzzy", "art2", "art3"])
+def test_art_finds_the_vigilance_for_k_clusters(variant):
+    X, blobs = make_blobs(
+        300, centers=10 * np.eye(4) + 1, cluster_std=0.3, random_state=0
+    )
+    labels = ARTClusterer(variant, n_clusters=4).fit_predict(X)
+    assert adjusted_rand_score(blobs, labels) == 1
+
+
+def test_art_never_gives_more_clusters_than_asked_for():
+    X = np.eye(4)[[0, 1, 1, 2, 3, 3, 3]]
+    labels = ARTClusterer("art1", n_clusters=2).fit_predict(X)
+    assert set(labels) == {0, 1}
+    assert_array_equal(labels[[1, 4, 4]], labels[[2, 5, 6]])

@@ -196,3 +196,19 @@ def test_limits_by_weight_and_given_centres(rng):
     assert np.bincount(model.labels_, weight).max() < weight.sum() / 2.9 + 1
     with pytest.raises(ValueError, match="cannot hold"):
         plain(3, size_max=99).fit(X)
+
+
+def test_equal_clusters_predict_three_rows_one_by_one():
+    X, _ = make_blobs([40, 10, 10], random_state=0)
+    model = MaxEntropyClusterer(3, n_bootstrap=0, random_state=0).fit(X)
+    assert_array_equal(np.bincount(model.labels_), 20)
+    assert_array_equal(model.predict(X[:3]), model.predict(X)[:3])
+
+
+def test_given_sizes_and_equal_populations(rng):
+    X, people = rng.random((14, 2)), np.repeat([3.0, 1.0], [4, 12])
+    labels = MaxEntropyClusterer(sizes=[6, 4, 4], random_state=0).fit_predict(X)
+    assert_array_equal(np.bincount(labels), [6, 4, 4])
+    model = MaxEntropyClusterer(2, n_bootstrap=0, random_state=0)
+    labels = model.fit_predict(np.arange(16)[:, None], sample_weight=people)
+    assert_array_equal(np.bincount(labels, people), 12)

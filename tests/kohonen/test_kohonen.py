@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from sklearn.base import clone
+from sklearn.datasets import load_iris
 from sklearn.metrics.pairwise import nan_euclidean_distances
 
 from skmodular import KohonenMap
@@ -107,3 +109,19 @@ def test_a_stream_narrows_on_from_batch_to_batch_and_keeps_a_fitted_map(rng):
 def test_impossible_grids_are_refused(params, message):
     with pytest.raises(ValueError, match=message):
         KohonenMap(**params).fit(np.eye(3))
+
+
+def test_a_hexagonal_map_of_odd_sides():
+    X = load_iris().data
+    som = KohonenMap((11, 7), topology="hexagonal", random_state=0).fit(X)
+    assert som.umatrix_.shape == (11, 7)
+    assert som.topographic_error(X) < 0.2
+
+
+def test_a_map_in_batches_goes_on_where_it_was(rng):
+    X, som = rng.random((4000, 2)), KohonenMap((6, 6), random_state=0)
+    for batch in np.split(X, 40):
+        som.partial_fit(batch)
+    settled = clone(som).fit(X).quantization_error(X)
+    assert clone(som).partial_fit(X[:100]).quantization_error(X) > 1.15 * settled
+    assert som.quantization_error(X) < 1.05 * settled

@@ -24,6 +24,7 @@ from . import (
     scale,
     startup,
     supervised,
+    survey,
 )
 from .tables import CLASSIFICATION, REGRESSION, built_in, read_folder
 
@@ -35,6 +36,7 @@ PARTS = {
     "engine": engine.against_mlp,
     "spirals": lambda tables, seeds: constructive.spirals_and_parity(),
     "intervals": intervals.coverage,
+    "survey": lambda tables, seeds: survey.run(),
     "em": lambda tables, seeds: flexmix.compare(tables, seeds[0]),
     "counts": lambda tables, seeds: flexmix.counts(tables, seeds[0]),
     "pairwise": constructive.pairwise,

@@ -14,7 +14,7 @@ from tests.catalog import DEFAULTS, NETWORKS, each, is_supervised
 def test_eight_periods_of_a_sine(estimator, rng):
     X = rng.uniform(0, 50, (1000, 1))
     y = np.sin(X[:, 0])
-    assert estimator.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.85
+    assert estimator.fit(X[:500], y[:500]).score(X[500:], y[500:]) > 0.9
 
 
 @each(DEFAULTS, when=is_supervised)

@@ -39,3 +39,16 @@ def test_intervals_follow_the_noise(estimator, rng):
         estimator.predict([[0.5, 0.1], [0.5, 0.9]], quantiles=[0.05, 0.95]), axis=1
     )
     assert_allclose(widths / 3.29, [0.2, 1], rtol=0.3)
+
+
+@each(WITH_INTERVALS)
+def test_intervals_hold_on_new_groups_when_there_are_few(estimator):
+    shares = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        patient = np.arange(1120) // 10
+        X = rng.normal(size=(112, 4))[patient] + rng.normal(0, 0.1, (1120, 4))
+        y = X[:, 0] + rng.normal(0, 1.5, 112)[patient] + rng.normal(0, 0.5, 1120)
+        estimator.fit(X[:120], y[:120], groups=patient[:120])
+        shares.append(coverage(estimator, X[120:], y[120:]))
+    assert np.mean(shares) > 0.87

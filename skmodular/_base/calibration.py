@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data import Rows, stratified_head, to_mean_one
+from .._data import Rows, discounted_for_groups, stratified_head, to_mean_one
 from .._engine import Graph, Step, plain_step
 from .._numerics import above_zero, fit_calibration
 from .._utils import Array
@@ -51,7 +51,10 @@ def power_and_offsets(job: Job, result: Result) -> tuple[float, Array]:
         return (np.log(above_zero(rows.X)) - prior)[..., None]
 
     if rows := result.out_of_fold:
-        start = np.full(1, expected_power(job.rows))
+        discounted = discounted_for_groups(rows, rows.X)
+        share = discounted.weight.sum() / rows.weight.sum()
+        rows = discounted
+        start = np.full(1, expected_power(job.rows, share))
         powers, offsets = fit_calibration(scores_of(rows), rows, prior, start, TRUST)
         if job.refits:  # the last run may have drifted from the classes' shares
             rows = _training_predictions(job, result)
@@ -66,13 +69,14 @@ def power_and_offsets(job: Job, result: Result) -> tuple[float, Array]:
     return powers[0], offsets - powers[0] * prior
 
 
-def expected_power(rows: Rows) -> float:
+def expected_power(rows: Rows, share: float = 1.0) -> float:
     """The power to expect before validation: near 1, unless a class has few rows.
 
     A few rows of a rare class look alike by chance, and validating on them hides that.
+    Each row holds a `share` of an independent one's evidence.
     """
     # Near copies share one row's weight. Otherwise weights say nothing of this.
-    n_rows = np.bincount(rows.labels) * min(rows.weight.mean(), 1)
+    n_rows = np.bincount(rows.labels) * min(share * rows.weight.mean(), 1)
     n_rare = max(n_rows.sum() - n_rows.max(), 1)
     return float(n_rare / (n_rare + _RARE_ROWS))
 

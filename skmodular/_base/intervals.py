@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from .._data import Rows, Scaling, sample_size
+from .._data import Rows, Scaling, discounted_for_groups, sample_size
 from .._engine import INPUT, Graph, plain_step
 from .._utils import Array
 from ..modules import Concatenate, Encode, Standardize
@@ -31,8 +31,9 @@ def with_intervals(job: Job, result: Result) -> Result:
     y_scaling = Scaling.of(result.out_of_fold.y, result.out_of_fold.weight).open_ended()
     inputs, rows = _sample(job, result.out_of_fold)
     errors = (rows.y - rows.X) / y_scaling.scale
-    # Use the effective sample size of the weights (Kish).
-    weight = rows.weight * min(rows.weight.sum() / np.sum(rows.weight**2), 1)
+    # Use the effective sample size of the weights (Kish), and of the groups.
+    share = min(rows.weight.sum() / np.sum(rows.weight**2), 1)
+    weight = share * discounted_for_groups(rows, rows.X).weight
     graph = result.graph.extended(
         plain_step(_NOISE_INPUTS, Encode(job.encoder), INPUT),
         plain_step(_SCALED_PREDICTION, Standardize(), result.graph.output),

@@ -5,10 +5,11 @@ validation targets on their predictions shows by how much (Copas, 1983).
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from .._data import first_rows
+from .._data import discounted_for_groups, first_rows
 from .._engine import Graph
 from .._utils import Array
 from .job import Job
@@ -24,6 +25,7 @@ def shrinkage(job: Job, validated: Sequence[Graph], node: str) -> Array:
     parts = [first_rows(split.validation, ASSESSED_ROWS) for split in job.splits]
     rows = predictions(validated, parts, node)
     y = rows.y if job.applied_y_scaling else job.y_scaling.apply(rows.y)
+    rows = discounted_for_groups(replace(rows, y=y), rows.X)
     predicted = rows.X - np.average(rows.X, axis=0, weights=rows.weight)
     errors = y - np.average(y, axis=0, weights=rows.weight) - predicted
     variation = rows.weight @ predicted**2 + _TINY

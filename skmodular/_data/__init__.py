@@ -57,6 +57,7 @@ from .weights import (
     OpenClassWeight,
     check_weights,
     class_factors,
+    discounted_for_groups,
     drop_zero_weights,
     mean_weight,
     require_weight,

@@ -137,7 +137,10 @@ def unlabelled(X: Readable) -> Rows:
 
 
 def joined_rows(parts: Sequence[Rows], X: Array) -> Rows:
-    """The targets and weights of several sets of rows, with other inputs."""
+    """The targets, weights and subjects of several sets of rows, with other inputs."""
     y = np.concatenate([part.y[:] for part in parts])
     weight = np.concatenate([part.weight for part in parts])
-    return Rows(X, y, weight, parts[0].has_classes)
+    subjects = None
+    if parts[0].subjects is not None:
+        subjects = np.concatenate([part.subjects for part in parts])
+    return Rows(X, y, weight, parts[0].has_classes, subjects)

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -81,15 +81,9 @@ def gather(rows: AllRows, rng: Rng) -> Rows:
     seeds = deepcopy(rng).integers(2**63, size=len(rows.parts))
     (parts,) = rows.total(draw, seeds)
     gathered = joined_rows(parts, np.concatenate([part.X for part in parts]))
-    return replace(
-        gathered,
-        subjects=_joined([part.subjects for part in parts]),
-        positions=_joined([part.positions for part in parts]),
-    )
-
-
-def _joined(columns: list[Any]) -> Array | None:
-    return None if columns[0] is None else np.concatenate(columns)
+    if parts[0].positions is None:
+        return gathered
+    return replace(gathered, positions=np.concatenate([p.positions for p in parts]))
 
 
 def dense_rows(rows: Rows, reader: str) -> Rows:

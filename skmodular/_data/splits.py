@@ -15,6 +15,8 @@ from .scaling import Scaling
 # classes, on this many outside the commonest class.
 _ENOUGH = 75
 _ENOUGH_OF_CLASSES = 100
+# They also validate on that many groups, unless the table is too large to repeat.
+_MOST_ROWS_FOR_GROUPS = 30_000
 _TAIL_ROWS = 5000
 _MOST_TAIL_FACTOR = 10
 _LEAST_MINORITY = 0.02
@@ -49,6 +51,9 @@ def n_splits_for(rows: Rows, fraction: float) -> int:
     elif rows.y.shape[1]:
         needed *= _tail_factor(rows.y[:_TAIL_ROWS])
     n_needed = np.ceil(needed / (fraction * rows.n_observations))
+    if rows.subjects is not None and len(rows) <= _MOST_ROWS_FOR_GROUPS:
+        n_groups = len(np.unique(rows.subjects))
+        n_needed = max(n_needed, np.ceil(_ENOUGH / (fraction * n_groups)))
     return int(min(n_needed, 1 / fraction + 0.5))
 
 

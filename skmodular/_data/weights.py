@@ -50,6 +50,21 @@ def to_mean_one(weight: Array) -> Array:
     return weight / weight.mean()
 
 
+def discounted_for_groups(rows: Rows, predicted: Array) -> Rows:
+    """The rows with less weight, as far as the errors within a group are alike.
+
+    The divisor is the design effect of cluster sampling.
+    """
+    if rows.subjects is None:
+        return rows
+    errors = rows.weight[:, None] * (rows.y - predicted)
+    errors = errors / (np.abs(errors).max() or 1)
+    _, groups = np.unique(rows.subjects, return_inverse=True)
+    totals = np.array([np.bincount(groups, column) for column in errors.T])
+    design_effect = np.sum(totals**2) / (np.sum(errors**2) or 1)
+    return replace(rows, weight=rows.weight / max(design_effect, 1))
+
+
 def mean_weight(rows: Any) -> float:
     """That of the rows that have one: the unit for a stream's later weights."""
     return float(rows.class_mass.sum() / rows.n_weighted)

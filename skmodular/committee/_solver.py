@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from .._base import RawJob, Result, calibrated, log_shares
-from .._data import Rows, Scaling, joined_rows
+from .._data import Rows, Scaling, discounted_for_groups, joined_rows
 from .._engine import Graph, plain_step
 from .._numerics import softmax
 from .._utils import Array
@@ -28,6 +28,7 @@ def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
     parts = [split.validation for split in job.splits] or [job.rows]
     # By row, output and member.
     rows = joined_rows(parts, np.stack(by_member, axis=2))
+    rows = discounted_for_groups(rows, rows.X.mean(axis=2))
     combine = _pooled if rows.has_classes else _averaged
     result = combine(job, side_by_side(members), members, rows)
     joined = plain_step(_JOINED, Concatenate(), *map(node_of, members))
@@ -53,8 +54,10 @@ def _averaged(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> R
     weights = least_squares_weights(rows) if job.splits else _equal(len(members))
     used = list(compress(map(node_of, members), weights))
     graph = with_sum(graph, _COMMITTEE, used, weights[weights > 0], no_shift)
+    # Their weights have allowed for the groups already.
+    out_of_fold = replace(rows, X=predicted @ weights, subjects=None)
     history = {"weights_": weights, "member_scores_": _r_squared(rows)}
-    return Result(graph, history, out_of_fold=replace(rows, X=predicted @ weights))
+    return Result(graph, history, out_of_fold=out_of_fold)
 
 
 def _r_squared(rows: Rows) -> Array:

@@ -16,7 +16,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
 
 from .._base import NOISE_SCALE, Job, with_noise_scale
-from .._data import Rows, Split, first_rows
+from .._data import Rows, Split, discounted_for_groups, first_rows
 from .._engine import TARGET, Graph, Step, plain_step
 from .._numerics import MIN_NOISE, posterior
 from .._utils import Array
@@ -65,7 +65,9 @@ class _Errors(NamedTuple):
         errors = experts.reshape(*gates.shape, -1) - rows.y[:, None]
         if NOISE_SCALE in graph.weights:
             errors /= graph.evaluate(NOISE_SCALE, rows.X)[:, None]
-        return cls(rows.weight, gates, errors, gates[:, None] @ errors)
+        mixture = gates[:, None] @ errors
+        weight = discounted_for_groups(rows, rows.y + mixture[:, 0]).weight
+        return cls(weight, gates, errors, mixture)
 
     def at(self, separation: float) -> Array:
         """The components' errors: the mixture's at 0, and the experts' at 1."""

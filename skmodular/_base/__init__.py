@@ -14,7 +14,7 @@ from .classifier import Classifier
 from .clusterer import Quantizer
 from .descending import input_noise_level, train, without_costs
 from .estimator import Estimator
-from .intervals import quantiles_from, with_intervals, with_scale_in_output
+from .intervals import optimism, quantiles_from, with_intervals, with_scale_in_output
 from .job import (
     ENCODED_INPUT,
     PREDICTION,

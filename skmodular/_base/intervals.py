@@ -67,6 +67,11 @@ def quantiles_from(outputs: Array, table: Array, levels: Array) -> Array:
     return mean + scale * errors
 
 
+def optimism(n_rows: float) -> float:
+    """How much larger the errors on new rows are than those on validation rows."""
+    return 1 + _N_CHOICES / n_rows
+
+
 def _sample(job: Job, out_of_fold: Rows) -> tuple[Array, Rows]:
     """Some rows of each split: their encoded inputs, and their predictions."""
     parts = [split.validation for split in job.splits] or [job.rows]
@@ -91,4 +96,4 @@ def _error_quantiles(errors: Array, weight: Array) -> Array:
         beyond = _SCORES - np.clip(_SCORES, scores[0], scores[-1])
         spread = np.sqrt(np.average(column**2, weights=weight))
         table.append(np.interp(_SCORES, scores, column[order]) + spread * beyond)
-    return np.array(table) * (1 + _N_CHOICES / weight.sum())
+    return np.array(table) * optimism(weight.sum())

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
 
-from .._base import NOISE_SCALE, Job, with_noise_scale
+from .._base import NOISE_SCALE, Job, optimism, with_noise_scale
 from .._data import Rows, Split, discounted_for_groups, first_rows
 from .._engine import TARGET, Graph, Step, plain_step
 from .._numerics import MIN_NOISE, posterior
@@ -177,6 +177,7 @@ def _best_trial(graphs: list[Graph], splits: Sequence[Split]) -> _Trial:
         rows = _Unseen.of(unseen, separation, log_noises)
         widening = rows.widening()
         cost = min(rows.cost(widening), rows.cost(widening + _EXTRA_WIDENING))
+        widening += np.log(optimism(rows.weight.sum()))
         return _Trial(round(cost, _COST_DECIMALS), separation, widening)
 
     return min(map(trial, _SEPARATIONS))

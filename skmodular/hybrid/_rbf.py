@@ -94,7 +94,7 @@ class RBFNetRegressor(Regressor, _RBFNet):
     Parameters
     ----------
     n_units : int, default=None
-        The size of the default layer, k-means. None means 48, up to a quarter of the
+        The size of the default layer, k-means. None means 40, up to a quarter of the
         rows.
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on
@@ -225,7 +225,7 @@ class RBFNetClassifier(Classifier, _RBFNet):
     Parameters
     ----------
     n_units : int, default=None
-        The size of the default layer, k-means. None means 64 or six per class, up to a
+        The size of the default layer, k-means. None means 96 or six per class, up to a
         quarter of the rows.
     layer : clusterer, default=None
         Anything that has ``cluster_centers_`` once fitted. It is cloned and fitted on

@@ -91,6 +91,13 @@ def test_an_oversampled_class_stays_together(n_values, rng):
     assert are_whole(groups_of(CLASSIFIER, X[original], original < 60), original)
 
 
+@pytest.mark.parametrize("slope", [2.5, 4])
+def test_a_class_of_the_commonest_cases_is_not_oversampled(slope, rng):
+    X = rng.poisson([0.4, 0.6, 0.3, 0.5, 0.4], (20_000, 5))
+    y = rng.random(20_000) < expit(slope * (1 - X.sum(axis=1)))
+    assert n_observations(CLASSIFIER, X, y) == 20_000
+
+
 @pytest.mark.parametrize("has_classes", [False, True])
 def test_copies_are_found_where_other_cases_meet_by_accident(has_classes, rng):
     case = np.arange(400).repeat(rng.integers(1, 8, 400))

@@ -144,8 +144,13 @@ def _are_oversampled(repeats: Repeats, rows: Rows) -> Array:
     classes = range(len(n_distinct))
     usual = np.array([np.median(repeats.counts[repeats.values == k]) for k in classes])
     widest = n_distinct.argmax()
+    # Where most rows meet other targets, a class repeats because its cases are common.
+    in_conflict = repeats.counts * repeats.has_conflict[repeats.patterns]
+    sizes = np.bincount(repeats.values, repeats.counts)
+    is_contested = 2 * np.bincount(repeats.values, in_conflict) > sizes
     is_oversampled = (
-        (n_distinct >= _MIN_OVERSAMPLED)
+        ~(is_contested | is_contested[widest])
+        & (n_distinct >= _MIN_OVERSAMPLED)
         & (_OVERSAMPLING * n_distinct <= n_distinct[widest])
         & (usual >= _OVERSAMPLING * usual[widest])
     )

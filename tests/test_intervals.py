@@ -52,3 +52,13 @@ def test_intervals_hold_on_new_groups_when_there_are_few(estimator):
         estimator.fit(X[:120], y[:120], groups=patient[:120])
         shares.append(coverage(estimator, X[120:], y[120:]))
     assert np.mean(shares) > 0.87
+
+
+@each(WITH_INTERVALS)
+def test_one_large_group_does_not_widen_the_intervals(estimator, rng):
+    clinic = np.r_[np.zeros(200, int), 1 + np.arange(100) // 2]
+    X = rng.normal(size=(300, 3))
+    y = X[:, 0] + np.r_[1.5, rng.normal(size=50)][clinic] + rng.normal(size=300)
+    estimator.fit(X, y, groups=clinic)
+    lower, upper = estimator.predict_quantiles(X, [0.05, 0.95]).T
+    assert 4 < np.mean(upper - lower) < 8  # the true distribution's is 4.65

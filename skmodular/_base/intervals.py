@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import ndtri
 
-from .._data import Rows, Scaling, discounted_for_groups, sample_size
+from .._data import Rows, Scaling, independent_weights, sample_size
 from .._engine import INPUT, Graph, plain_step
 from .._utils import Array
 from ..modules import Concatenate, Encode, Standardize
@@ -33,7 +33,7 @@ def with_intervals(job: Job, result: Result) -> Result:
     errors = (rows.y - rows.X) / y_scaling.scale
     # Use the effective sample size of the weights (Kish), and of the groups.
     share = min(rows.weight.sum() / np.sum(rows.weight**2), 1)
-    weight = share * discounted_for_groups(rows, rows.X).weight
+    weight = share * independent_weights(rows, rows.X)
     graph = result.graph.extended(
         plain_step(_NOISE_INPUTS, Encode(job.encoder), INPUT),
         plain_step(_SCALED_PREDICTION, Standardize(), result.graph.output),

@@ -59,6 +59,7 @@ from .weights import (
     class_factors,
     discounted_for_groups,
     drop_zero_weights,
+    independent_weights,
     mean_weight,
     require_weight,
     to_mean_one,

@@ -53,16 +53,41 @@ def to_mean_one(weight: Array) -> Array:
 def discounted_for_groups(rows: Rows, predicted: Array) -> Rows:
     """The rows with less weight, as far as the errors within a group are alike.
 
-    The divisor is the design effect of cluster sampling.
+    The divisor is the design effect of cluster sampling. It is the same for all rows,
+    so that means and the classes' shares stay as they are.
     """
     if rows.subjects is None:
         return rows
+    _, groups = np.unique(rows.subjects, return_inverse=True)
+    squared_totals, squares = _errors_by_group(rows, predicted, groups)
+    design_effect = squared_totals.sum() / (squares.sum() or 1)
+    return replace(rows, weight=rows.weight / max(design_effect, 1))
+
+
+def independent_weights(rows: Rows, predicted: Array) -> Array:
+    """What each row tells of the errors' spread, by its own group's design effect.
+
+    One large group then does not count as many, nor do many small ones count as few.
+    """
+    if rows.subjects is None:
+        return rows.weight
+    _, groups, sizes = np.unique(rows.subjects, return_inverse=True, return_counts=True)
+    squared_totals, squares = _errors_by_group(rows, predicted, groups)
+    n_others = sizes - 1
+    has_pairs = n_others > 0
+    covariance = np.sum((squared_totals - squares)[has_pairs] / n_others[has_pairs])
+    correlation = max(covariance / (squares[has_pairs].sum() or 1), 0)
+    return rows.weight / (1 + correlation * n_others[groups])
+
+
+def _errors_by_group(
+    rows: Rows, predicted: Array, groups: Array
+) -> tuple[Array, Array]:
+    """For each group, the square of its errors' sum, and the sum of their squares."""
     errors = rows.weight[:, None] * (rows.y - predicted)
     errors = errors / (np.abs(errors).max() or 1)
-    _, groups = np.unique(rows.subjects, return_inverse=True)
     totals = np.array([np.bincount(groups, column) for column in errors.T])
-    design_effect = np.sum(totals**2) / (np.sum(errors**2) or 1)
-    return replace(rows, weight=rows.weight / max(design_effect, 1))
+    return np.sum(totals**2, axis=0), np.bincount(groups, np.vecdot(errors, errors))
 
 
 def mean_weight(rows: Any) -> float:

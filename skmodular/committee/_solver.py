@@ -28,7 +28,6 @@ def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
     parts = [split.validation for split in job.splits] or [job.rows]
     # By row, output and member.
     rows = joined_rows(parts, np.stack(by_member, axis=2))
-    rows = discounted_for_groups(rows, rows.X.mean(axis=2))
     combine = _pooled if rows.has_classes else _averaged
     result = combine(job, side_by_side(members), members, rows)
     joined = plain_step(_JOINED, Concatenate(), *map(node_of, members))
@@ -42,6 +41,7 @@ def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
 
 def _averaged(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Result:
     predicted = rows.X
+    discounted = discounted_for_groups(rows, predicted.mean(axis=2))
     no_shift = np.zeros(rows.y.shape[1])
     for j, member in enumerate(members):
         shift = no_shift
@@ -51,11 +51,12 @@ def _averaged(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> R
         predicted[..., j] += shift
         folds = fold_outputs(member)
         graph = with_sum(graph, node_of(member), folds, _equal(len(folds)), shift)
-    weights = least_squares_weights(rows) if job.splits else _equal(len(members))
+    weights = _equal(len(members))
+    if job.splits:
+        weights = least_squares_weights(discounted)
     used = list(compress(map(node_of, members), weights))
     graph = with_sum(graph, _COMMITTEE, used, weights[weights > 0], no_shift)
-    # Their weights have allowed for the groups already.
-    out_of_fold = replace(rows, X=predicted @ weights, subjects=None)
+    out_of_fold = replace(rows, X=predicted @ weights)
     history = {"weights_": weights, "member_scores_": _r_squared(rows)}
     return Result(graph, history, out_of_fold=out_of_fold)
 
@@ -68,6 +69,7 @@ def _r_squared(rows: Rows) -> Array:
 
 def _pooled(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Result:
     """Probabilities are multiplied rather than added, which keeps their confidence."""
+    rows = discounted_for_groups(rows, rows.X.mean(axis=2))
     rows = replace(rows, X=rows.X + FLOOR)
     n_classes = rows.y.shape[1]
     scores = []

@@ -16,7 +16,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
 
 from .._base import NOISE_SCALE, Job, optimism, with_noise_scale
-from .._data import Rows, Split, discounted_for_groups, first_rows
+from .._data import Rows, Split, first_rows, independent_weights
 from .._engine import TARGET, Graph, Step, plain_step
 from .._numerics import MIN_NOISE, posterior
 from .._utils import Array
@@ -66,7 +66,7 @@ class _Errors(NamedTuple):
         if NOISE_SCALE in graph.weights:
             errors /= graph.evaluate(NOISE_SCALE, rows.X)[:, None]
         mixture = gates[:, None] @ errors
-        weight = discounted_for_groups(rows, rows.y + mixture[:, 0]).weight
+        weight = independent_weights(rows, rows.y + mixture[:, 0])
         return cls(weight, gates, errors, mixture)
 
     def at(self, separation: float) -> Array:

@@ -72,6 +72,16 @@ def test_large_targets_that_a_column_explains_are_trained_on(table):
     assert len(job.rows) == len(y)
 
 
+def test_subtotals_are_not_trained_on_although_a_level_marks_them(table):
+    X, y = table
+    is_total = np.arange(300) < 3
+    for k in range(3):
+        X[k] = X[3 + k : 300 : 3].sum(axis=0)
+        y[k] = y[3 + k : 300 : 3].sum()
+    model = sm.RBFNetRegressor(random_state=0).fit(np.c_[X[:300], is_total], y[:300])
+    assert model.score(np.c_[X[300:], np.zeros(1000)], y[300:]) > 0.95
+
+
 def test_the_end_of_a_steep_trend_is_trained_on(rng):
     X = np.r_[rng.uniform(0, 2, (199, 2)), [[2.8, 1]]]
     job = job_of(sm.RBFNetRegressor(), X, np.exp(2 * X[:, 0]))

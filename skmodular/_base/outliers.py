@@ -55,9 +55,11 @@ class Outliers(NamedTuple):
         others = first_rows(rows.subset(~is_beyond), _SAMPLE_ROWS)
         if not np.ptp(others.y, axis=0).all():  # nothing else would be left to learn
             return None
-        if len(found) > 1 and _have_a_cause(found, others, encoder):
+        is_absurd = _have_absurd_columns(found, others, encoder)
+        plausible = found[~is_absurd]
+        if len(plausible) > 1 and _have_a_cause(plausible, others, encoder):
             return None
-        is_explained = _are_explained(found, others, encoder)
+        is_explained = is_absurd | _are_expected(found, others, encoder)
         is_far = (np.abs(found.y - center) > _FAR_GAP * reach).any(axis=1)
         if (is_explained & ~is_far).all():
             return None
@@ -120,14 +122,16 @@ def _have_a_cause(outliers: Rows, others: Rows, encoder: Encoder) -> bool:
     return bool(chance < _SELDOM)
 
 
-def _are_explained(outliers: Rows, others: Rows, encoder: Encoder) -> Array:
-    """Whether each row's columns are absurd, or lead one to expect such a target."""
+def _have_absurd_columns(outliers: Rows, others: Rows, encoder: Encoder) -> Array:
     numbers = others.X[:, encoder.numeric_columns]
     lowest, highest = np.nan_to_num(column_bounds(numbers))
     margin = np.where(highest > lowest, _GAP * (highest - lowest), np.inf)
     theirs = outliers.X[:, encoder.numeric_columns]
-    is_absurd = ((theirs < lowest - margin) | (theirs > highest + margin)).any(axis=1)
+    return ((theirs < lowest - margin) | (theirs > highest + margin)).any(axis=1)
 
+
+def _are_expected(outliers: Rows, others: Rows, encoder: Encoder) -> Array:
+    """Whether each row's columns lead one to expect such a target."""
     sample = np.nan_to_num(encoder.encode(others.X))
     ranks = others.y.argsort(axis=0).argsort(axis=0)
     directions = (sample - sample.mean(axis=0)).T @ ranks
@@ -135,4 +139,4 @@ def _are_explained(outliers: Rows, others: Rows, encoder: Encoder) -> Array:
     least, most = np.quantile(sample @ directions, [_TOP_SHARE, 1 - _TOP_SHARE], axis=0)
     is_high = (outliers.y > others.y.max(axis=0)) & (expected > most)
     is_low = (outliers.y < others.y.min(axis=0)) & (expected < least)
-    return is_absurd | (is_high | is_low).any(axis=1)
+    return (is_high | is_low).any(axis=1)

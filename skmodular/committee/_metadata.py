@@ -66,11 +66,12 @@ def _final_step(estimator: Any) -> tuple[Any, str]:
 
 def _takes_weights(estimator: Any) -> bool:
     """Some estimators only hand their weights on, and so do not name them."""
-    if isinstance(estimator, TransformedTargetRegressor):  # with its default regressor
-        return True
-    if named := estimator.get_params(deep=False).get("estimators"):  # as in voting
-        parts = [part for _, part in named if part != "drop"]
-        return all(map(_takes_weights, parts))
+    if isinstance(estimator, TransformedTargetRegressor):
+        return estimator.regressor is None or _takes_weights(estimator.regressor)
+    params = estimator.get_params(deep=False)
+    if named := params.get("estimators"):  # as in voting and stacking
+        parts = [part for _, part in named] + [params.get("final_estimator")]
+        return all(_takes_weights(part) for part in parts if part not in ("drop", None))
     return has_fit_parameter(estimator, "sample_weight")
 
 

@@ -68,7 +68,11 @@ def _picks_columns(estimator: Any) -> bool:
     parts = [estimator, *estimator.get_params().values()]
     if any(isinstance(part, ColumnTransformer | Estimator) for part in parts):
         return True
-    return any(map(np.ndim, _values_of(estimator, "categorical_features")))
+    # As in `categorical_features`, or CatBoost's `cat_features` and `text_features`.
+    return any(
+        name.endswith("_features") and np.ndim(value)
+        for name, value in estimator.get_params().items()
+    )
 
 
 def _labels_for(estimator: Any, classes: Array | None) -> Array:

@@ -12,7 +12,11 @@ from sklearn.compose import (
     make_column_selector,
     make_column_transformer,
 )
-from sklearn.ensemble import HistGradientBoostingRegressor, VotingRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingRegressor,
+    StackingRegressor,
+    VotingRegressor,
+)
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
@@ -84,6 +88,21 @@ def test_weights_reach_the_last_step(member, routes, rng):
     with config_context(enable_metadata_routing=routes):
         model = committee(member).fit(rng.normal(size=(80, 1)), 10.0 * is_heavy, weight)
     assert model.predict([[0]]) > 9.5
+
+
+@pytest.mark.parametrize(
+    "member",
+    [
+        StackingRegressor([("ridge", Ridge())], KNeighborsRegressor()),
+        VotingRegressor([("near", TransformedTargetRegressor(KNeighborsRegressor()))]),
+    ],
+    ids=["stacking", "voting"],
+)
+def test_a_member_with_an_unweighted_part_gets_repeats(member, rng):
+    is_heavy = np.arange(80) % 2
+    X = rng.normal(size=(80, 1))
+    model = committee(member).fit(X, 10.0 * is_heavy, 1 + 8 * is_heavy)
+    assert model.predict(X).mean() > 7
 
 
 def test_a_member_without_weights_gets_whole_ones_as_repeats(rng):
@@ -170,6 +189,21 @@ def test_a_member_may_name_its_categorical_columns():
     )
     y = np.arange(80) % 4
     assert committee(member).fit(X, y).score(X, y) > 0.9
+
+
+class NamesItsCategories(Unweighted):
+    def __init__(self, cat_features=None):
+        self.cat_features = cat_features
+
+    def fit(self, X, y):
+        self.levels_ = set(X[self.cat_features[0]])
+        return super().fit(X, y)
+
+
+def test_other_libraries_name_their_categories_in_other_words():
+    X = pd.DataFrame({"shop": list("abcd") * 20})
+    model = committee(NamesItsCategories(["shop"])).fit(X, np.arange(80))
+    assert fitted_members(model)[0].levels_ == set("abcd")
 
 
 def test_a_members_class_weight_names_the_users_labels(rng):

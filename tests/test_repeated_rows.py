@@ -94,8 +94,9 @@ def test_an_oversampled_class_stays_together(n_values, rng):
 @pytest.mark.parametrize("slope", [2.5, 4])
 def test_a_class_of_the_commonest_cases_is_not_oversampled(slope, rng):
     X = rng.poisson([0.4, 0.6, 0.3, 0.5, 0.4], (20_000, 5))
-    y = rng.random(20_000) < expit(slope * (1 - X.sum(axis=1)))
-    assert n_observations(CLASSIFIER, X, y) == 20_000
+    chances = expit(slope * (1 - X.sum(axis=1)))
+    model = sm.RBFNetClassifier(random_state=0).fit(X, rng.random(20_000) < chances)
+    assert np.abs(model.predict_proba(X)[:, 1] - chances).mean() < 0.02
 
 
 @pytest.mark.parametrize("has_classes", [False, True])

@@ -50,6 +50,21 @@ def test_replicates_with_one_target_are_one_observation(jitter, has_classes, rng
     assert job_of(estimator, X, y).rows.n_observations < 130
 
 
+@pytest.mark.parametrize("share_of_zeros", [0, 0.7])
+def test_replicates_in_one_dense_column_show_by_their_target(share_of_zeros, rng):
+    specimen = np.arange(150).repeat(4)
+    X = rng.normal(size=(150, 1))[specimen] + rng.normal(0, 0.005, (600, 1))
+    y = (rng.gamma(2, size=150) * (rng.random(150) >= share_of_zeros))[specimen]
+    assert are_whole(groups_of(REGRESSOR, X, y)[y > 0], specimen[y > 0])
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+def test_a_rounded_target_makes_no_replicates(noise, rng):
+    X = rng.random((400, 1))
+    y = np.round(X[:, 0] + noise * rng.normal(size=400), 2)
+    assert n_observations(REGRESSOR, X, y) == 400
+
+
 @pytest.mark.parametrize("jitter", [0, 0.01])
 def test_replicates_whose_targets_differ_are_separate(jitter, rng):
     X = rng.normal(size=(100, 5)).repeat(4, axis=0) + rng.normal(0, jitter, (400, 5))

@@ -12,6 +12,7 @@ from .merging import number_rows, number_targets
 from .repeats import Repeats
 from .rows import Rows
 from .sampling import sample_size
+from .shared_targets import with_shared_targets
 from .views import picked
 
 # A row has near copies if some neighbour is this many times as far as the one before.
@@ -38,8 +39,15 @@ _LEAST_SQUARE = 1e-12
 
 def near_copy_labels(rows: Rows, encoder: Encoder) -> Array:
     """A number for each of the shuffled rows, which its near copies share."""
-    separate = np.arange(len(rows))
     patterns = number_rows(rows.X)
+    labels = _labels_by_distance(rows, patterns, encoder)
+    if rows.has_classes:
+        return labels
+    return with_shared_targets(labels, rows, patterns, encoder)
+
+
+def _labels_by_distance(rows: Rows, patterns: Array, encoder: Encoder) -> Array:
+    separate = np.arange(len(rows))
     clumps = _clumps(rows, patterns, encoder)
     # Rows that are exactly equal have been judged already.
     is_near = np.bincount(clumps)[clumps][patterns] > 1

@@ -16,7 +16,7 @@ _CURVES = ("curves", "coef")
 _RATE_FACTOR = 2
 _CURVES_RATE_FACTOR = 2
 # The most weight decay for each row, with one output.
-_MOST_DECAY = 0.2
+_MOST_DECAY = 0.08
 
 
 class _DecayFactors(NamedTuple):

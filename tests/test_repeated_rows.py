@@ -203,6 +203,15 @@ def test_whole_survey_weights_divide_no_row(rng):
     assert job.rows.n_observations < 330
 
 
+@pytest.mark.parametrize(("n_mixed", "is_counts"), [(55, False), (90, True)])
+def test_two_rows_for_each_cell_are_no_counts_by_accident(n_mixed, is_counts, rng):
+    X = np.tile(np.arange(100.0), 2)[:, None]
+    first = rng.random(100) < 0.5
+    y = np.r_[first, first ^ (np.arange(100) < n_mixed)]
+    job = job_of(CLASSIFIER, X, y, rng.integers(50, 100, 200))
+    assert (len(job.rows) > 200) == is_counts
+
+
 @given(st.lists(st.integers(1, 10**9), min_size=1, max_size=30), st.integers(200, 999))
 def test_large_counts_give_way_before_small_ones(counts, limit):
     counts = np.array(counts, float)

@@ -8,6 +8,7 @@ from .repeats import Repeats
 # If chance would give this many pairs of equal rows and there is none, someone has
 # added them up. The odds of an accident are then about one in a thousand.
 _MISSING_PAIRS = 7
+_COMPLETE_PER_UNSUMMED = 4
 # However long the table, a large count is divided into enough pieces for five folds.
 _FEWEST_PIECES = 5
 _ROUNDING = 1e-12
@@ -26,7 +27,11 @@ def is_aggregated(repeats: Repeats) -> bool:
     mean_counts = np.bincount(repeats.patterns, repeats.counts) / sizes
     is_uneven = repeats.in_pattern(repeats.counts != mean_counts[repeats.patterns])
     is_complete = (sizes == n_values) & ~is_uneven
-    if n_values > 1 and len(sizes) > 1 and is_complete.mean() > 0.5:
+    # Two rows for each pattern have both classes half the time, and else one twice.
+    is_unsummed = (sizes < n_values) & (mean_counts > 1)
+    is_beyond_chance = is_complete.sum() > _COMPLETE_PER_UNSUMMED * is_unsummed.sum()
+    is_mostly_complete = is_complete.mean() > 0.5 and is_beyond_chance
+    if n_values > 1 and len(sizes) > 1 and is_mostly_complete:
         return True
     # A table may leave out the outcomes that a combination never had.
     n_pairs = np.sum(sizes * (sizes - 1) / 2)

@@ -40,6 +40,7 @@ from ..modules import CrossEntropy, GaussianBasis, Linear, Softmax
 from ._delta_rule import after_delta_rule
 from ._kernel_solver import fit_kernel_network
 from ._layer import LayerSettings, center_placer, for_first_batch, place_centers
+from ._linear_units import linear_units
 from ._refinement import broad_units, tile_units, with_cost, with_fixed_weights
 
 # The default number of Gaussian units.
@@ -62,6 +63,8 @@ _START_SOFTMAX_ALPHA = 0.1
 _MANY_COLUMNS = 100
 # A factor for the learning rate of the columns' scales.
 _SCALES_RATE = 0.5
+# Linear units replace trained ones if they leave less than this share of the error.
+_CLEARLY_LESS = 0.7
 
 # With rows as centres: the default number, and a classifier's factor for alpha.
 _KERNEL_UNITS = 2000
@@ -200,6 +203,7 @@ def _refined(job: Job, settings: RBFSettings, place: Callable[[Rows], Array]) ->
         return Result(graph, history, validated)
     alpha = settings.alpha / 2 * min(training.noise, 1)
     graph, validated = _with_better_readout(job, settings, graph, validated, alpha)
+    graph, validated = _linear_if_better(job, settings, graph, validated)
     graph = shrunk(graph, "readout", shrinkage(job, validated, "readout"))
     graph = with_mean_kept(graph, "readout", "intercept", job.rows)
     return Result(graph, history, validated)
@@ -214,15 +218,35 @@ def _with_better_readout(
         hidden = _hidden(settings, graph.weights["basis"])
         return _with_ridge_readout(hidden, rows, alpha)
 
-    def error(graphs: list[Graph]) -> float:
-        return sum(map(mean_error, graphs, (s.validation for s in job.splits)))
-
     if len(job.rows) <= _MOST_TRIAL_ROWS:
         trials = list(map(solved, validated, (s.training for s in job.splits)))
-        if error(trials) > error(validated):
+        if _error(job, trials) > _error(job, validated):
             return graph, validated
         validated = trials
     return solved(graph, job.table), validated
+
+
+def _linear_if_better(
+    job: Job, settings: RBFSettings, graph: Graph, validated: list[Graph]
+) -> tuple[Graph, list[Graph]]:
+    """Put units that make a linear function in place of clearly worse trained ones."""
+    is_free = settings.layer is None and settings.normalize
+    n_units = len(graph.weights["basis"]["centers"])
+    if not (job.splits and is_free and job.rows.y.shape[1] == 1 and n_units > 1):
+        return graph, validated
+
+    def linear(rows: Rows) -> Graph:
+        basis, readout = linear_units(rows, n_units)
+        return _hidden(settings, basis).with_output("readout", Linear(1), readout)
+
+    trials = [linear(split.training) for split in job.splits]
+    if _error(job, trials) < _CLEARLY_LESS * _error(job, validated):
+        return linear(job.rows), trials
+    return graph, validated
+
+
+def _error(job: Job, graphs: list[Graph]) -> float:
+    return sum(map(mean_error, graphs, (split.validation for split in job.splits)))
 
 
 def _start(

@@ -6,6 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier, is_regressor
@@ -76,6 +77,8 @@ def test_the_container_of_a_mixed_table_does_not_matter(estimator):
     expected = outputs(clone(estimator).fit(X, y), X)
     for held in (
         pl.from_pandas(X),
+        pa.table(X),
+        X.astype({"day": str}),
         X.astype({"shop": "category", "day": "datetime64[s]"}).convert_dtypes(),
         X.to_numpy(object),
     ):
@@ -241,14 +244,13 @@ def test_a_dask_frame_with_text(estimator):
     assert estimator.score(X, y) > 0.8
 
 
-@pytest.mark.parametrize("library", ["pandas", "polars"])
+@pytest.mark.parametrize("library", ["pandas", "pyarrow"])
 def test_ordered_levels_keep_their_order_whichever_comes_first(library):
     levels, codes = ["low", "middle", "high", "top"], np.tile([2, 0, 3, 1], 10)
     values = np.array(levels)[codes]
-    if library == "pandas":
-        table = pd.DataFrame({"grade": pd.Categorical(values, levels, ordered=True)})
-    else:
-        table = pl.DataFrame({"grade": pl.Series(values, dtype=pl.Enum(levels))})
+    table = pd.DataFrame({"grade": pd.Categorical(values, levels, ordered=True)})
+    if library == "pyarrow":
+        table = pa.table(table)
     line = sm.SplineNetRegressor(1, refine=False, alpha=0).fit(table, 1.0 * codes)
     assert line.encoder_.width == 1
     assert_allclose(line.predict(table), codes, atol=1e-6)

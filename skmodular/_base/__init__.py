@@ -13,7 +13,7 @@ from .calibration import (
 from .classifier import Classifier
 from .clusterer import Quantizer
 from .descending import input_noise_level, train, without_costs
-from .estimator import Estimator
+from .estimator import Estimator, TargetReader
 from .intervals import optimism, quantiles_from, with_intervals, with_scale_in_output
 from .job import (
     ENCODED_INPUT,

@@ -79,14 +79,20 @@ class Estimator(
                 raise ValueError(f"{error}Pass the columns as {names}.") from None
             raise
 
-    def _training_schema(self, X: Table, reset: bool) -> Schema:
+    def _training_schema(self, X: Table, reset: bool, finds_ids: bool = True) -> Schema:
         """The schema for reading training rows. `reset` starts a new model."""
         if not reset:
             return self.encoder_.schema
         if not self._fits_chunks:
             refuse_dask(self, X)
         self._forget()
-        schema = Schema.of(X, self._takes_gaps, self._known_schemas())
+        schema = Schema.of(
+            X,
+            self._takes_gaps,
+            self._known_schemas(),
+            finds_ids=finds_ids,
+            warns=not self._may_read_text,
+        )
         validate_data(self, placeholder(X) if is_dask(X) else X, skip_check_array=True)
         self.n_features_in_ = schema.n_columns
         return schema
@@ -107,10 +113,20 @@ class Estimator(
         """Those of the fitted parts that the estimator was given."""
         return []
 
+    @property
+    def _may_read_text(self) -> bool:
+        """Whether some part gets the user's own table, with its sentences."""
+        return False
+
+    @property
+    def _warms_up(self) -> bool:
+        """Whether a stream keeps its first rows, and judges the columns on them all."""
+        return False
+
     def _batch_schema(self, X: Table) -> Schema:
         """The schema for a stream's batch, with the new levels that have room."""
         if not self.__sklearn_is_fitted__():
-            return self._training_schema(X, reset=True)
+            return self._training_schema(X, reset=True, finds_ids=not self._warms_up)
         self._check_names(X)
         if self._stream and self._stream.kept:
             return with_later_columns(self.encoder_.schema, X)

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
 from .._data import (
@@ -220,6 +221,10 @@ class NetworkEstimator(Estimator):
         result = learner.solve(self._watched(job, progress))
         self._publish(job, learner.assessed(job, result))
 
+    @property
+    def _warms_up(self) -> bool:
+        return get_tags(self).target_tags.required and not self._learner().is_textbook
+
     def _learn_batch(self, schema: Schema, rows: Rows, progress: Progress) -> None:
         """Start a network from a batch of raw rows, or teach it one more."""
         learner = self._learner()
@@ -236,7 +241,8 @@ class NetworkEstimator(Estimator):
         self, learner: Learner, schema: Schema, rows: Rows, progress: Progress
     ) -> None:
         stream = self._stream_so_far(_ROWS_OF_A_FIT)
-        stream, first_rows = warm_up(stream, rows, self._has_other_kinds(schema))
+        must_start = self._has_other_kinds(schema)
+        stream, schema, first_rows = warm_up(stream, schema, rows, must_start)
         rows = first_rows or rows
         if not rows.has_classes:
             bounds = self._target_bounds(stream, first_rows)

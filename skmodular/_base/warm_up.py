@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._data import Rows, sample_size
+from .._data import Rows, Schema, after_warm_up, sample_size
 from .._utils import Array
 from .stream_state import KeptRows, Stream, TargetBounds
 
@@ -19,20 +19,21 @@ _GROWTH = 3.0
 
 
 def warm_up(
-    stream: Stream | None, rows: Rows, must_start: bool
-) -> tuple[Stream, Rows | None]:
-    """The stream's new state, and the rows to start anew from, if it is time to."""
+    stream: Stream | None, schema: Schema, rows: Rows, must_start: bool
+) -> tuple[Stream, Schema, Rows | None]:
+    """The stream's new state, and what to start anew from, if it is time to."""
     if stream and not stream.kept:
-        return stream, None
+        return stream, schema, None
     limit = sample_size(rows.X.shape[1], _WARM_UP_ROWS)
     if stream and stream.kept and len(rows) < _LARGE_BATCH * limit:
         rows = _after(stream.kept, rows)
     if len(rows) >= limit:
-        return Stream(n_started=len(rows)), rows
+        schema, X = after_warm_up(schema, rows.X)
+        return Stream(n_started=len(rows)), schema, replace(rows, X=X)
     kept = KeptRows(np.array(rows.X[:]), np.array(rows.y[:]), rows.weight.copy())
     if must_start or not stream or len(rows) >= 2 * stream.n_started:
-        return Stream(n_started=len(rows), kept=kept), rows
-    return replace(stream, kept=kept), None
+        return Stream(n_started=len(rows), kept=kept), schema, rows
+    return replace(stream, kept=kept), schema, None
 
 
 def _after(kept: KeptRows, rows: Rows) -> Rows:

@@ -3,7 +3,6 @@
 from .blocks import Sums, map_blocks, row_blocks, zero_padded
 from .categories import GAP
 from .chunks import AllRows, Chunks
-from .columns import CATEGORY, NUMBER_COLUMN, ORDERED, library_of
 from .curves import median_scales
 from .dask import (
     computed,
@@ -19,7 +18,9 @@ from .dtypes import in_time_zones
 from .encoder import Encoder, affine_encoder
 from .encoding import ColumnNeeds, fit_encoder
 from .filling import with_gaps_filled
+from .frames import library_of, names_of
 from .given import Given
+from .kinds import CATEGORY, NUMBER_COLUMN, ORDERED
 from .merging import distinct_rows, merge_duplicates
 from .observations import Observations
 from .record import Record
@@ -33,7 +34,7 @@ from .sampling import (
     weighted_sample,
 )
 from .scaling import Scaling, column_bounds, fit_scaling, is_one_row
-from .schema import UNSEEN, Schema, column_positions, names_of, require_names
+from .schema import UNSEEN, Schema, column_positions, require_names
 from .splits import (
     Split,
     is_too_small_to_split,
@@ -41,7 +42,12 @@ from .splits import (
     validation_masks,
     with_chunk_groups,
 )
-from .streaming import after_batch, with_later_columns, with_room_for_levels
+from .streaming import (
+    after_batch,
+    after_warm_up,
+    with_later_columns,
+    with_room_for_levels,
+)
 from .target_encoding import encode_rows, with_lines_that_fit, with_target_means
 from .targets import (
     class_positions,

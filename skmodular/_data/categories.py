@@ -79,6 +79,7 @@ def fit_category(mass: Array, coding: str, is_batch: bool) -> Category:
 
 def _levels_with_indicators(mass: Array, coding: str) -> Array:
     """All the levels that occur if they are few, and otherwise the commonest."""
+    mass = mass[:UNSEEN]
     lacks_means = coding in ("reference", "all")
     has_repeats = mass.max() > 1
     n_few = _MAX_INDICATORS if lacks_means and has_repeats else FEW_LEVELS

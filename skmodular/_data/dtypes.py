@@ -5,62 +5,81 @@ from typing import Any
 import narwhals.stable.v2 as nw
 
 from .._utils import Table
-from .columns import is_frame
+from .frames import as_frame, is_frame, unnamed_zones
+from .zones import name_of_zone
 
 CATEGORICAL = "categorical"
 INTEGER = "integer"
 BOOLEAN = "boolean"
+PADDED = "padded"
 
 
-def dtypes_of(X: Table) -> tuple[dict[int, str], dict[int, str]]:
-    """The dtypes that cells do not show, and the time zones, each by its column."""
-    dtypes: dict[int, str] = {}
-    time_zones: dict[int, str] = {}
-    if not is_frame(X):
-        return dtypes, time_zones
-    for j, dtype in enumerate(nw.from_native(X).schema.dtypes()):
+def dtypes_of(X: Table) -> dict[int, str]:
+    """The dtypes that cells do not show, by column."""
+    dtypes = {}
+    for j, dtype in enumerate(_narwhals_dtypes(X)):
         if dtype in (nw.Categorical, nw.Enum):
             dtypes[j] = CATEGORICAL
         elif dtype.is_integer():
             dtypes[j] = INTEGER
         elif dtype == nw.Boolean:
             dtypes[j] = BOOLEAN
-        elif isinstance(dtype, nw.Datetime) and dtype.time_zone:
-            time_zones[j] = dtype.time_zone
-    return dtypes, time_zones
+    return dtypes
+
+
+def time_zones_of(X: Table) -> dict[int, str]:
+    """The names of the zones that the dtypes declare, by column."""
+    unnamed = {j: name_of_zone(zone) for j, zone in unnamed_zones(X).items()}
+    return _named_zones(X) | unnamed
 
 
 def with_dtypes(
-    X: Table,
-    dtypes: dict[int, str],
-    time_zones: dict[int, str],
-    levels: dict[int, list[Any]],
+    X: Table, dtypes: dict[int, str], levels: dict[int, list[Any]]
 ) -> Table:
-    """A frame whose dates are in UTC, with the user's dtypes wherever they fit."""
+    """A frame with the user's dtypes wherever they fit."""
     frame = nw.from_native(X, eager_only=True)
-    columns = [frame[:, j].dt.replace_time_zone("UTC") for j in time_zones]
+    columns = []
     for j, dtype in dtypes.items():
         if dtype == CATEGORICAL and j in levels:
             columns.append(_with_categories(frame[:, j], levels[j]))
         elif dtype != CATEGORICAL and j not in levels:
             columns.append(_as_whole(frame[:, j], dtype))
-    if not columns:
-        return X
-    return in_time_zones(frame.with_columns(*columns).to_native(), time_zones)
+    return frame.with_columns(*columns).to_native() if columns else X
+
+
+def with_time_zones(
+    frame: nw.DataFrame[Any], time_zones: dict[int, str]
+) -> nw.DataFrame[Any]:
+    """A frame whose dates are in UTC without saying so, in these zones."""
+    columns = [
+        frame[:, j].dt.replace_time_zone("UTC").dt.convert_time_zone(zone)
+        for j, zone in time_zones.items()
+    ]
+    return frame.with_columns(*columns) if columns else frame
 
 
 def in_time_zones(X: Table, time_zones: dict[int, str]) -> Table:
     """The same moments in these zones, in the columns that have a zone at all."""
-    if not time_zones:
+    if not (time_zones and is_frame(X)):
         return X
-    frame = nw.from_native(X, eager_only=True)
-    _, present = dtypes_of(X)
+    frame = as_frame(X)
+    present = _named_zones(X)
+    unnamed = unnamed_zones(X)
     columns = [
         frame[:, j].dt.convert_time_zone(zone)
         for j, zone in time_zones.items()
-        if present.get(j, zone) != zone
+        if j in unnamed or present.get(j, zone) != zone
     ]
     return frame.with_columns(*columns).to_native() if columns else X
+
+
+def _narwhals_dtypes(X: Table) -> list[Any]:
+    return as_frame(X).schema.dtypes() if is_frame(X) else []
+
+
+def _named_zones(X: Table) -> dict[int, str]:
+    zones = (getattr(dtype, "time_zone", None) for dtype in _narwhals_dtypes(X))
+    return {j: zone for j, zone in enumerate(zones) if zone}
 
 
 def _with_categories(series: nw.Series[Any], levels: list[Any]) -> nw.Series[Any]:

@@ -18,8 +18,8 @@ from .categories import (
     recoded,
     strongest_levels,
 )
-from .columns import EMPTY, NUMBER_COLUMN, ORDERED
 from .curves import N_KNOTS, apply_curves
+from .kinds import EMPTY, NUMBER_COLUMN, ORDERED
 from .record import Record
 from .scaling import Scaling
 from .schema import OTHER, Schema

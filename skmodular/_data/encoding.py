@@ -7,9 +7,9 @@ import numpy as np
 from .._utils import Array
 from .categories import Category, fit_category, indicator_shares
 from .chunks import AllRows
-from .columns import CATEGORY, EMPTY, NUMBER_COLUMN
 from .curves import fit_curves, medians_of, needs_curve, robust_scales
 from .encoder import Encoder
+from .kinds import CATEGORY, EMPTY, NUMBER_COLUMN
 from .rows import Rows
 from .sampling import sample_size
 from .scaling import Scaling

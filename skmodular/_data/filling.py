@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._utils import Array, Table
-from .columns import is_frame
+from .frames import as_frame, is_frame
 from .schema import Schema
 
 
@@ -23,7 +23,7 @@ def with_gaps_filled(X: Table, schema: Schema, cells: Array, fills: Array) -> Ta
 
 
 def _filled_frame(X: Table, fills: Table, is_gap: Array) -> Table:
-    frame = nw.from_native(X, eager_only=True)
+    frame = as_frame(X)
     fill_frame = nw.from_native(fills, eager_only=True)
     columns = [
         _filled_column(frame[:, j], fill_frame[:, j], is_gap[:, j])
@@ -37,8 +37,18 @@ def _filled_column(
     column: nw.Series[Any], fills: nw.Series[Any], is_gap: Array
 ) -> nw.Series[Any]:
     time_zone = getattr(column.dtype, "time_zone", None)
-    if time_zone:
-        fills = fills.dt.replace_time_zone("UTC").dt.convert_time_zone(time_zone)
+    if isinstance(fills.dtype, nw.Datetime):
+        if not fills.dtype.time_zone:
+            fills = fills.dt.replace_time_zone("UTC")
+        if time_zone:
+            fills = fills.dt.convert_time_zone(time_zone)
+        else:
+            fills = fills.dt.replace_time_zone(None)
+        if column.dtype == nw.String:
+            fills = fills.dt.to_string("%Y-%m-%d %H:%M:%S")
+    elif column.dtype == nw.String:
+        texts = [fill if fill is None else str(fill) for fill in fills.to_list()]
+        fills = nw.new_series(fills.name, texts, backend=fills.implementation)
     rows = zip(column.to_list(), fills.to_list(), is_gap, strict=True)
     values = [fill if is_missing else value for value, fill, is_missing in rows]
     dtype = column.dtype if column.dtype in (nw.Categorical, nw.Enum) else None

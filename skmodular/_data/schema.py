@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from functools import cached_property, partial
 from importlib.util import find_spec
 from typing import Any, Self
@@ -12,28 +13,28 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from .._utils import Array, Table
-from .columns import (
+from .columns import as_numbers, columns_of, map_levels, read_numbers
+from .contents import Content, contents_of
+from .dask import is_dask, placeholder
+from .dates import as_datetime
+from .dtypes import PADDED, dtypes_of, time_zones_of, with_dtypes, with_time_zones
+from .frames import library_of, names_of
+from .kinds import (
     CATEGORY,
     DATE,
     DURATION,
     EMPTY,
     NUMBER_COLUMN,
     ORDERED,
-    Column,
-    Content,
-    as_numbers,
-    columns_of,
-    content_of,
-    is_frame,
+    TIME,
+    has_leading_zeros,
+    is_id,
     kind_of,
-    library_of,
-    map_levels,
-    read_numbers,
-    storable_levels,
+    warn_of_lost_meaning,
 )
-from .dask import is_dask, map_parts, placeholder
-from .dtypes import dtypes_of, with_dtypes
+from .levels import LevelIndex, joined_levels, storable
 from .record import Record
+from .zones import EPOCH, tzinfo_of, zone_of_dates
 
 # The cell of a level that the schema does not have, and its name.
 UNSEEN = -1
@@ -48,14 +49,15 @@ class Schema(Record):
     """The columns that a model was fitted on, and what each of them holds.
 
     Fitted attributes such as ``cluster_centers_`` are arrays of *cells*. A date is the
-    seconds since 1970 in UTC, and a duration is in seconds. A category is its position
-    in ``levels``, or -1 for the rare levels together. A missing value is NaN.
+    seconds since 1970 in UTC, and a time of day or a duration is in seconds. A category
+    is its position in ``levels``, or -1 for the rare levels together. A missing value
+    is NaN.
 
     Parameters
     ----------
     kinds : list of str
-        For each column "number", "date", "duration", "category", "ordered", or "empty"
-        if it had no value at all.
+        For each column "number", "date", "time", "duration", "category", "ordered", or
+        "empty" if it had no value at all.
     names : list of str, default=None
     levels : dict, default={}
         The levels of each categorical column, by the column's position.
@@ -64,9 +66,13 @@ class Schema(Record):
     takes_gaps : bool, default=True
         Whether missing values are allowed.
     dtypes : dict, default={}
-        "categorical", "integer" or "boolean" for each column that had such a dtype.
+        "categorical", "integer" or "boolean" for each column that had such a dtype, and
+        "padded" for numbers that came as text with leading zeros.
     time_zones : dict, default={}
         The time zone of each column of dates that had one.
+    ids : dict, default={}
+        For each ID column, whether it held text. Its ``levels`` leave out those that
+        only one row had.
 
     Examples
     --------
@@ -85,29 +91,77 @@ class Schema(Record):
     takes_gaps: bool = True
     dtypes: dict[int, str] = field(default_factory=dict)
     time_zones: dict[int, str] = field(default_factory=dict)
+    ids: dict[int, bool] = field(default_factory=dict)
 
     @classmethod
     def of(
-        cls, X: Table, takes_gaps: bool = True, known: Sequence["Schema"] = ()
+        cls,
+        X: Table,
+        takes_gaps: bool = True,
+        known: Sequence["Schema"] = (),
+        *,
+        finds_ids: bool = True,
+        warns: bool = True,
     ) -> Self:
         """Describe a table. Columns of `known` schemas keep their kind and levels."""
         head = placeholder(X) if is_dask(X) else X
-        names = names_of(head)
-        labels, contents = _contents(X, head)
-        kinds = []
-        levels = {}
+        contents = contents_of(X)
+        schema = cls(
+            kinds=[],
+            names=names_of(head),
+            library=library_of(head),
+            takes_gaps=takes_gaps,
+            dtypes=dtypes_of(head),
+            time_zones=time_zones_of(head),
+        )
         for j, content in enumerate(contents):
-            earlier = list(_matches(known, names, j, len(contents)))
-            if earlier:
-                kind = earlier[0].kind
+            if earlier := list(_matches(known, schema.names, j, len(contents))):
+                schema._add_known_column(content, earlier)
             else:
-                kind = content.kind or kind_of(content.levels, labels[j])
-            kinds.append(str(kind))
-            if kind == ORDERED:
-                levels[j] = storable_levels((earlier or [content])[0].levels)
-            elif kind == CATEGORY:
-                levels[j] = _joined_levels(earlier, content)
-        return cls(kinds, names, levels, library_of(head), takes_gaps, *dtypes_of(head))
+                schema._add_new_column(content, finds_ids, warns)
+            is_number = schema.kinds[j] == NUMBER_COLUMN
+            if is_number and content.counts and has_leading_zeros(content.counts):
+                schema.dtypes[j] = PADDED
+        return schema
+
+    def _add_new_column(self, content: Content, finds_ids: bool, warns: bool) -> None:
+        j = self.n_columns
+        counts = content.counts
+        kind = content.kind or kind_of(counts, content.name)
+        self.kinds.append(kind)
+        if kind == ORDERED:
+            self.levels[j] = list(map(storable, counts))
+        elif kind == DATE and (zone := zone_of_dates(map(as_datetime, counts))):
+            self.time_zones[j] = zone
+        elif kind == CATEGORY:
+            if warns and not content.kind:
+                warn_of_lost_meaning(counts, content.name)
+            if finds_ids and is_id(counts):
+                self.ids[j] = any(isinstance(storable(level), str) for level in counts)
+            self._add_levels(j, [], content)
+
+    def _add_known_column(
+        self, content: Content, earlier: list[tuple["Schema", int]]
+    ) -> None:
+        j = self.n_columns
+        first, place = earlier[0]
+        kind = first.kinds[place]
+        self.kinds.append(kind)
+        self.time_zones.pop(j, None)
+        if place in first.time_zones:
+            self.time_zones[j] = first.time_zones[place]
+        if place in first.ids:
+            self.ids[j] = first.ids[place]
+        if kind == ORDERED:
+            self.levels[j] = first.levels[place]
+        elif kind == CATEGORY:
+            old = [level for known, k in earlier for level in known.levels.get(k, [])]
+            self._add_levels(j, old, content)
+
+    def _add_levels(self, column: int, known: list[Any], content: Content) -> None:
+        fewest_rows = 2 if column in self.ids else 1
+        found = [level for level, n in content.counts.items() if n >= fewest_rows]
+        self.levels[column] = joined_levels(known, found)
 
     @property
     def n_columns(self) -> int:
@@ -137,16 +191,38 @@ class Schema(Record):
                 if j in self.levels:
                     cells[:, j] = map_levels(partial(self.code_of, j), column)
                 else:
-                    cells[:, j] = read_numbers(column, self.kinds[j])
+                    zone = self.time_zones.get(j)
+                    cells[:, j] = read_numbers(column, self.kinds[j], zone)
         self._refuse_special_values(cells, reader)
         return cells
 
     def code_of(self, column: int, level: Any) -> float:
         """Return a level's cell. Failing an exact match, its case does not matter."""
-        exact, folded = self._codes[column]
-        text = str(level)
-        unseen = UNSEEN if self.kinds[column] == CATEGORY else np.nan
-        return exact[text] if text in exact else folded.get(text.casefold(), unseen)
+        index = self._indexes[column]
+        codes = index.matches(level)
+        if len(codes) == 1:
+            return codes[0]
+        name = self.labels[column]
+        if codes:
+            raise ValueError(
+                f"In column {name!r}, {level!r} could be any of the levels "
+                f"{[index.levels[code] for code in codes]}. Read the column as text, "
+                "for instance with read_csv's dtype=str."
+            )
+        if (
+            isinstance(level, int | float)
+            and column not in self.ids
+            and index.are_words
+        ):
+            raise ValueError(
+                f"Column {name!r} holds the number {level!r}, but the model was fitted "
+                f"on words there, such as {index.levels[0]!r}. Pass the levels "
+                "themselves, not their codes."
+            )
+        code = index.in_any_case(str(level))
+        if code is None:
+            return UNSEEN if self.kinds[column] == CATEGORY else np.nan
+        return code
 
     def select(self, columns: list[int]) -> Self:
         """Return the schema of some of the columns."""
@@ -161,6 +237,7 @@ class Schema(Record):
             levels=selected(self.levels),
             dtypes=selected(self.dtypes),
             time_zones=selected(self.time_zones),
+            ids=selected(self.ids),
         )
 
     def to_table(self, cells: Array) -> Table:
@@ -177,10 +254,11 @@ class Schema(Record):
             if not any(isinstance(level, str) for level in levels):
                 cells[cells[:, j] == UNSEEN, j] = np.nan
         if self.names:
-            return with_dtypes(
-                self.to_frame(cells), self.dtypes, self.time_zones, self.levels
-            )
-        return np.array([v.tolist() for v in self._values(cells)], dtype=object).T
+            return with_dtypes(self.to_frame(cells), self.dtypes, self.levels)
+        columns = [values.tolist() for values in self._values(cells)]
+        for j, zone in self.time_zones.items():
+            columns[j] = _local_dates(cells[:, j], zone)
+        return np.array(columns, dtype=object).T
 
     def example(self) -> Table:
         """Return a table of one row that has these columns."""
@@ -193,26 +271,24 @@ class Schema(Record):
             label: values.tolist() if values.dtype == object else values
             for label, values in zip(self.labels, self._values(cells), strict=True)
         }
-        return nw.from_dict(columns, backend=library).to_native()
+        frame = nw.from_dict(columns, backend=library)
+        return with_time_zones(frame, self.time_zones).to_native()
 
     @cached_property
     def _is_numeric(self) -> bool:
         return set(self.kinds) <= {NUMBER_COLUMN, EMPTY}
 
     @cached_property
-    def _codes(self) -> dict[int, tuple[dict[str, int], dict[str, int]]]:
-        codes = {}
-        for j, levels in self.levels.items():
-            exact = {str(level): code for code, level in enumerate(levels)}
-            folded = {text.casefold(): code for text, code in reversed(exact.items())}
-            codes[j] = exact, folded
-        return codes
+    def _indexes(self) -> dict[int, LevelIndex]:
+        return {j: LevelIndex(levels) for j, levels in self.levels.items()}
 
     def _values(self, cells: Array) -> Iterator[Array]:
         """Each column of cells, as the user would write it."""
         for j, (kind, values) in enumerate(zip(self.kinds, cells.T, strict=True)):
             if j in self.levels:
                 yield _level_values(self.levels[j], values)
+            elif kind == TIME:
+                yield _times_of_day(values)
             elif kind in (DATE, DURATION):
                 span = np.rint(1e6 * values).astype("m8[us]")
                 yield np.datetime64(0, "us") + span if kind == DATE else span
@@ -248,19 +324,16 @@ class Schema(Record):
                 )
 
 
-def names_of(X: Table) -> list[str] | None:
-    if not is_frame(X):
-        return None
-    labels = list(getattr(X, "column_names", None) or X.columns)
-    return labels if labels and all(isinstance(n, str) for n in labels) else None
+def _local_dates(seconds: Array, time_zone: str) -> list[datetime | None]:
+    zone = tzinfo_of(time_zone)
+    return [
+        None if np.isnan(s) else (EPOCH + timedelta(seconds=s)).astimezone(zone)
+        for s in seconds.tolist()
+    ]
 
 
-def _joined_levels(earlier: list[Content], content: Content) -> list[Any]:
-    """The known levels, and then the new ones in order: numbers before text."""
-    old = [level for known in earlier for level in known.levels]
-    new = storable_levels(content.levels)
-    new.sort(key=lambda level: (isinstance(level, str), level))
-    return list({str(level): level for level in old + new}.values())
+def _times_of_day(seconds: Array) -> Array:
+    return np.array([date and date.time() for date in _local_dates(seconds, "UTC")])
 
 
 def _level_values(levels: list[Any], cells: Array) -> Array:
@@ -273,58 +346,17 @@ def _level_values(levels: list[Any], cells: Array) -> Array:
     return np.array(choices, dtype=object)[codes]
 
 
-def _contents(X: Table, head: Table) -> tuple[list[str], list[Content]]:
-    """Each column's name for errors, and its content in all chunks of the table."""
-    if (numbers := as_numbers(head)) is not None:
-        shape = np.shape(numbers)
-        if len(shape) != 2 or 0 in shape:
-            check_array(numbers, "csr", input_name="X")
-        is_empty = np.zeros(shape[1], bool)
-        if is_frame(X) and not is_dask(X):
-            is_empty = np.asarray(X.isna().all())
-        return [], [
-            Content(EMPTY if empty else NUMBER_COLUMN, []) for empty in is_empty
-        ]
-
-    def of_chunk(X: Table) -> list[tuple[str, Content]]:
-        return [(c.name, content_of(c)) for c in columns_of(X)] if len(X) else []
-
-    if not is_dask(X):
-        columns = columns_of(X)
-        return [c.name for c in columns], [_or_empty(c) for c in columns]
-    chunks = list(filter(None, map_parts(of_chunk, X)))
-    if not chunks:
-        raise ValueError("X has no rows. Pass at least one.")
-    contents = [
-        Content(
-            parts[0][1].kind,
-            list(dict.fromkeys(level for _, part in parts for level in part.levels)),
-        )
-        for parts in zip(*chunks, strict=True)
-    ]
-    return [name for name, _ in chunks[0]], contents
-
-
-def _or_empty(column: Column) -> Content:
-    content = content_of(column)
-    series = column.series
-    # A column with no value at all may have any dtype in the next file.
-    if content.kind == NUMBER_COLUMN and series.null_count() == len(series):
-        return Content(EMPTY, [])
-    return content
-
-
 def _matches(
     known: Sequence[Schema], names: list[str] | None, column: int, width: int
-) -> Iterator[Content]:
-    """The kind and levels of a column in each schema that has it."""
+) -> Iterator[tuple[Schema, int]]:
+    """Each schema that has a column, and its position there."""
     for schema in known:
         j = column if schema.n_columns == width else None
         if names and schema.names:
             name = names[column]
             j = schema.names.index(name) if name in schema.names else None
         if j is not None:
-            yield Content(schema.kinds[j], schema.levels.get(j, []))
+            yield schema, j
 
 
 def _is_clean(X: Table) -> bool:

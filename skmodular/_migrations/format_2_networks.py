@@ -20,7 +20,7 @@ from ..experts import (
 
 @migration(Schema, 2)
 def _no_dtypes(state: State) -> None:
-    state.update(dtypes={}, time_zones={})
+    state.update(dtypes={}, time_zones={}, ids={})
 
 
 @migration(Estimator, 2)

@@ -1,6 +1,7 @@
 """ARTMAP (Carpenter, Grossberg, Markuzon, Reynolds and Rosen, 1992)."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from .._base import (
     Past,
     Progress,
     RawJob,
+    TargetReader,
     fit_method,
     log_shares,
     partial_fit_method,
@@ -31,6 +33,7 @@ from .._data import (
     after_batch,
     as_floats,
     class_factors,
+    find_classes,
     in_turn,
     is_dask,
     is_one_row,
@@ -39,7 +42,6 @@ from .._data import (
     read_groups,
     read_labels,
     require_target,
-    unlabelled,
 )
 from .._engine import VALIDATION_FRACTION
 from .._numerics import add_moments, softmax
@@ -222,7 +224,7 @@ class ARTMAPClassifier(Classifier):
             if (X_val is None) != (y_val is None):
                 raise ValueError("A validation set needs both X_val and y_val.")
             if is_dask(X):
-                self._start(schema, self._read_rows(schema, X, None, None, reset=True))
+                self._start(schema, self._read_rows(schema, X, y, None, reset=True))
                 for batch, labels, batch_groups in in_turn(X, y, groups):
                     cells = self._read(batch)
                     self._learn(cells, labels, progress)
@@ -230,7 +232,7 @@ class ARTMAPClassifier(Classifier):
                         self._calibrate(cells, labels, batch_groups, X_val, y_val)
             else:
                 X = as_floats(self._read_unconverted(X, schema))
-                self._start(schema, unlabelled(X))
+                self._start(schema, _labelled(X, y))
                 self._learn(X, y, progress, n_passes=self.n_passes)
                 self._calibrate(X, y, groups, X_val, y_val)
         return self
@@ -261,9 +263,10 @@ class ARTMAPClassifier(Classifier):
             y = read_labels(y)
             check_consistent_length(range(len(X)), y)
             anew = Rows(X, y, np.ones(len(y))) if is_first else None
-            if self.n_voters > 1:
-                self._stream, anew = warm_up(
+            if self._warms_up:
+                self._stream, schema, anew = warm_up(
                     self._stream_so_far(n_fitted_rows=0),
+                    schema,
                     Rows(X, y, np.ones(len(y))),
                     must_start=self._has_other_kinds(schema),
                 )
@@ -273,7 +276,7 @@ class ARTMAPClassifier(Classifier):
                     "columns' ranges. Give bounds, or start with a larger batch."
                 )
             if anew:
-                self._start(schema, unlabelled(anew.X), is_batch=True)
+                self._start(schema, _labelled(anew.X, anew.y), is_batch=True)
                 self._learn(anew.X, anew.y, progress, classes)
                 self._calibrate(anew.X, anew.y)
             else:
@@ -364,8 +367,14 @@ class ARTMAPClassifier(Classifier):
         choice = self.choice or variant.voting_choice
         return settings_of(self, VoterSettings, variant=variant, choice=choice)
 
-    def _target_reader(self, y: Table, reset: bool) -> tuple[None, int]:
-        return None, 0  # labels are read a batch at a time, as new classes turn up
+    @property
+    def _warms_up(self) -> bool:
+        return self.n_voters > 1
+
+    def _target_reader(self, y: Table, reset: bool) -> tuple[TargetReader, int]:
+        """For the encoder alone. Learning reads each batch's labels as they turn up."""
+        classes = find_classes(y)
+        return partial(one_hot, classes=classes), len(classes)
 
     def _start(self, schema: Schema, rows: AllRows, is_batch: bool = False) -> None:
         """Take the bounds from the rows, and forget all categories."""
@@ -481,3 +490,11 @@ def _best_match_by_class(categories: Categories, counts: Array, X: Array) -> Arr
         if has_class.any():
             best[:, k] = matches[:, has_class].max(axis=1)
     return best
+
+
+def _labelled(X: Readable, y: Table) -> Rows:
+    labels = read_labels(y)
+    check_consistent_length(range(len(X)), labels)
+    return Rows(
+        X, one_hot(labels, np.unique(labels)), np.ones(len(X)), has_classes=True
+    )

@@ -41,7 +41,7 @@ def _fit(job: RawJob, estimator: Any) -> Result:
         estimator = MultiOutputRegressor(estimator)
     method = "predict_proba" if rows.has_classes else "predict"
 
-    if _picks_columns(estimator):
+    if picks_columns(estimator):
         if is_readable_table(given.X, given.schema):
             X = take_rows(given.X, positions)
         else:
@@ -64,7 +64,7 @@ def _fit(job: RawJob, estimator: Any) -> Result:
     return Result(graph)
 
 
-def _picks_columns(estimator: Any) -> bool:
+def picks_columns(estimator: Any) -> bool:
     parts = [estimator, *estimator.get_params().values()]
     if any(isinstance(part, ColumnTransformer | Estimator) for part in parts):
         return True

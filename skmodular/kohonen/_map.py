@@ -158,6 +158,7 @@ class KohonenMap(Quantizer):
     grid_: Grid
     labels_: Array
     _centers: Array
+    _warms_up = True
     _parameter_constraints: Constraints = {
         "shape": [COUNT, tuple, list, None],
         "topology": [one_of("rectangular", "hexagonal")],
@@ -258,7 +259,7 @@ class KohonenMap(Quantizer):
             given = self._read_rows(schema, X, None, sample_weight, reset=is_first)
             stream = self._stream_so_far(0 if is_first else self._n_seen)
             must_start = self._has_other_kinds(schema)
-            self._stream, anew = warm_up(stream, given, must_start)
+            self._stream, schema, anew = warm_up(stream, schema, given, must_start)
             n_new = len(given)
             given = anew or given
             rng = make_rng(self.random_state)

@@ -133,7 +133,7 @@ class Network(Module):
         graph = self.to_graph()
         fitted = graph.schemas
         takes_gaps = bool(fitted) and all(schema.takes_gaps for schema in fitted)
-        schema = Schema.of(X, takes_gaps, fitted)
+        schema = Schema.of(X, takes_gaps, fitted, finds_ids=False, warns=False)
         graph = replace(graph, output=graph[node or graph.output].name)
         cells = as_floats(schema.read(X))
         return _bound_graph(graph, schema, cells[:1]).evaluate(graph.output, cells)

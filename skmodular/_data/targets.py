@@ -9,6 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from .._utils import Array, Table
 from .columns import Column, map_levels
 from .dask import is_dask, map_parts
+from .levels import is_missing
 from .views import Readable, derived
 
 # A group's hash passes through a float, which holds this many bytes exactly.
@@ -25,12 +26,18 @@ def require_target(estimator: object, y: Table) -> None:
 
 def read_values(y: Table, n_outputs: int | None = None) -> Array:
     """Finite floats of shape (n_rows, n_outputs)."""
+    _refuse_missing(y)
     try:
-        y = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+        y = check_array(y, dtype=np.float64, ensure_2d=False, ensure_all_finite=False)
     except ValueError as error:
         raise ValueError(
             f"y must hold finite numbers ({error}). For labels, use a classifier."
         ) from None
+    if not np.isfinite(y).all():
+        raise ValueError(
+            "y must hold finite numbers, but contains NaN or infinity. Leave out those "
+            "rows."
+        )
     y = y.reshape(len(y), -1)
     if n_outputs not in (None, y.shape[1]):
         raise ValueError(
@@ -42,12 +49,39 @@ def read_values(y: Table, n_outputs: int | None = None) -> Array:
 
 def read_labels(y: Table) -> Array:
     """One class label for each row."""
+    _refuse_missing(y)
+    shape = np.shape(y) if hasattr(y, "shape") else np.asarray(y, object).shape
+    if len(shape) == 2 and shape[1] > 1:
+        raise ValueError(
+            f"y should be a 1d array of one label for each row, but has {shape[1]} "
+            "columns. For several labels a row, wrap the classifier in scikit-learn's "
+            "MultiOutputClassifier. For one-hot classes, pass y.argmax(axis=1)."
+        )
     # scikit-learn would turn a categorical of booleans into floats.
     is_categorical = str(getattr(y, "dtype", "")) == "category"
     y = column_or_1d(np.asarray(y) if is_categorical else y, warn=True)
     assert_all_finite(y, input_name="y")
     check_classification_targets(y)
     return y
+
+
+def _refuse_missing(y: Table) -> None:
+    if np.ma.is_masked(y):
+        n_missing = np.ma.count_masked(y)
+    else:
+        values = np.asarray(y, None if hasattr(y, "__array__") else object)
+        if values.dtype.kind == "f":
+            n_missing = np.count_nonzero(np.isnan(values))
+        elif values.dtype == object and values.ndim:
+            n_missing = sum(map(is_missing, values.flat))
+        else:
+            return
+    if n_missing:
+        raise ValueError(
+            f"y contains NaN, None or masked values, in {n_missing} of the targets. "
+            "Leave out those rows. If several targets have gaps in different rows, fit "
+            "a model for each."
+        )
 
 
 def find_classes(y: Table) -> Array:

@@ -1,5 +1,6 @@
 """The classic problems on which these networks are compared."""
 
+from numbers import Integral
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "make_circle_in_square",
+    "make_demand",
     "make_encoder",
     "make_mackey_glass",
     "make_parity",
@@ -220,6 +222,7 @@ def make_rents(
     """
     import pandas as pd
 
+    check_scalar(n_samples, "n_samples", Integral, min_val=1)
     rng = make_rng(random_state)
     district = rng.choice(list(_PRICES), n_samples)
     area = rng.lognormal(mean=4.1, sigma=0.4, size=n_samples)
@@ -246,3 +249,51 @@ def make_rents(
         "agent": np.char.add("agent ", agent.astype(str)),
     }
     return pd.DataFrame(columns), (rent * noise).round()
+
+
+def make_demand(
+    n_days: int = 1126, random_state: Seed = None
+) -> tuple["DataFrame", Array]:
+    """Generate hourly demand, with its times as text, as ``read_csv`` gives them.
+
+    Demand has a trend, daily, weekly and yearly cycles, and rises in cold and in heat.
+
+    Parameters
+    ----------
+    n_days : int, default=1126
+        The default is three years and a month.
+    random_state : int, RandomState or None, default=None
+
+    Returns
+    -------
+    X : DataFrame of shape (24 * n_days, 2)
+    y : ndarray of shape (24 * n_days,)
+        The demand. Its noise has a standard deviation of 5.
+
+    Examples
+    --------
+    >>> from skmodular.datasets import make_demand
+    >>> make_demand(2)[0]["time"][25]
+    '2021-01-02 01:00:00'
+    """
+    import pandas as pd
+
+    check_scalar(n_days, "n_days", Integral, min_val=1)
+    rng = make_rng(random_state)
+    times = pd.date_range("2021", periods=24 * n_days, freq="h")
+    hour = times.hour.to_numpy()
+    is_weekend = times.day_name().isin(["Saturday", "Sunday"])
+    years = np.arange(len(times)) / (24 * 365.25)
+    # A spell of weather lasts about two days.
+    spells = lfilter([0.6], [1, -0.98], rng.normal(size=len(times)))
+    temperature = 10 - 9 * np.cos(2 * np.pi * years) + spells
+
+    morning = 25 * np.exp(-((hour - 8) ** 2) / 2)
+    evening = 30 * np.exp(-((hour - 18) ** 2) / 4)
+    rush_hours = (morning + evening) * np.where(is_weekend, 0.4, 1)
+    season = 12 * np.sin(2 * np.pi * years)
+    heating_and_cooling = 1.5 * np.abs(temperature - 15)
+    level = 200 + 13 * years - 15 * is_weekend
+    demand = level + rush_hours + season + heating_and_cooling
+    X = pd.DataFrame({"time": times.astype(str), "temperature": temperature})
+    return X, demand + rng.normal(0, 5, len(times))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from numbers import Integral
 from typing import Any, Self
 
 from sklearn.base import is_classifier, is_regressor
@@ -32,7 +33,7 @@ from .._utils import (
     check_quantiles,
 )
 from ._folds import committee_folds
-from ._members import NamedEstimators, learner_of
+from ._members import NamedEstimators, learner_of, reads_table
 from ._solver import fit_committee
 from ._table import TABLE_READER, evaluate
 
@@ -118,6 +119,11 @@ class _Committee(NetworkEstimator):
         if not is_suitable:
             raise ValueError(f"In members, {name!r} must be a {kind}. Got {member!r}.")
 
+    @property
+    def _may_read_text(self) -> bool:
+        members = [] if self.members is None else self._checked_members()
+        return any(reads_table(member) for _, member in members)
+
     def _values_of(self, graph: Graph, node: str, cells: Readable, X: Table) -> Array:
         if TABLE_READER not in graph.roles:
             return graph.evaluate(node, cells)
@@ -128,10 +134,13 @@ class _Committee(NetworkEstimator):
         resists = all(
             learner_of(member).needs.resists_outliers for _, member in members or []
         )
+        has_users_splits = not isinstance(self.cv, Integral | None)
         return Learner(
             # Each member encodes the rows for itself.
             Needs(ColumnNeeds(), RawJob, self._class_weight, resists_outliers=resists),
-            partial(fit_committee, estimators=members),
+            partial(
+                fit_committee, estimators=members, has_users_splits=has_users_splits
+            ),
             folds=partial(committee_folds, cv=self.cv),
             # Weighing a classifier's members has calibrated it.
             assess=None if is_classifier(self) else with_intervals,

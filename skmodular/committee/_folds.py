@@ -36,6 +36,12 @@ def committee_folds(job: RawJob, cv: Any) -> list[Split]:
     return _users_splits(job, cv)
 
 
+def leave_rows_out(job: RawJob) -> bool:
+    """Whether some rows are on no training side, as the latest of a time series are."""
+    trained = [job.on(split).source.positions for split in job.splits]
+    return bool(trained) and not np.isin(job.source.positions, np.hstack(trained)).all()
+
+
 def _enough_of_rare_classes(folds: Holdout, rows: Rows) -> Holdout:
     """What a large table can validate is limited by the rows of its rarer classes."""
     if not rows.has_classes:

@@ -16,9 +16,7 @@ def node_of(member: Member) -> str:
 
 
 def fold_outputs(member: Member) -> list[str]:
-    return [
-        _prefix(member, i) + fold.graph.output for i, fold in enumerate(member.folds)
-    ]
+    return [_prefix(member, i) + graph.output for i, graph in enumerate(member.graphs)]
 
 
 def side_by_side(members: list[Member]) -> Graph:
@@ -27,10 +25,10 @@ def side_by_side(members: list[Member]) -> Graph:
     weights: dict[str, Weights] = {}
     node_of_encoder: dict[str, str] = {}
     for member in members:
-        for i, fold in enumerate(member.folds):
+        for i, graph in enumerate(member.graphs):
             prefix = _prefix(member, i)
             names = {INPUT: INPUT}
-            for step in fold.graph.steps:
+            for step in graph.steps:
                 name = names[step.name] = prefix + step.name
                 if isinstance(step.module, Encode) and step.inputs == (INPUT,):
                     key = joblib.hash(step.module.encoder)
@@ -39,7 +37,7 @@ def side_by_side(members: list[Member]) -> Graph:
                     inputs = tuple(names[source] for source in step.inputs)
                     owner = prefix + step.owner
                     steps.append(step._replace(name=name, inputs=inputs, owner=owner))
-            for owner, arrays in fold.graph.weights.items():
+            for owner, arrays in graph.weights.items():
                 weights[names[owner]] = arrays
     return Graph(steps, INPUT, weights)
 

@@ -21,7 +21,7 @@ from .._engine import Graph
 from .._utils import Array, check_params, in_processes, seeded_clone, take_rows
 from ..hybrid import RBFNetClassifier, RBFNetRegressor
 from ..network import ModularNetworkClassifier, ModularNetworkRegressor
-from ._others import other_learner
+from ._others import other_learner, picks_columns
 from ._table import evaluate, is_readable_table, table_readers
 
 NamedEstimators = list[tuple[str, Any]]
@@ -32,6 +32,7 @@ _FEWEST_UNITS = 200
 _MOST_UNITS = 2000
 # Averaging over folds makes up for shorter training.
 _EFFORT = 0.65
+_NO_SAY = 1e-9
 
 
 class Fold(NamedTuple):
@@ -42,9 +43,12 @@ class Fold(NamedTuple):
 
 
 class Member(NamedTuple):
+    """The mean of its `graphs` predicts: those of its folds, or one for all rows."""
+
     name: str
     learner: Learner
     folds: list[Fold]
+    graphs: list[Graph]
 
 
 def default_members(rows: Rows) -> NamedEstimators:
@@ -59,7 +63,12 @@ def default_members(rows: Rows) -> NamedEstimators:
     ]
 
 
-def train_members(job: RawJob, estimators: NamedEstimators) -> list[Member]:
+def train_members(
+    job: RawJob, estimators: NamedEstimators, refits: bool
+) -> list[Member]:
+    """With `refits`, each member ends as one more model that learns from all rows."""
+    if refits:
+        job = replace(job, splits=[*job.splits, _split_of_all_rows(job)])
     encoders = {ColumnNeeds(): job.encoder}
     members = []
     tasks: list[Callable[[], list[Fold]]] = []
@@ -71,21 +80,43 @@ def train_members(job: RawJob, estimators: NamedEstimators) -> list[Member]:
         columns = learner.needs.columns
         if columns not in encoders:
             encoders[columns] = fit_encoder(job.encoder.schema, job.rows, columns)
-        members.append(Member(name, learner, []))
+        members.append(Member(name, learner, [], []))
         for task in _tasks(learner, _for_member(job, encoders[columns])):
             tasks.append(task)
             owners.append(members[-1])
     results = job.progress.collect("members", in_processes(tasks), len(tasks))
     for member, folds in zip(owners, results, strict=True):
         member.folds.extend(folds)
+    for member in members:
+        final = [member.folds.pop()] if refits else member.folds
+        member.graphs.extend(fold.graph for fold in final)
     return members
 
 
+def _split_of_all_rows(job: RawJob) -> Split:
+    """It trains in step with the folds, and so stops when they do.
+
+    Solvers need a validation row, so it has one that is too light to have a say.
+    """
+    row = job.splits[-1].validation[:1]
+    row = replace(row, weight=_NO_SAY * row.weight)
+    return Split(job.rows, row, job.encoder, job.source)
+
+
 def learner_of(estimator: Any) -> Learner:
-    if not isinstance(estimator, NetworkEstimator) or estimator._has_members:
+    if not _is_our_learner(estimator):
         return other_learner(estimator)
     check_params(estimator)
     return estimator._learner()
+
+
+def reads_table(estimator: Any) -> bool:
+    """Whether a member gets the user's own table, and not its cells."""
+    return not _is_our_learner(estimator) and picks_columns(estimator)
+
+
+def _is_our_learner(estimator: Any) -> bool:
+    return isinstance(estimator, NetworkEstimator) and not estimator._has_members
 
 
 def _for_member(job: RawJob, encoder: Encoder) -> RawJob:

@@ -11,6 +11,7 @@ from .._engine import Graph, plain_step
 from .._numerics import softmax
 from .._utils import Array
 from ..modules import Concatenate, Log, Softmax
+from ._folds import leave_rows_out
 from ._joining import fold_outputs, node_of, side_by_side, with_sum
 from ._members import Member, NamedEstimators, default_members, train_members
 from ._table import TABLE_READER, table_readers
@@ -20,8 +21,11 @@ _COMMITTEE = "committee"
 _JOINED = "members"
 
 
-def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
-    members = train_members(job, estimators or default_members(job.rows))
+def fit_committee(
+    job: RawJob, estimators: NamedEstimators | None, has_users_splits: bool
+) -> Result:
+    refits = has_users_splits and leave_rows_out(job)
+    members = train_members(job, estimators or default_members(job.rows), refits)
     by_member = [
         np.concatenate([fold.predicted for fold in member.folds]) for member in members
     ]
@@ -29,7 +33,7 @@ def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
     # By row, output and member.
     rows = joined_rows(parts, np.stack(by_member, axis=2))
     combine = _pooled if rows.has_classes else _averaged
-    result = combine(job, side_by_side(members), members, rows)
+    result = combine(job, side_by_side(members), members, rows, refits)
     joined = plain_step(_JOINED, Concatenate(), *map(node_of, members))
     names = np.array([member.name for member in members], object)
     graph = result.graph.extended(joined).with_roles(features=_JOINED)
@@ -39,14 +43,17 @@ def fit_committee(job: RawJob, estimators: NamedEstimators | None) -> Result:
     return replace(result, graph=graph, history=history)
 
 
-def _averaged(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Result:
+def _averaged(
+    job: RawJob, graph: Graph, members: list[Member], rows: Rows, refits: bool
+) -> Result:
     predicted = rows.X
     discounted = discounted_for_groups(rows, predicted.mean(axis=2))
     no_shift = np.zeros(rows.y.shape[1])
     for j, member in enumerate(members):
         shift = no_shift
-        # Networks that stop early fall short of rare, large targets.
-        if member.learner.shares_folds and member.learner.estimates_mean:
+        # Networks that stop early fall short of rare, large targets. Folds that lacked
+        # the latest rows also lag behind a trend, which a member of all rows does not.
+        if member.learner.shares_folds and member.learner.estimates_mean and not refits:
             shift = np.average(rows.y - predicted[..., j], axis=0, weights=rows.weight)
         predicted[..., j] += shift
         folds = fold_outputs(member)
@@ -67,7 +74,9 @@ def _r_squared(rows: Rows) -> Array:
     return 1 - np.average((errors**2).mean(axis=1), axis=0, weights=rows.weight)
 
 
-def _pooled(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Result:
+def _pooled(
+    job: RawJob, graph: Graph, members: list[Member], rows: Rows, refits: bool
+) -> Result:
     """Probabilities are multiplied rather than added, which keeps their confidence."""
     rows = discounted_for_groups(rows, rows.X.mean(axis=2))
     rows = replace(rows, X=rows.X + FLOOR)
@@ -77,8 +86,12 @@ def _pooled(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Res
         graph = _with_mean_logarithm(graph, member, n_classes)
         scores.append(graph.output)
         graph = graph.extended(plain_step(node_of(member), Softmax(), graph.output))
-    if job.splits:
-        factors, offsets = pooling_factors(rows, log_shares(job.rows.class_mass))
+    prior = log_shares(job.rows.class_mass)
+    is_fair = _had_their_class(job) if refits else np.ones(len(rows), bool)
+    if job.splits and is_fair.any():
+        factors, offsets = pooling_factors(rows[is_fair], prior)
+        if not is_fair.all():  # offsets would count against the class that came late
+            offsets = (1 - factors.sum()) * prior
     else:
         factors = _equal(len(members))
         offsets = np.zeros(n_classes)
@@ -94,6 +107,16 @@ def _pooled(job: RawJob, graph: Graph, members: list[Member], rows: Rows) -> Res
         return calibrated(job, Result(graph, history))
     probabilities = softmax(np.log(rows.X) @ factors + offsets)
     return Result(graph, history, out_of_fold=replace(rows, X=probabilities))
+
+
+def _had_their_class(job: RawJob) -> Array:
+    """For each validation row, whether its fold trained on any row of its class."""
+    return np.concatenate(
+        [
+            split.validation.by_class(split.training.class_mass) > 0
+            for split in job.splits
+        ]
+    )
 
 
 def _with_mean_logarithm(graph: Graph, member: Member, n_classes: int) -> Graph:

@@ -102,3 +102,32 @@ def test_what_cannot_be_exported_is_named():
         to_onnx(sm.ARTClusterer().fit(X))
     with pytest.raises(ValueError, match=r"Ridge\(.*\) has no ONNX converter"):
         to_onnx(sm.CommitteeRegressor([("line", Ridge())]).fit(X, RENTS))
+
+
+@pytest.mark.parametrize("kind", [sm.RBFNetRegressor, sm.CounterpropagationRegressor])
+def test_a_date_gets_its_local_calendar(kind):
+    times = pd.date_range("2020", "2024", freq="37h", tz="America/New_York")
+    y = np.sin(times.hour / 4) + (times.day_of_week > 4) + np.sin(times.month / 2)
+    table = pd.DataFrame({"when": times, "x": np.arange(len(times)) % 3})
+    model = kind(random_state=0).fit(table[:800], y[:800])
+    assert len(model.encoder_.calendars[0]["periods"]) > 1
+    table.loc[3, "when"] = pd.NaT
+    seconds = (table.when - pd.Timestamp(0, tz="UTC")).dt.total_seconds()
+    (found,) = run(model, table.assign(when=seconds))
+    assert_allclose(found, model.predict(table), atol=1e-5)
+
+
+def test_a_gap_is_filled_from_the_other_columns(rng):
+    table = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 30))
+    table[:, 0] = rng.normal(size=200)
+    model = sm.RBFNetRegressor(random_state=0).fit(table, table[:, :3].sum(axis=1))
+    assert model.encoder_.imputer
+    assert_alike(model, table)
+    assert_alike(model, np.where(rng.random(table.shape) < 0.1, np.nan, table))
+
+
+def test_ids_and_long_codes(rng):
+    codes = 2**60 + rng.integers(4, size=100)
+    table = pd.DataFrame({"id": pd.Categorical(range(100)), "code": codes})
+    model = sm.RBFNetRegressor(random_state=0).fit(table, codes % 4)
+    assert_alike(model, table.astype({"code": str}))

@@ -16,6 +16,7 @@ from .._data import (
     encode_rows,
     fit_scaling,
     n_splits_for,
+    slopes_that_differ,
     validation_masks,
     with_lines_that_fit,
     with_target_means,
@@ -137,8 +138,14 @@ def _with_encoded_rows(job: EncodedJob, has_means: bool, is_new: bool) -> Encode
     def straightened(rows: Rows) -> Encoder:
         return with_lines_that_fit(job.encoder, rows) if is_new else job.encoder
 
+    # All splits need the same inputs, so the first one chooses.
+    first_rows = job.splits[0].training if job.splits else job.rows
+    slopes = (
+        slopes_that_differ(job.encoder, first_rows) if has_means and is_new else None
+    )
+
     def with_means(encoder: Encoder, rows: AllRows) -> tuple[Encoder, dict[int, Array]]:
-        return with_target_means(encoder, rows, is_new) if has_means else (encoder, {})
+        return with_target_means(encoder, rows, slopes) if has_means else (encoder, {})
 
     def encoded_split(split: Split, encoder: Encoder) -> Split:
         encoder, means = with_means(encoder, split.training)

@@ -1,6 +1,7 @@
 """From the user's table to the rows that a solver sees."""
 
 from .blocks import Sums, map_blocks, row_blocks, zero_padded
+from .calendars import DAY, FIRST_WEEKDAY, WEEKDAYS, Calendar
 from .categories import GAP
 from .chunks import AllRows, Chunks
 from .curves import median_scales
@@ -20,7 +21,11 @@ from .encoding import ColumnNeeds, fit_encoder
 from .filling import with_gaps_filled
 from .frames import library_of, names_of
 from .given import Given
+from .imputing import Imputer
 from .kinds import CATEGORY, NUMBER_COLUMN, ORDERED
+from .level_slopes import slopes_that_differ
+from .levels import LARGEST_WHOLE
+from .lines import with_lines_that_fit
 from .merging import distinct_rows, merge_duplicates
 from .observations import Observations
 from .record import Record
@@ -48,7 +53,7 @@ from .streaming import (
     with_later_columns,
     with_room_for_levels,
 )
-from .target_encoding import encode_rows, with_lines_that_fit, with_target_means
+from .target_encoding import encode_rows, with_target_means
 from .targets import (
     class_positions,
     find_classes,

@@ -31,13 +31,15 @@ class Category(TypedDict):
 
     `slots` gives each level a row of `table`, which holds the values of the indicators.
     The last row is for unseen levels, and `codes` has the cell that each other row
-    stands for. `means` has shape (n_levels + 2, n_means).
+    stands for. `means` has shape (n_levels + 2, n_means). Its last columns are each
+    level's own slopes, one for each row of `slopes`, which has a `Slope`'s fields.
     """
 
     slots: Array
     table: Array
     codes: Array
     means: Array
+    slopes: Array
 
 
 def positions(cells: Array) -> Array:
@@ -74,12 +76,18 @@ def fit_category(mass: Array, coding: str, is_batch: bool) -> Category:
     if coding == "reference" or (len(codes) == 2 and coding != "distance"):
         table = table[:, 1:]
     no_means = np.empty((len(mass), 0))
-    return Category(slots=slots, table=table.copy(), codes=codes, means=no_means)
+    return Category(
+        slots=slots,
+        table=table.copy(),
+        codes=codes,
+        means=no_means,
+        slopes=np.empty((0, 3)),
+    )
 
 
 def _levels_with_indicators(mass: Array, coding: str) -> Array:
     """All the levels that occur if they are few, and otherwise the commonest."""
-    mass = mass[:UNSEEN]
+    mass = mass[:UNSEEN]  # an ID's single rows are unseen levels in training too
     lacks_means = coding in ("reference", "all")
     has_repeats = mass.max() > 1
     n_few = _MAX_INDICATORS if lacks_means and has_repeats else FEW_LEVELS

@@ -1,6 +1,6 @@
 """The encoder: everything between the user's columns and what a solver sees."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ from scipy.special import ndtri
 
 from .._utils import Array, Table
 from .blocks import map_blocks
+from .calendars import Calendar, calendar_inputs, calendar_slopes, input_names, n_inputs
 from .categories import (
     Category,
     has_reference_level,
@@ -19,6 +20,7 @@ from .categories import (
     strongest_levels,
 )
 from .curves import N_KNOTS, apply_curves
+from .imputing import Imputer
 from .kinds import EMPTY, NUMBER_COLUMN, ORDERED
 from .record import Record
 from .scaling import Scaling
@@ -35,7 +37,8 @@ class Encoder(Record):
 
     It first *expands* the table. The numeric columns come first, then an indicator for
     each of those that had gaps, then each categorical column's indicators and target
-    means. It then scales each expanded column, and draws in the tails of some.
+    means, and then each date's calendar. It then scales each expanded column, and draws
+    in the tails of some.
 
     Parameters
     ----------
@@ -59,6 +62,10 @@ class Encoder(Record):
         Piecewise linear curves, which apply after the scaling.
     marginals : ndarray of shape (n_bins, n_features)
         Each column's distribution, as the means of bins of its sorted training cells.
+    calendars : dict, default={}
+        The time of day, weekday and time of year that each date adds, by its position.
+    imputer : object, default=None
+        Fills a gap from the other numeric columns, in place of ``fill``.
 
     Examples
     --------
@@ -84,6 +91,8 @@ class Encoder(Record):
     knots: Array
     values: Array
     marginals: Array
+    calendars: dict[int, Calendar] = field(default_factory=dict)
+    imputer: Imputer | None = None
 
     def transform(self, X: Table) -> Array:
         """Return the numbers that the model sees of a table."""
@@ -103,7 +112,12 @@ class Encoder(Record):
             if has_reference_level(category):
                 levels = levels[1:]
             names += [f"{labels[j]}={level}" for level in levels]
-            names += [f"{labels[j]} target mean {k}" for k in range(n_means(category))]
+            n_slopes = len(category["slopes"])
+            means = range(n_means(category) - n_slopes)
+            names += [f"{labels[j]} target mean {k}" for k in means]
+            names += [f"{labels[j]} target slope {k}" for k in range(n_slopes)]
+        for j, calendar in self.calendars.items():
+            names += [f"{labels[j]} {name}" for name in input_names(calendar)]
         return np.array(names, dtype=object)
 
     @property
@@ -134,7 +148,10 @@ class Encoder(Record):
             for category in self.categories.values()
         ]
         categorical = np.repeat(list(self.categories), widths)
-        sources = np.r_[self.numeric_columns, self.gap_columns, categorical]
+        dates = np.repeat(
+            list(self.calendars), list(map(n_inputs, self.calendars.values()))
+        )
+        sources = np.r_[self.numeric_columns, self.gap_columns, categorical, dates]
         return sources.astype(np.intp)
 
     @property
@@ -157,10 +174,10 @@ class Encoder(Record):
     def expand(self, cells: Array) -> Array:
         """Take cells to expanded columns, still in the user's scale."""
         numbers = cells[:, self.numeric_columns] if self.categories else cells
-        if self.fill is not None:
-            is_gap = np.isnan(numbers)
-            if is_gap.any():
-                numbers = np.where(is_gap, self.fill, numbers)
+        if self.fill is not None and np.isnan(numbers).any():
+            if self.imputer:
+                numbers = self.imputer.fill(numbers, self.bounds)
+            numbers = np.where(np.isnan(numbers), self.fill, numbers)
         if self.width == numbers.shape[1]:
             return numbers
         parts = [numbers, np.isnan(cells[:, self.gap_columns])]
@@ -169,7 +186,35 @@ class Encoder(Record):
             parts.append(category["table"].take(category["slots"][levels], axis=0))
             if category["means"].size:
                 parts.append(category["means"].take(levels, axis=0))
+        for j, calendar in self.calendars.items():
+            inputs = calendar_inputs(calendar, cells[:, j])
+            if self.fill is not None:
+                neutral = self.mean[self.calendar_columns(j)]
+                inputs = np.where(np.isnan(inputs), neutral, inputs)
+            parts.append(inputs)
         return np.concatenate(parts, axis=1)
+
+    def calendar_columns(self, column: int) -> Array:
+        """The encoded columns that hold the calendar of one of the user's."""
+        return np.flatnonzero(self.sources == column)[
+            -n_inputs(self.calendars[column]) :
+        ]
+
+    def backward(self, cells: Array, grad: Array) -> Array:
+        """Take a gradient along the encoded columns to one along the cells."""
+        slopes, _ = self.tangents(self.expand(cells))
+        grad = grad * slopes
+        numeric = self.numeric_columns
+        along_numbers = grad[:, : len(numeric)]
+        if self.imputer:
+            numbers = cells[:, numeric]
+            along_numbers = self.imputer.backward(numbers, self.bounds, along_numbers)
+        back = np.zeros_like(cells)
+        back[:, numeric] = along_numbers
+        for j, calendar in self.calendars.items():
+            slopes = calendar_slopes(calendar, cells[:, j])
+            back[:, j] += np.vecdot(grad[:, self.calendar_columns(j)], slopes)
+        return back
 
     def encode(self, cells: Array) -> Array:
         """Take cells to what the model sees."""
@@ -241,9 +286,12 @@ class Encoder(Record):
         categories = {
             i: self.categories[j] for i, j in enumerate(columns) if j in self.categories
         }
-        gap_indicators = [k for i in numeric for k in groups[i][1:]]
+        gappy = [i for i in numeric if columns[i] in self.gap_columns]
+        dates = [i for i in numeric if columns[i] in self.calendars]
+        gap_indicators = [groups[i][1] for i in gappy]
         categorical = [k for i in categories for k in groups[i]]
-        index = numbers + gap_indicators + categorical
+        calendar = [k for i in dates for k in self.calendar_columns(columns[i])]
+        index = numbers + gap_indicators + categorical + calendar
         return replace(
             self,
             schema=self.schema.select(columns),
@@ -251,10 +299,12 @@ class Encoder(Record):
             scale=self.scale[index],
             bounds=self.bounds[:, numbers],
             fill=None if self.fill is None else self.fill[numbers],
-            gap_columns=[i for i in numeric if len(groups[i]) > 1],
+            gap_columns=gappy,
             categories=categories,
             curve_of=self.curve_of[index],
             marginals=self.marginals[:, columns],
+            calendars={i: self.calendars[columns[i]] for i in dates},
+            imputer=self.imputer and self.imputer.select(numbers),
         )
 
     def reading(self, schema: Schema) -> "Encoder":

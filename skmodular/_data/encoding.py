@@ -1,14 +1,18 @@
 """Fitting an encoder, in the way that a model needs."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._utils import Array
+from .calendar_encoding import with_calendars
 from .categories import Category, fit_category, indicator_shares
 from .chunks import AllRows
 from .curves import fit_curves, medians_of, needs_curve, robust_scales
 from .encoder import Encoder
+from .imputing import fit_imputer
 from .kinds import CATEGORY, EMPTY, NUMBER_COLUMN
 from .rows import Rows
 from .sampling import sample_size
@@ -46,6 +50,9 @@ class ColumnNeeds(NamedTuple):
         "means" gives indicators to the commonest levels, and many levels their target
         means too. "all" has more indicators in place of the means, and "reference" all
         but the first of those. "distance" weighs each column as much as a numeric one.
+    has_target
+        Whether the model predicts one. Unless such a model is linear, it gets the
+        calendars of dates, and its gaps are filled from the other columns.
     """
 
     scaling: str = "standard"
@@ -53,6 +60,7 @@ class ColumnNeeds(NamedTuple):
     gaps: str = "indicate"
     categories: str = "means"
     bounds: Array | None = None
+    has_target: bool = True
 
 
 def fit_encoder(
@@ -62,13 +70,15 @@ def fit_encoder(
     full: AllRows | None = None,
     is_batch: bool = False,
 ) -> Encoder:
-    """Fit all that needs no target. If `rows` are a sample, `full` has them all."""
+    """Fit what all splits share. If `rows` are a sample, `full` has them all."""
     categorical = [j for j, kind in enumerate(schema.kinds) if kind == CATEGORY]
     numeric = np.setdiff1d(np.arange(schema.n_columns), categorical).astype(np.intp)
     is_number = np.isin(schema.kinds, [NUMBER_COLUMN, EMPTY])[numeric]
     summary = summarize(schema, full or rows, numeric, categorical)
 
-    cells = _sorted_sample(rows, schema.n_columns)
+    step = 1 + len(rows) // sample_size(_SAMPLE_COPIES * schema.n_columns, _SAMPLE_ROWS)
+    sample = rows[::step]
+    cells = np.sort(sample.X.T).T  # each column by itself, with its gaps last
     ordered = cells.T[numeric].T
     medians = medians_of(ordered)
     spreads = robust_scales(ordered, medians)
@@ -101,7 +111,7 @@ def fit_encoder(
 
     # A small first batch says too little about the range of the rest of its stream.
     knows_range = has_curves or not is_batch
-    return Encoder(
+    encoder = Encoder(
         schema,
         mean,
         scale,
@@ -115,12 +125,15 @@ def fit_encoder(
         values=values,
         marginals=_bin_means(cells, categorical),
     )
-
-
-def _sorted_sample(rows: Rows, n_columns: int) -> Array:
-    """Evenly spaced rows, with each column sorted separately and its gaps last."""
-    step = 1 + len(rows) // sample_size(_SAMPLE_COPIES * n_columns, _SAMPLE_ROWS)
-    return np.sort(rows.X[::step].T).T
+    if encoding.is_linear or not encoding.has_target:
+        return encoder
+    if encoder.fill is not None:
+        imputer = fit_imputer(sample.X[:, numeric], medians, spreads)
+        encoder = replace(encoder, imputer=imputer)
+    indicators = partial(_indicator_scaling, encoding=encoding)
+    return with_calendars(
+        encoder, sample, _wave_scaling(encoding), indicators, is_batch
+    )
 
 
 def _fit_categories(
@@ -197,3 +210,10 @@ def _indicator_scaling(shares: Array, encoding: ColumnNeeds) -> Scaling:
         # A total variance of one, but no less than two equal levels would have.
         return Scaling(shares, ones * np.sqrt(max(1 - shares @ shares, 0.5)))
     return Scaling(zeros if encoding.scaling == "none" else shares, ones)
+
+
+def _wave_scaling(encoding: ColumnNeeds) -> Scaling:
+    """A cosine and its sine together weigh as much as one numeric column."""
+    if encoding.scaling == "range":
+        return Scaling(np.array([-1.0]), np.array([4.0]))
+    return Scaling.identity(1)

@@ -1,4 +1,4 @@
-"""The part of an encoder that is learned from the target, on training rows alone."""
+"""Each level's target means, which are learned on training rows alone."""
 
 from dataclasses import replace
 
@@ -9,22 +9,15 @@ from .blocks import Sums, map_blocks
 from .categories import FEW_LEVELS, Category, positions
 from .chunks import AllRows
 from .encoder import Encoder
+from .level_slopes import N_FOLDS, Slope, fit_slopes
 from .rows import Rows
-from .sampling import first_rows
 from .scaling import Scaling, fit_scaling
 from .schema import UNSEEN
 from .views import derived
 
-_N_FOLDS = 5
 _MAX_MEANS = 10
 # Means are in the target's standard deviations, and differ by about this much.
 _SCALE_OF_MEANS = 0.3
-
-# A column loses its curve if that raises its R-squared with the target by more than
-# `_CLEAR_GAIN + _CHANCE / n_rows`. Chance alone seldom gives the second term.
-_CLEAR_GAIN = 0.02
-_CHANCE = 4
-_SAMPLE_ROWS = 10_000
 
 # Floors that keep the divisions in the analysis of variance finite.
 _MIN_DEGREES = 1e-9
@@ -34,36 +27,6 @@ _MIN_STRENGTH = 1e-3
 _MIN_DEGREES_SHARE = 1e-6
 
 
-def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
-    """Take away each curve whose column predicts the training targets better without.
-
-    A long tail is then no outlier: the target follows it.
-    """
-    if rows.has_classes or not (len(encoder.knots) and rows.y.shape[1]):
-        return encoder
-    rows = first_rows(rows, _SAMPLE_ROWS)
-    curved = np.flatnonzero(encoder.curve_of >= 0)
-    numbers = np.clip(encoder.expand(rows.X)[:, curved], *encoder.bounds[:, curved])
-    line = Scaling.of(numbers, rows.weight)
-    y = Scaling.of(rows.y, rows.weight).apply(rows.y)
-    y *= (rows.weight / rows.weight.sum())[:, None]
-
-    def explained(X: Array) -> Array:
-        correlations = np.nan_to_num(Scaling.of(X, rows.weight).apply(X)).T @ y
-        return (correlations**2).mean(axis=1)
-
-    gains = explained(numbers) - explained(encoder.encode(rows.X)[:, curved])
-    is_better = gains > _CLEAR_GAIN + _CHANCE / len(rows)
-    straight = curved[is_better]
-    mean = np.array(encoder.mean)
-    mean[straight] = line.mean[is_better]
-    scale = np.array(encoder.scale)
-    scale[straight] = line.scale[is_better]
-    curve_of = np.array(encoder.curve_of)
-    curve_of[straight] = -1
-    return replace(encoder, mean=mean, scale=scale, curve_of=curve_of)
-
-
 def encode_rows(
     encoder: Encoder, rows: Rows, means: dict[int, Array] | None = None
 ) -> Rows:
@@ -71,7 +34,7 @@ def encode_rows(
     if not (means and rows):
         return replace(rows, X=derived(encoder.encode, rows.X, width=encoder.width))
     columns = map_blocks(lambda X: X[:, list(means)], rows.X).T
-    folds = rows.groups % _N_FOLDS
+    folds = rows.groups % N_FOLDS
     parts = []
     places = []
     for (j, by_fold), cells in zip(means.items(), columns, strict=True):
@@ -90,12 +53,14 @@ def encode_rows(
 
 
 def with_target_means(
-    encoder: Encoder, rows: AllRows, is_new: bool
+    encoder: Encoder, rows: AllRows, slopes: dict[int, list[Slope]] | None
 ) -> tuple[Encoder, dict[int, Array]]:
     """The encoder with target means for columns of many levels, and the means by fold.
 
-    Unless the encoder `is_new`, only the columns that have means get new ones.
+    The `slopes` follow a column's means. None is for an encoder that has its means
+    already, and only needs new values for them.
     """
+    is_new = slopes is not None
     n_levels = {
         j: len(encoder.schema.levels[j])
         for j, category in encoder.categories.items()
@@ -103,11 +68,16 @@ def with_target_means(
     }
     if not n_levels:
         return encoder, {}
-    means = _fit_means(rows, n_levels)
-    categories = {
-        j: category | {"means": means[j][-1]} if j in means else category
-        for j, category in encoder.categories.items()
-    }
+    y_scaling = fit_scaling(rows, lambda rows: rows.y)
+    means = _fit_means(rows, n_levels, y_scaling)
+    categories = dict(encoder.categories)
+    for j in means:
+        wanted = _slopes_of(categories[j]) if slopes is None else slopes.get(j, [])
+        if wanted:
+            by_fold = fit_slopes(encoder, j, wanted, rows, y_scaling)
+            means[j] = np.concatenate([means[j], by_fold], axis=2)
+        stored = np.array(wanted, float).reshape(-1, len(Slope._fields))
+        categories[j] = categories[j] | {"means": means[j][-1], "slopes": stored}
     encoder = replace(encoder, categories=categories)
     if is_new:
         encoder = _with_scaling_of_means(encoder, means)
@@ -127,16 +97,24 @@ def _with_scaling_of_means(encoder: Encoder, means: dict[int, Array]) -> Encoder
     )
 
 
+def _slopes_of(category: Category) -> list[Slope]:
+    return [
+        Slope(int(column), int(target), strength)
+        for column, target, strength in category["slopes"]
+    ]
+
+
 def _has_many_levels(category: Category) -> bool:
     return len(category["codes"]) > FEW_LEVELS or UNSEEN in category["codes"]
 
 
-def _fit_means(rows: AllRows, n_levels: dict[int, int]) -> dict[int, Array]:
+def _fit_means(
+    rows: AllRows, n_levels: dict[int, int], y_scaling: Scaling
+) -> dict[int, Array]:
     """For each column, shrunken means of shape (n_folds + 1, n_levels + 2, n_means).
 
     Entry k leaves out fold k, and the last entry uses all the rows.
     """
-    y_scaling = fit_scaling(rows, lambda rows: rows.y)
     used = _used_targets(rows, y_scaling)
 
     def statistics(part: Rows) -> Sums:
@@ -144,7 +122,7 @@ def _fit_means(rows: AllRows, n_levels: dict[int, int]) -> dict[int, Array]:
         cells = map_blocks(lambda X: X[:, list(n_levels)], part.X)
         weight = part.weight
         terms = [weight, weight**2, *(weight * y.T), weight * np.vecdot(y, y)]
-        folds = part.groups % _N_FOLDS
+        folds = part.groups % N_FOLDS
         return tuple(
             _sums_by_fold_and_level(terms, folds, column, size)
             for size, column in zip(n_levels.values(), cells.T, strict=True)
@@ -160,8 +138,8 @@ def _sums_by_fold_and_level(
     """Shape (n_folds, n_levels + 2, n_terms). Gaps and unseen levels come last."""
     size = n_levels + 2
     bins = folds * size + positions(cells) % size
-    totals = [np.bincount(bins, term, _N_FOLDS * size) for term in terms]
-    return np.stack(totals, axis=-1).reshape(_N_FOLDS, size, -1)
+    totals = [np.bincount(bins, term, N_FOLDS * size) for term in terms]
+    return np.stack(totals, axis=-1).reshape(N_FOLDS, size, -1)
 
 
 def _used_targets(rows: AllRows, y_scaling: Scaling) -> Array:

@@ -1,5 +1,7 @@
 """From format 2 to format 3, for streams and the networks of modules."""
 
+import numpy as np
+
 from .._base import (
     Estimator,
     KeptRows,
@@ -8,7 +10,7 @@ from .._base import (
     Stream,
     TargetBounds,
 )
-from .._data import Schema
+from .._data import Encoder, Schema
 from .._utils import State, migration
 from ..experts import (
     Covariances,
@@ -21,6 +23,13 @@ from ..experts import (
 @migration(Schema, 2)
 def _no_dtypes(state: State) -> None:
     state.update(dtypes={}, time_zones={}, ids={})
+
+
+@migration(Encoder, 2)
+def _no_calendars(state: State) -> None:
+    state.update(calendars={}, imputer=None)
+    for category in state["categories"].values():
+        category["slopes"] = np.empty((0, 3))
 
 
 @migration(Estimator, 2)

@@ -92,7 +92,9 @@ class Binary:
     ) -> tuple[Encoder, None]:
         """An encoder that leaves numbers as they are, and gives each level a bit."""
         if CATEGORY in schema.kinds:
-            needs = ColumnNeeds("none", gaps="fill", categories="distance")
+            needs = ColumnNeeds(
+                "none", gaps="fill", categories="distance", has_target=False
+            )
             encoder = fit_encoder(schema, unlabelled(X), needs, is_batch=is_batch)
         else:
             encoder = affine_encoder(schema, Scaling.identity(schema.n_columns))

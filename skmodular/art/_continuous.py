@@ -55,7 +55,9 @@ class Continuous:
         is_linear: bool,
         is_batch: bool,
     ) -> tuple[Encoder, Array]:
-        needs = ColumnNeeds(cls.scaling, is_linear, gaps="fill", categories="distance")
+        needs = ColumnNeeds(
+            cls.scaling, is_linear, gaps="fill", categories="distance", has_target=False
+        )
         return fit_art_encoder(schema, chunks or unlabelled(X), needs, bounds, is_batch)
 
     def patterns(self, X: Readable) -> Readable:

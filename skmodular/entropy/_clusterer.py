@@ -194,7 +194,9 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
             )
             index, mass, inverse = distinct_rows(given.X, given.y, given.weight, rng)
             distinct = replace(given.subset(index), weight=mass)
-            needs = ColumnNeeds("isotropic", gaps="fill", categories="distance")
+            needs = ColumnNeeds(
+                "isotropic", gaps="fill", categories="distance", has_target=False
+            )
             self.encoder_ = fit_encoder(schema, distinct, needs)
             encoded = encode_rows(self.encoder_, given)
             rows = replace(encoded.subset(index), weight=to_mean_one(mass))

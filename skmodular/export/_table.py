@@ -3,8 +3,10 @@
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from .._data import CATEGORY, GAP, UNSEEN, Encoder, Schema
+from .._data import CATEGORY, GAP, LARGEST_WHOLE, UNSEEN, Encoder, Schema
 from .._utils import Array
+from ._calendar import calendar_inputs
+from ._imputing import imputed
 from ._writer import Writer
 
 # How text spells a missing value, once it has been through ``astype(str)``.
@@ -37,6 +39,7 @@ def encode(writer: Writer, encoder: Encoder, cells: str) -> str:
     if len(encoder.numeric_columns):
         parts.append(_encoded_numbers(writer, encoder, cells))
     others = _indicators_and_categories(writer, encoder, cells)
+    others += [_calendar_of(writer, encoder, cells, j) for j in encoder.calendars]
     if others:
         after_numbers = slice(len(encoder.numeric_columns), None)
         parts.append(_standardized(writer, encoder, writer.join(others), after_numbers))
@@ -64,6 +67,8 @@ def _encoded_numbers(writer: Writer, encoder: Encoder, cells: str) -> str:
     """The numeric columns: filled, clipped, standardised and transformed."""
     numbers = slice(len(encoder.numeric_columns))
     x = writer.columns(cells, encoder.numeric_columns)
+    if encoder.imputer:
+        x = imputed(writer, encoder.imputer, x, encoder.bounds)
     is_missing = writer.IsNaN(x)
     fill = encoder.mean[numbers] if encoder.fill is None else encoder.fill
     x = writer.Where(is_missing, fill, x)
@@ -115,11 +120,23 @@ def _indicators_and_categories(
     return parts
 
 
+def _calendar_of(writer: Writer, encoder: Encoder, cells: str, j: int) -> str:
+    date = writer.columns(cells, [j])
+    is_missing = writer.IsNaN(date)
+    known = writer.Where(is_missing, 0.0, date)
+    inputs = calendar_inputs(writer, encoder.calendars[j], known)
+    neutral = encoder.mean[encoder.calendar_columns(j)]
+    return writer.Where(is_missing, np.nan if encoder.fill is None else neutral, inputs)
+
+
 def _holds_text(schema: Schema, j: int) -> bool:
     if j not in schema.levels:
         return False
     levels = schema.levels[j]
-    return not levels or any(isinstance(level, str) for level in levels)
+    if not levels:
+        return schema.ids.get(j, True)
+    # A double would round a long code.
+    return any(isinstance(level, str) or abs(level) > LARGEST_WHOLE for level in levels)
 
 
 def _input(name: str, is_text: bool, width: int) -> ValueInfoProto:

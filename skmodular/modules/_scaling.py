@@ -1,7 +1,5 @@
 """Modules that carry values between the user's scale and standard deviations."""
 
-import numpy as np
-
 from .._data import Encoder, Scaling, Schema, require_names
 from .._engine import Module, Start, Weights, require_shape
 from .._utils import Array, Constraints
@@ -116,12 +114,7 @@ class Encode(Module):
         return self.encoder.encode(x)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        numeric = self.encoder.numeric_columns
-        slopes, _ = self.encoder.tangents(self.encoder.expand(x))
-        back = np.zeros_like(x)
-
-        back[:, numeric] = (grad * slopes)[:, : len(numeric)]
-        return back
+        return self.encoder.backward(x, grad)
 
     def _reads_user_scale(self) -> bool:
         return True

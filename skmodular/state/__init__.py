@@ -4,6 +4,7 @@ They are public so that a stored model can name them. Their fields are not an in
 """
 
 from .._base import KeptRows, RunningAverage, SolverMemory, Stream, TargetBounds
+from .._data import Imputer
 from .._utils import register_public
 from ..art import CategoryHistory, Pooling, Voter
 from ..experts import Covariances, Inference
@@ -13,6 +14,7 @@ __all__ = [
     "CategoryHistory",
     "Covariances",
     "Grid",
+    "Imputer",
     "Inference",
     "KeptRows",
     "Pooling",

@@ -185,6 +185,14 @@ def correlated_columns(draw: Draw) -> Problem:
     return draw.split(X, draw.outcome(causes))
 
 
+@design(continuous)
+def sum_of_amounts(draw: Draw) -> Problem:
+    """The target is linear in many columns that all have long tails."""
+    X = np.exp(draw.measurements(draw.rng.choice([5, 15, 30])))
+    total = draw.strength * _standardized(X.sum(axis=1).to_numpy())
+    return draw.split(X, draw.target(draw.rng, lambda: total))
+
+
 @design()
 def few_valued_columns(draw: Draw) -> Problem:
     """Answers to a questionnaire, so that rows are often equal by chance."""

@@ -43,6 +43,8 @@ def codes(levels, new):
         (["2020-01-01", "2020-01-02"], pd.to_datetime(["2020-01-02"]), [1]),
         (pd.to_timedelta([1, 2], "D"), pd.to_timedelta([2], "D"), [1]),
         ([str(LONG), str(LONG + 1)], [LONG + 1], [1]),
+        (pd.period_range("2020", periods=2, freq="M"), ["2020-02"], [1]),
+        (["2020-01", "2020-02"], pd.period_range("2020", periods=2, freq="M"), [0, 1]),
     ],
 )
 def test_a_level_is_matched_by_value_unless_both_are_text(levels, new, expected):

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
+from typing import Any
 
 from .zones import EPOCH
 
@@ -21,12 +22,19 @@ _ANY_DATE = re.compile(
 )
 
 
-def as_datetime(level: object) -> datetime | None:
+def is_period(cell: object) -> bool:
+    """Whether it is one of pandas' periods, which count as their first moments."""
+    return hasattr(cell, "to_timestamp")
+
+
+def as_datetime(level: Any) -> datetime | None:
     """A date, or ISO text with a full date. None for anything else."""
     if isinstance(level, datetime):
         return level
     if isinstance(level, date):
         return datetime.combine(level, time())
+    if is_period(level):
+        return level.to_timestamp()
     if isinstance(level, str) and _ISO_DATE.fullmatch(level):
         return _from_iso(level)
     return None

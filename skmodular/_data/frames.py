@@ -25,7 +25,7 @@ def names_of(X: Table) -> list[str] | None:
 
 
 def as_frame(X: Table) -> nw.DataFrame[Any]:
-    """A frame with periods as their first moments, and `unnamed_zones` as UTC."""
+    """A frame that narwhals can read. Dates in `unnamed_zones` are then in UTC."""
     if nw.dependencies.is_pandas_dataframe(X):
         unusual = [j for j, dtype in enumerate(X.dtypes) if _is_unusual(dtype)]
         if unusual:
@@ -63,16 +63,12 @@ def _has_unnamed_zone(dtype: Any) -> bool:
     return zone is not None and "(" in str(zone)
 
 
-def _is_period(dtype: Any) -> bool:
-    return hasattr(dtype, "freq")
-
-
 def _is_arrow_dictionary(dtype: Any) -> bool:
     return hasattr(getattr(dtype, "pyarrow_dtype", None), "index_type")
 
 
 def _is_unusual(dtype: Any) -> bool:
-    tests = _is_sparse, _has_unnamed_zone, _is_period, _is_arrow_dictionary
+    tests = _is_sparse, _has_unnamed_zone, _is_arrow_dictionary
     return any(test(dtype) for test in tests)
 
 
@@ -81,6 +77,4 @@ def _converted(series: Any) -> Any:
         return series.sparse.to_dense()
     if _has_unnamed_zone(series.dtype):
         return series.dt.tz_convert("UTC")
-    if _is_period(series.dtype):
-        return series.dt.to_timestamp()
     return series.array.__arrow_array__().to_pandas()

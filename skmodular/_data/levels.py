@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .dates import as_datetime
+from .dates import as_datetime, is_period
 
 # From here on, a float cannot tell neighbouring whole numbers apart.
 LARGEST_WHOLE = 2**53
@@ -42,9 +42,7 @@ def level_of(cell: Any) -> Any:
         return level_of(cell.decode())
     if isinstance(cell, timedelta):  # pandas spells its own subclass otherwise
         return timedelta(cell.days, cell.seconds, cell.microseconds)
-    if isinstance(cell, int | date | time):
-        return cell
-    return cell.to_timestamp() if hasattr(cell, "to_timestamp") else str(cell)
+    return cell if isinstance(cell, int | date | time) or is_period(cell) else str(cell)
 
 
 def as_number(level: Any) -> float | None:
@@ -77,15 +75,13 @@ class LevelIndex:
         if spelled is not None and (is_text or not self._is_text(spelled)):
             return [spelled]
         value = _value_of(level)
-        if value is None:
-            return [] if spelled is None else [spelled]
         codes = self._by_value.get(value, [])
         if isinstance(value, float) and (abs(value) >= LARGEST_WHOLE or not codes):
             codes = self._by_rounded_value.get(_rounded(value), [])
         # Levels that were dates are stored as text.
         if is_text and not isinstance(value, datetime):
             return [code for code in codes if not self._is_text(code)][:1]
-        return codes
+        return codes if codes or spelled is None else [spelled]
 
     def in_any_case(self, text: str) -> int | None:
         return self._folded.get(text.casefold())

@@ -45,6 +45,7 @@ def shifts(n_rows=600, zone="Europe/Berlin", seed=0):
     "X",
     [
         frame(DAYS.strftime("%Y-%m-%d")),
+        frame(DAYS.strftime("%Y-%m-%d 0:00")),
         frame(DAYS.strftime("%Y-%m-%dT%H:%M:%SZ")),
         frame(DAYS.tz_localize("UTC").tz_convert("Asia/Kolkata").astype(str)),
         frame(DAYS.tz_localize("UTC").tz_convert("dateutil/Europe/Berlin")),
@@ -69,7 +70,15 @@ def test_a_time_of_day_is_its_seconds(values, library):
 
 
 @pytest.mark.parametrize(
-    "spelling", ["%d/%m/%Y", "%m-%d-%Y %H:%M", "%Y/%m/%d", "%d %b %Y", "%B %d, %Y"]
+    "spelling",
+    [
+        "%d/%m/%Y",
+        "%m-%d-%Y %H:%M",
+        "%Y/%m/%d",
+        "%d %b %Y",
+        "%B %d, %Y",
+        "%a %b %d %H:%M:%S %Y",
+    ],
 )
 def test_many_dates_in_another_spelling_are_refused(spelling):
     X = frame(DAYS.strftime(spelling))

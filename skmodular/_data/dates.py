@@ -6,14 +6,16 @@ from typing import Any
 
 from .zones import EPOCH
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d.*)?")
-_TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d.*)?")
+_SHORT_HOUR = re.compile(r"(?<=[T ])(?=\d:)")
+_TIME = re.compile(r"([01]?\d|2[0-4]):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 
 _DAY = r"(0?[1-9]|[12]\d|3[01])(st|nd|rd|th)?"
 _MONTH = r"(0?[1-9]|1[0-2]|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*)"
 _YEAR = r"[12]\d{3}"
 _BETWEEN = r"([-/., ]{1,2}|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))"
 _ORDERS = [(_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR), (_YEAR, _MONTH, _DAY)]
+_ORDERS += [(_MONTH, _DAY, rf"\d\d:\d\d:\d\d( \S+)? {_YEAR}")]  # as C's ctime writes it
 _ANY_DATE = re.compile(
     r"([a-z]{3,9},? )?"  # a weekday
     f"({'|'.join(map(_BETWEEN.join, _ORDERS))})"
@@ -72,6 +74,6 @@ def seconds_of_duration(level: object) -> float | None:
 
 def _from_iso(text: str) -> datetime | None:
     try:
-        return datetime.fromisoformat(text.replace(" UTC", "Z"))
+        return datetime.fromisoformat(_SHORT_HOUR.sub("0", text.replace(" UTC", "Z")))
     except ValueError:
         return None

@@ -1,6 +1,6 @@
 """Dates and times in any form, and the cycles that a model gets from them."""
 
-from datetime import UTC, datetime, time, timedelta
+from datetime import UTC, datetime, time, timedelta, timezone
 from zoneinfo import ZoneInfo
 
 import dask.dataframe as dd
@@ -49,6 +49,7 @@ def shifts(n_rows=600, zone="Europe/Berlin", seed=0):
         frame(DAYS.strftime("%Y-%m-%dT%H:%M:%SZ")),
         frame(DAYS.tz_localize("UTC").tz_convert("Asia/Kolkata").astype(str)),
         frame(DAYS.tz_localize("UTC").tz_convert("dateutil/Europe/Berlin")),
+        frame(DAYS.tz_localize("UTC").tz_convert(timezone(timedelta(hours=-7), "PDT"))),
         frame(DAYS.to_period("D")),
         frame(DAYS.to_period("D")).to_numpy(object),
         frame(DAYS.date),
@@ -172,6 +173,21 @@ def test_the_local_time_is_known_however_the_zone_was_given(hold):
     )
     for when in later.when.dt.tz_convert("Asia/Tokyo"), later.when.dt.tz_localize(None):
         assert_allclose(encoder.transform(later.assign(when=when)), expected, atol=1e-9)
+
+
+def test_dates_from_several_zones_keep_their_own_hours():
+    offsets = np.resize(["-05:00", "-08:00", "+01:00"], len(DAYS))
+    X = frame(DAYS.strftime("%Y-%m-%d %H:%M") + offsets)
+    assert_array_equal(cells_of(X), SECONDS)
+    in_tokyo = frame(DAYS.tz_localize("Asia/Tokyo"))
+    assert_array_equal(Schema.of(X).read(in_tokyo)[:, 0], SECONDS)
+
+
+def test_the_zone_of_old_text_still_has_summer_time():
+    times = pd.date_range("2015", "2018", freq="5D", tz="America/Los_Angeles")
+    schema = Schema.of(frame([*times.astype(str), "9999-12-31 23:59:59-08:00"]))
+    zone = ZoneInfo(schema.time_zones[0])
+    assert zone.utcoffset(datetime(2024, 1, 1)) == timedelta(hours=-8)
 
 
 def test_dates_come_back_in_their_zone():

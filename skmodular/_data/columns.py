@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from .._utils import Array, Table
-from .dates import seconds_of_date, seconds_of_duration, seconds_of_time
+from .dates import as_datetime, seconds_of_date, seconds_of_duration, seconds_of_time
 from .frames import as_frame, has_plain_numbers, is_frame
 from .kinds import CATEGORY, DATE, DURATION, EMPTY, NUMBER_COLUMN, ORDERED, TIME, Counts
 from .levels import LARGEST_WHOLE, as_number, level_of
@@ -138,6 +138,19 @@ def read_numbers(column: Column, kind: str, time_zone: str | None) -> Array:
         return np.nan if number is None else number
 
     return map_levels(convert, column._replace(series=values))
+
+
+def read_local_times(column: Column) -> Array:
+    """Dates as the seconds that their own clocks show, whatever their zones."""
+    if column.time_zone:
+        column = column._replace(series=column.series.dt.replace_time_zone(None))
+
+    def offset(level: Any) -> float:
+        moment = as_datetime(level)
+        ahead = moment.utcoffset() if moment else None
+        return ahead.total_seconds() if ahead else 0
+
+    return read_numbers(column, DATE, None) + map_levels(offset, column)
 
 
 def map_levels(convert: Callable[[Any], float], column: Column) -> Array:

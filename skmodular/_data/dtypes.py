@@ -12,6 +12,7 @@ CATEGORICAL = "categorical"
 INTEGER = "integer"
 BOOLEAN = "boolean"
 PADDED = "padded"
+LOCAL_TIMES = "local times"
 
 
 def dtypes_of(X: Table) -> dict[int, str]:
@@ -42,7 +43,7 @@ def with_dtypes(
     for j, dtype in dtypes.items():
         if dtype == CATEGORICAL and j in levels:
             columns.append(_with_categories(frame[:, j], levels[j]))
-        elif dtype != CATEGORICAL and j not in levels:
+        elif dtype in (INTEGER, BOOLEAN) and j not in levels:
             columns.append(_as_whole(frame[:, j], dtype))
     return frame.with_columns(*columns).to_native() if columns else X
 

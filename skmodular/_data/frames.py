@@ -60,7 +60,8 @@ def _is_sparse(dtype: Any) -> bool:
 
 def _has_unnamed_zone(dtype: Any) -> bool:
     zone = getattr(dtype, "tz", None)
-    return zone is not None and "(" in str(zone)
+    has_name = getattr(zone, "key", None) or str(zone).startswith("UTC")
+    return zone is not None and not has_name
 
 
 def _is_arrow_dictionary(dtype: Any) -> bool:

@@ -13,11 +13,18 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from .._utils import Array, Table
-from .columns import as_numbers, columns_of, map_levels, read_numbers
+from .columns import as_numbers, columns_of, map_levels, read_local_times, read_numbers
 from .contents import Content, contents_of
 from .dask import is_dask, placeholder
 from .dates import as_datetime
-from .dtypes import PADDED, dtypes_of, time_zones_of, with_dtypes, with_time_zones
+from .dtypes import (
+    LOCAL_TIMES,
+    PADDED,
+    dtypes_of,
+    time_zones_of,
+    with_dtypes,
+    with_time_zones,
+)
 from .frames import library_of, names_of
 from .kinds import (
     CATEGORY,
@@ -34,7 +41,7 @@ from .kinds import (
 )
 from .levels import LevelIndex, joined_levels, storable
 from .record import Record
-from .zones import EPOCH, tzinfo_of, zone_of_dates
+from .zones import EPOCH, SEVERAL_ZONES, tzinfo_of, zone_of_dates
 
 # The cell of a level that the schema does not have, and its name.
 UNSEEN = -1
@@ -132,7 +139,10 @@ class Schema(Record):
         if kind == ORDERED:
             self.levels[j] = list(map(storable, counts))
         elif kind == DATE and (zone := zone_of_dates(map(as_datetime, counts))):
-            self.time_zones[j] = zone
+            if zone == SEVERAL_ZONES:
+                self.dtypes[j] = LOCAL_TIMES
+            else:
+                self.time_zones[j] = zone
         elif kind == CATEGORY:
             if warns and not content.kind:
                 warn_of_lost_meaning(counts, content.name)
@@ -150,6 +160,8 @@ class Schema(Record):
         self.time_zones.pop(j, None)
         if place in first.time_zones:
             self.time_zones[j] = first.time_zones[place]
+        if first.dtypes.get(place) == LOCAL_TIMES:
+            self.dtypes[j] = LOCAL_TIMES
         if place in first.ids:
             self.ids[j] = first.ids[place]
         if kind == ORDERED:
@@ -190,6 +202,8 @@ class Schema(Record):
             for j, column in enumerate(columns):
                 if j in self.levels:
                     cells[:, j] = map_levels(partial(self.code_of, j), column)
+                elif self.dtypes.get(j) == LOCAL_TIMES:
+                    cells[:, j] = read_local_times(column)
                 else:
                     zone = self.time_zones.get(j)
                     cells[:, j] = read_numbers(column, self.kinds[j], zone)

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, timezone, tzinfo
 from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
@@ -21,6 +21,11 @@ _LOOKUPS = range(-2_208_988_800, 4_102_444_800, 14 * 86_400)
 # Two zones that agree at these moments have the same rules today.
 _RECENT = [datetime(2023, 1, 1, tzinfo=UTC) + timedelta(weeks=k) for k in range(104)]
 _MOST_COMPARED = 100
+# Dates are in a zone if this share of them have its offsets.
+_AGREEING_SHARE = 0.95
+
+# What `zone_of_dates` gives for dates that no one zone explains.
+SEVERAL_ZONES = "several"
 
 
 class Clock(NamedTuple):
@@ -84,12 +89,13 @@ def zone_of_dates(dates: Iterable[object]) -> str | None:
     changes at the same moments tells the offsets of later dates.
     """
     moments = [date for date in dates if isinstance(date, datetime) and date.tzinfo]
+    # A placeholder such as the year 9999 cannot be converted.
+    moments = [moment for moment in moments if MINYEAR < moment.year < MAXYEAR]
     if not moments:
         return None
     zone = moments[0].tzinfo
     assert zone
-    is_fixed = zone.utcoffset(None) is not None
-    if not is_fixed or len({moment.utcoffset() for moment in moments}) == 1:
+    if _n_agreeing(zone, moments) == len(moments):
         return name_of_zone(zone)
     moments.sort()
     changes = [
@@ -99,18 +105,25 @@ def zone_of_dates(dates: Iterable[object]) -> str | None:
         for moment in (before, after)
     ]
     spaced = moments[:: 1 + len(moments) // _MOST_COMPARED]
-    return _best_match(spaced + changes[-_MOST_COMPARED:])
+    name = _best_match(spaced + changes[-_MOST_COMPARED:])
+    fits = _n_agreeing(tzinfo_of(name), moments) >= _AGREEING_SHARE * len(moments)
+    return name if fits else SEVERAL_ZONES
+
+
+def _n_agreeing(zone: tzinfo, moments: list[datetime]) -> int:
+    return sum(m.astimezone(zone).utcoffset() == m.utcoffset() for m in moments)
 
 
 def _best_match(moments: list[datetime], hint: str = "") -> str:
-    if not any(moment.utcoffset() for moment in moments):
+    """Of zones that agree equally well, prefer one that still has these offsets."""
+    offsets = {moment.utcoffset() for moment in moments}
+    if not any(offsets):
         return "UTC"
 
-    def merit(zone: ZoneInfo) -> tuple[int, bool, bool]:
-        n_agreeing = sum(
-            m.astimezone(zone).utcoffset() == m.utcoffset() for m in moments
-        )
-        return n_agreeing, zone.key in hint, zone.key.startswith("Etc/")
+    def merit(zone: ZoneInfo) -> tuple[int, bool, bool, bool]:
+        recent = {moment.astimezone(zone).utcoffset() for moment in _RECENT[::13]}
+        is_plain = zone.key.startswith("Etc/")
+        return _n_agreeing(zone, moments), zone.key in hint, recent == offsets, is_plain
 
     return max(_named_zones(), key=merit).key
 

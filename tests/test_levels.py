@@ -87,11 +87,13 @@ def test_a_code_that_some_chunks_read_as_a_number_is_one_level():
         (["0.5", "1.5"] * 5, "number"),
         ([str(LONG), str(2 * LONG)], "category"),
         ([LONG, LONG + 1], "category"),
-        ([LONG, LONG + 10**9], "number"),
+        ([LONG, LONG + 10**9] * 4, "number"),
+        ([LONG, LONG + 10**9] * 5, "category"),
     ],
 )
 def test_which_whole_numbers_are_codes(values, kind):
     assert Schema.of(frame(values)).kinds == [kind]
+    assert Schema.of(dd.from_pandas(frame(values), npartitions=2)).kinds == [kind]
 
 
 def test_an_enum_has_no_order():

@@ -12,8 +12,10 @@ from .._utils import Table
 from .columns import Column, as_numbers, columns_of, counts_of
 from .dask import is_dask, map_parts, placeholder
 from .frames import is_frame
-from .kinds import DATE, DURATION, EMPTY, NUMBER_COLUMN, ORDERED, Counts
+from .kinds import DATE, DURATION, EMPTY, NUMBER_COLUMN, ORDERED, Counts, are_long_codes
 from .levels import LARGEST_WHOLE, level_of
+
+_MOST_UNDECIDED = 1000
 
 
 class Content(NamedTuple):
@@ -43,17 +45,19 @@ def _of_numbers(kind: str) -> Content:
 
 def _contents_of_chunks(X: Table) -> list[Content]:
     head = placeholder(X)
-    if as_numbers(head) is not None:
+    if as_numbers(head) is not None and not _has_wide_integers(head):
         return [_of_numbers(NUMBER_COLUMN)] * head.shape[1]
 
     def of_chunk(X: Table) -> list[Content]:
-        return list(map(_content, columns_of(X))) if len(X) else []
+        return contents_of(X) if len(X) else []
 
     def joined(*parts: Content) -> Content:
         counts: Counts = Counter()
         for part in parts:
             counts.update(part.counts)
-        return parts[0]._replace(counts=counts)
+        kinds = [part.kind for part in parts if part.kind != EMPTY] or [EMPTY]
+        name = max(part.name for part in parts)
+        return Content(name, next(filter(None, kinds), None), counts)
 
     chunks = list(filter(None, map_parts(of_chunk, X)))
     if not chunks:
@@ -84,7 +88,17 @@ def _content_or_empty(column: Column) -> Content:
         is_long = series.dtype.is_integer() and series.max() > LARGEST_WHOLE
     else:
         is_long = _has_long_integers(series)
-    return Content(column.name, None, counts_of(column)) if is_long else content
+    if not is_long:
+        return content
+    counts = counts_of(column)
+    # A chunk of a few rows cannot show yet whether its values recur.
+    may_be_codes = len(counts) <= _MOST_UNDECIDED or are_long_codes(counts)
+    return Content(column.name, None, counts) if may_be_codes else content
+
+
+def _has_wide_integers(numbers: Table) -> bool:
+    dtypes = numbers.dtypes if is_frame(numbers) else [numbers.dtype]
+    return any(dtype.kind in "iu" and dtype.itemsize == 8 for dtype in dtypes)
 
 
 def _has_long_integers(numbers: Table) -> bool:

@@ -67,6 +67,11 @@ def recur_like_codes(counts: Counts) -> bool:
     return counts.total() >= _ROWS_PER_CODE * len(counts)
 
 
+def are_long_codes(counts: Counts) -> bool:
+    """Long integers that seldom recur, and stay apart as floats, are measurements."""
+    return recur_like_codes(counts) or 2 * len(set(map(float, counts))) <= len(counts)
+
+
 def is_id(counts: Counts) -> bool:
     n_single = sum(count == 1 for count in counts.values())
     return len(counts) > _FEW_NAMES and n_single > _ID_SHARE * counts.total()
@@ -103,9 +108,7 @@ def _are_codes(counts: Counts) -> bool:
         return False
     if not any(int(level) > LARGEST_WHOLE for level in counts):
         return False
-    # Integers that a float still tells apart may be measurements, such as nanoseconds.
-    is_text = any(isinstance(level, str) for level in counts)
-    return is_text or 2 * len(set(map(float, counts))) <= len(counts)
+    return any(isinstance(level, str) for level in counts) or are_long_codes(counts)
 
 
 def _refuse_spoiled_numbers(counts: Counts, name: str, stray: Any) -> None:

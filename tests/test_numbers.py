@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 
@@ -81,6 +82,7 @@ def test_models_that_are_read_as_linear_keep_the_median(rng):
         [0, 1, 0, np.nan],
         pd.array([0, 1, 0, None], dtype="Int64"),
         pd.Series(["a", "b", "a", None]),
+        pa.chunked_array([pa.array(["a", "b", "a", None]).dictionary_encode()]),
     ],
 )
 @pytest.mark.parametrize("kind", [sm.RBFNetRegressor, sm.RBFNetClassifier])

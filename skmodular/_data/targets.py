@@ -68,6 +68,8 @@ def read_labels(y: Table) -> Array:
 def _refuse_missing(y: Table) -> None:
     if np.ma.is_masked(y):
         n_missing = np.ma.count_masked(y)
+    elif isinstance(getattr(y, "null_count", None), int) and y.null_count:
+        n_missing = y.null_count  # NumPy would get a level for each of Arrow's gaps
     else:
         values = np.asarray(y, None if hasattr(y, "__array__") else object)
         if values.dtype.kind == "f":

@@ -131,3 +131,10 @@ def test_ids_and_long_codes(rng):
     table = pd.DataFrame({"id": pd.Categorical(range(100)), "code": codes})
     model = sm.RBFNetRegressor(random_state=0).fit(table, codes % 4)
     assert_alike(model, table.astype({"code": str}))
+
+
+def test_a_level_is_the_same_in_either_precision():
+    doses = np.arange(60) % 3 / 10
+    table = pd.DataFrame({"dose": pd.Categorical(doses.astype(np.float32))})
+    model = sm.RBFNetRegressor(random_state=0).fit(table, doses)
+    assert_alike(model, table.assign(dose=doses))

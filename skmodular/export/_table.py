@@ -169,6 +169,11 @@ def _codes_of_text(writer: Writer, schema: Schema, j: int, column: str) -> str:
 
 def _codes_of_numbers(writer: Writer, schema: Schema, j: int, column: str) -> str:
     levels = np.array(schema.levels[j], float)
+    rounded = levels.astype(np.float32).astype(float)
+    if (levels % 1).any() and len(np.unique(rounded)) == len(levels):
+        # A fraction is the same level in single precision.
+        column = writer.number(writer.Cast(column, to=TensorProto.FLOAT))
+        levels = rounded
     is_level = writer.number(writer.Equal(column, levels))
     # Count from 1 and then subtract it, so that a value that is no level gets -1.
     ranks = np.arange(1.0, len(levels) + 1)[:, None]

@@ -141,7 +141,7 @@ def test_a_model_keeps_nobody_of_an_id_column(estimator, rng):
 
 def test_an_id_is_found_in_all_chunks_together(rng):
     X, _ = people(40, rng)
-    assert Schema.of(dd.from_pandas(X, npartitions=4)).ids == {0: True}
+    assert Schema.of(dd.from_pandas(X, npartitions=4)).ids == {0: "text"}
     assert not Schema.of(dd.from_pandas(pd.concat([X, X]), 2, sort=False)).ids
 
 
@@ -157,8 +157,25 @@ def test_a_stream_judges_ids_and_codes_on_its_whole_warm_up(rng):
     schema = model.encoder_.schema
     assert schema.kinds == ["category", "number", "category", "category"]
     assert list(schema.ids) == [0]
+    assert schema.levels[2][:2] == ["000", "001"]
     assert b"person1377" not in pickle.dumps(model)
     assert b"person377" not in pickle.dumps(model)
+
+
+@pytest.mark.parametrize("start", ["fit", "partial_fit"])
+def test_what_looked_like_an_id_gains_levels_once_they_recur(start, rng):
+    X = frame([f"shop {k}" for k in range(25)]).assign(x=rng.normal(size=25))
+    y = rng.normal(size=25)
+    model = getattr(sm.RBFNetRegressor(refine=False, random_state=0), start)(X, y)
+    assert not model.partial_fit(X, y).encoder_.schema.levels[0]
+    assert "shop 3" in model.partial_fit(X, y).encoder_.schema.levels[0]
+
+
+def test_a_stream_of_small_batches_refuses_dates_in_another_spelling():
+    X = frame(pd.date_range("2020", periods=1000).strftime("%d/%m/%Y"))
+    model = sm.KohonenMap(2).partial_fit(X[:20])
+    with pytest.raises(ValueError, match="to_datetime"):
+        model.partial_fit(X[20:])
 
 
 def test_sentences_get_a_warning_and_long_labels_do_not(recwarn):

@@ -24,7 +24,7 @@ from .given import Given
 from .imputing import Imputer
 from .kinds import CATEGORY, NUMBER_COLUMN, ORDERED
 from .level_slopes import slopes_that_differ
-from .levels import LARGEST_WHOLE
+from .levels import type_of_levels
 from .lines import with_lines_that_fit
 from .merging import distinct_rows, merge_duplicates
 from .observations import Observations

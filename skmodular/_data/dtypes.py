@@ -11,7 +11,6 @@ from .zones import name_of_zone
 CATEGORICAL = "categorical"
 INTEGER = "integer"
 BOOLEAN = "boolean"
-PADDED = "padded"
 LOCAL_TIMES = "local times"
 
 

@@ -52,7 +52,7 @@ def kind_of(counts: Counts, name: str) -> str:
     if stray is None:
         return CATEGORY if _are_codes(counts) else NUMBER_COLUMN
     _refuse_spoiled_numbers(counts, name, stray)
-    _refuse_spelled_dates(counts, name)
+    refuse_spelled_dates(counts, name)
     return CATEGORY
 
 
@@ -121,7 +121,7 @@ def _refuse_spoiled_numbers(counts: Counts, name: str, stray: Any) -> None:
         )
 
 
-def _refuse_spelled_dates(counts: Counts, name: str) -> None:
+def refuse_spelled_dates(counts: Counts, name: str) -> None:
     if len(counts) > _MAX_TEXTS_AS_LEVELS and all(map(is_spelled_date, counts)):
         example = next(level for level in counts if not as_datetime(level))
         raise ValueError(

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from functools import cached_property
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from .dates import as_datetime, is_period
 
 # From here on, a float cannot tell neighbouring whole numbers apart.
 LARGEST_WHOLE = 2**53
+_HASH_BYTES = 6
 _TRUTH_VALUES = {"true": 1, "false": 0}
 
 
@@ -55,6 +57,19 @@ def as_number(level: Any) -> float | None:
 
 def storable(level: Any) -> Any:
     return level if isinstance(level, str | int | float) else str(level)
+
+
+def type_of_levels(levels: Iterable[Any]) -> str:
+    """Either "numbers", if doubles can hold them all, or "text"."""
+    fit = (isinstance(n, int | float) and abs(n) <= LARGEST_WHOLE for n in levels)
+    return "numbers" if all(fit) else "text"
+
+
+def digest_of(level: Any) -> int:
+    """A whole number that depends on the level alone, and that a float can hold."""
+    return int.from_bytes(
+        blake2b(str(level).encode(), digest_size=_HASH_BYTES).digest()
+    )
 
 
 class LevelIndex:

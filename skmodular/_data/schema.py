@@ -17,14 +17,7 @@ from .columns import as_numbers, columns_of, map_levels, read_local_times, read_
 from .contents import Content, contents_of
 from .dask import is_dask, placeholder
 from .dates import as_datetime
-from .dtypes import (
-    LOCAL_TIMES,
-    PADDED,
-    dtypes_of,
-    time_zones_of,
-    with_dtypes,
-    with_time_zones,
-)
+from .dtypes import LOCAL_TIMES, dtypes_of, time_zones_of, with_dtypes, with_time_zones
 from .frames import library_of, names_of
 from .kinds import (
     CATEGORY,
@@ -39,7 +32,7 @@ from .kinds import (
     kind_of,
     warn_of_lost_meaning,
 )
-from .levels import LevelIndex, joined_levels, storable
+from .levels import LevelIndex, joined_levels, storable, type_of_levels
 from .record import Record
 from .zones import EPOCH, SEVERAL_ZONES, tzinfo_of, zone_of_dates
 
@@ -74,12 +67,17 @@ class Schema(Record):
         Whether missing values are allowed.
     dtypes : dict, default={}
         "categorical", "integer" or "boolean" for each column that had such a dtype, and
-        "padded" for numbers that came as text with leading zeros.
+        "local times" for dates from several zones, whose cells are not in UTC.
     time_zones : dict, default={}
         The time zone of each column of dates that had one.
     ids : dict, default={}
-        For each ID column, whether it held text. Its ``levels`` leave out those that
-        only one row had.
+        "text" or "numbers" for each ID column. Its ``levels`` leave out those that only
+        one row had.
+    digits : dict, default={}
+        For each column of numbers that came with leading zeros, their least length.
+    sightings : dict, default={}
+        For each ID column of a stream, hashes of its latest values. They show when a
+        value recurs, and so is a level after all.
 
     Examples
     --------
@@ -98,7 +96,9 @@ class Schema(Record):
     takes_gaps: bool = True
     dtypes: dict[int, str] = field(default_factory=dict)
     time_zones: dict[int, str] = field(default_factory=dict)
-    ids: dict[int, bool] = field(default_factory=dict)
+    ids: dict[int, str] = field(default_factory=dict)
+    digits: dict[int, int] = field(default_factory=dict)
+    sightings: dict[int, list[int]] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -123,12 +123,12 @@ class Schema(Record):
         )
         for j, content in enumerate(contents):
             if earlier := list(_matches(known, schema.names, j, len(contents))):
-                schema._add_known_column(content, earlier)
+                schema._add_known_column(content, earlier, finds_ids)
             else:
                 schema._add_new_column(content, finds_ids, warns)
             is_number = schema.kinds[j] == NUMBER_COLUMN
             if is_number and content.counts and has_leading_zeros(content.counts):
-                schema.dtypes[j] = PADDED
+                schema.digits[j] = min(len(str(level)) for level in content.counts)
         return schema
 
     def _add_new_column(self, content: Content, finds_ids: bool, warns: bool) -> None:
@@ -146,12 +146,10 @@ class Schema(Record):
         elif kind == CATEGORY:
             if warns and not content.kind:
                 warn_of_lost_meaning(counts, content.name)
-            if finds_ids and is_id(counts):
-                self.ids[j] = any(isinstance(storable(level), str) for level in counts)
-            self._add_levels(j, [], content)
+            self._add_levels(j, [], content, finds_ids)
 
     def _add_known_column(
-        self, content: Content, earlier: list[tuple["Schema", int]]
+        self, content: Content, earlier: list[tuple["Schema", int]], finds_ids: bool
     ) -> None:
         j = self.n_columns
         first, place = earlier[0]
@@ -168,9 +166,13 @@ class Schema(Record):
             self.levels[j] = first.levels[place]
         elif kind == CATEGORY:
             old = [level for known, k in earlier for level in known.levels.get(k, [])]
-            self._add_levels(j, old, content)
+            self._add_levels(j, old, content, finds_ids)
 
-    def _add_levels(self, column: int, known: list[Any], content: Content) -> None:
+    def _add_levels(
+        self, column: int, known: list[Any], content: Content, finds_ids: bool
+    ) -> None:
+        if finds_ids and is_id(content.counts):
+            self.ids[column] = type_of_levels(content.counts)
         fewest_rows = 2 if column in self.ids else 1
         found = [level for level, n in content.counts.items() if n >= fewest_rows]
         self.levels[column] = joined_levels(known, found)
@@ -252,6 +254,8 @@ class Schema(Record):
             dtypes=selected(self.dtypes),
             time_zones=selected(self.time_zones),
             ids=selected(self.ids),
+            digits=selected(self.digits),
+            sightings=selected(self.sightings),
         )
 
     def to_table(self, cells: Array) -> Table:

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +11,26 @@ from .._utils import Array, Table
 from .blocks import Sums, map_blocks, sum_blocks
 from .categories import Category, spare_slots, with_new_levels
 from .columns import as_numbers, columns_of, counts_of
-from .dtypes import PADDED
+from .dtypes import CATEGORICAL
 from .encoder import Encoder
-from .kinds import CATEGORY, EMPTY, NUMBER_COLUMN, is_id, recur_like_codes
-from .levels import level_of, storable
+from .kinds import (
+    CATEGORY,
+    EMPTY,
+    NUMBER_COLUMN,
+    Counts,
+    is_id,
+    recur_like_codes,
+    refuse_spelled_dates,
+    warn_of_lost_meaning,
+)
+from .levels import digest_of, storable, type_of_levels
 from .schema import UNSEEN, Schema
 from .views import Readable, derived
 
 # Each row beyond a bound moves it by up to this share of the range between the bounds.
 # Drift is then followed, while one absurd value changes next to nothing.
 _WIDENING = 0.01
+_MOST_SIGHTINGS = 2000
 
 
 def with_room_for_levels(encoder: Encoder, X: Table) -> Schema:
@@ -32,19 +43,41 @@ def with_room_for_levels(encoder: Encoder, X: Table) -> Schema:
     if len(columns) != schema.n_columns:
         return schema
     levels = dict(schema.levels)
+    sightings = dict(schema.sightings)
     for j, n_spare in room.items():
-        if not n_spare or j in schema.ids:
+        if not n_spare:
             continue
-        found = counts_of(columns[j])
-        new = [level for level in found if schema.code_of(j, level) == UNSEEN]
+        counts = counts_of(columns[j])
+        new = [level for level in counts if schema.code_of(j, level) == UNSEEN]
+        if j in schema.ids:
+            new, sightings[j] = _recurring(new, counts, sightings.get(j, []))
         levels[j] = levels[j] + list(map(storable, new[:n_spare]))
-    return schema if levels == schema.levels else replace(schema, levels=levels)
+    if levels == schema.levels and sightings == schema.sightings:
+        return schema
+    return replace(schema, levels=levels, sightings=sightings)
+
+
+def _recurring(
+    new: list[Any], counts: Counts, sightings: list[int]
+) -> tuple[list[Any], list[int]]:
+    """The levels that have come more than once, and the sightings with this batch's.
+
+    A batch of one row for each shop looks like an ID, until the next one comes.
+    """
+    seen = set(sightings)
+    recurring = [
+        level for level in new if counts[level] > 1 or digest_of(level) in seen
+    ]
+    latest = sightings + list(map(digest_of, new[-_MOST_SIGHTINGS:]))
+    return recurring, latest[-_MOST_SIGHTINGS:]
 
 
 def after_batch(encoder: Encoder, schema: Schema, X: Readable) -> Encoder:
     """The encoder, ready for a batch of cells that `schema` has read."""
     if schema.levels != encoder.schema.levels:
         encoder = encoder.reading(schema)
+    elif schema.sightings != encoder.schema.sightings:
+        encoder = replace(encoder, schema=schema)
     categories = {
         j: _with_levels_of_batch(category, X, j)
         for j, category in encoder.categories.items()
@@ -89,13 +122,13 @@ def with_later_columns(schema: Schema, X: Table) -> Schema:
         levels.pop(j, None)
         if j in of_batch.levels:
             levels[j] = of_batch.levels[j]
-    padded = {j: dtype for j, dtype in merged.dtypes.items() if dtype == PADDED}
+    digits = {j: min(n, schema.digits.get(j, n)) for j, n in merged.digits.items()}
     zones = {j: zone for j, zone in of_batch.time_zones.items() if j in empty}
     return replace(
         schema,
         kinds=kinds,
         levels=levels,
-        dtypes=schema.dtypes | padded,
+        digits=schema.digits | digits,
         time_zones=schema.time_zones | zones,
     )
 
@@ -108,17 +141,19 @@ def after_warm_up(schema: Schema, X: Readable) -> tuple[Schema, Readable]:
     # For each column that changes, the old cells of its new levels.
     kept: dict[int, list[float]] = {}
     for j, kind in enumerate(schema.kinds):
-        is_padded = kind == NUMBER_COLUMN and schema.dtypes.get(j) == PADDED
+        is_padded = kind == NUMBER_COLUMN and j in schema.digits
         if not (is_padded or kind == CATEGORY):
             continue
         cells = map_blocks(itemgetter((slice(None), j)), X)
         counts = Counter(cells[~np.isnan(cells)].tolist())
+        if kind == CATEGORY and schema.dtypes.get(j) != CATEGORICAL:
+            _check_text(schema, j, counts)
         if is_padded and recur_like_codes(counts):
             kinds[j] = CATEGORY
             kept[j] = sorted(counts)
-            levels[j] = list(map(level_of, kept[j]))
+            levels[j] = [f"{code:0{schema.digits[j]}.0f}" for code in kept[j]]
         elif kind == CATEGORY and is_id(counts):
-            ids[j] = any(isinstance(level, str) for level in levels[j])
+            ids[j] = type_of_levels(levels[j])
             kept[j] = sorted(cell for cell, count in counts.items() if count > 1)
             levels[j] = [levels[j][int(cell)] for cell in kept[j]]
     if not kept:
@@ -134,3 +169,12 @@ def after_warm_up(schema: Schema, X: Readable) -> tuple[Schema, Readable]:
 
     schema = replace(schema, kinds=kinds, levels=levels, ids=ids)
     return schema, derived(recoded, X, width=X.shape[1])
+
+
+def _check_text(schema: Schema, column: int, by_cell: Counts) -> None:
+    """The checks that a first batch may have been too small for."""
+    levels = schema.levels[column]
+    counts = Counter({levels[int(cell)]: count for cell, count in by_cell.items()})
+    name = repr(schema.names[column]) if schema.names else str(column)
+    refuse_spelled_dates(counts, name)
+    warn_of_lost_meaning(counts, name)

@@ -1,7 +1,5 @@
 """Reading targets: numbers for a regressor, and labels for a classifier."""
 
-from hashlib import blake2b
-
 import numpy as np
 from sklearn.utils import assert_all_finite, check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -9,11 +7,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from .._utils import Array, Table
 from .columns import Column, map_levels
 from .dask import is_dask, map_parts
-from .levels import is_missing
+from .levels import digest_of, is_missing
 from .views import Readable, derived
-
-# A group's hash passes through a float, which holds this many bytes exactly.
-_HASH_BYTES = 6
 
 
 def require_target(estimator: object, y: Table) -> None:
@@ -126,11 +121,7 @@ def read_groups(groups: Table, n_rows: int) -> Array | None:
             "label for each row."
         )
 
-    def number(label: object) -> int:
-        digest = blake2b(str(label).encode(), digest_size=_HASH_BYTES).digest()
-        return int.from_bytes(digest)
-
-    numbers = map_levels(number, Column("groups", np.asarray(groups)))
+    numbers = map_levels(digest_of, Column("groups", np.asarray(groups)))
     if np.isnan(numbers).any():
         raise ValueError("groups has missing values. Give every row a label.")
     return numbers.astype(np.int64)

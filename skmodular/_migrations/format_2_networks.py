@@ -22,7 +22,7 @@ from ..experts import (
 
 @migration(Schema, 2)
 def _no_dtypes(state: State) -> None:
-    state.update(dtypes={}, time_zones={}, ids={})
+    state.update(dtypes={}, time_zones={}, ids={}, digits={}, sightings={})
 
 
 @migration(Encoder, 2)

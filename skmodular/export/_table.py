@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from .._data import CATEGORY, GAP, LARGEST_WHOLE, UNSEEN, Encoder, Schema
+from .._data import CATEGORY, GAP, UNSEEN, Encoder, Schema, type_of_levels
 from .._utils import Array
 from ._calendar import calendar_inputs
 from ._imputing import imputed
@@ -133,10 +133,8 @@ def _holds_text(schema: Schema, j: int) -> bool:
     if j not in schema.levels:
         return False
     levels = schema.levels[j]
-    if not levels:
-        return schema.ids.get(j, True)
-    # A double would round a long code.
-    return any(isinstance(level, str) or abs(level) > LARGEST_WHOLE for level in levels)
+    held = type_of_levels(levels) if levels else schema.ids.get(j)
+    return held != "numbers"
 
 
 def _input(name: str, is_text: bool, width: int) -> ValueInfoProto:

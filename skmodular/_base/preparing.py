@@ -140,12 +140,14 @@ def _with_encoded_rows(job: EncodedJob, has_means: bool, is_new: bool) -> Encode
 
     # All splits need the same inputs, so the first one chooses.
     first_rows = job.splits[0].training if job.splits else job.rows
-    slopes = (
-        slopes_that_differ(job.encoder, first_rows) if has_means and is_new else None
-    )
+    slopes = slopes_that_differ(job.encoder, first_rows) if has_means and is_new else {}
 
     def with_means(encoder: Encoder, rows: AllRows) -> tuple[Encoder, dict[int, Array]]:
-        return with_target_means(encoder, rows, slopes) if has_means else (encoder, {})
+        return (
+            with_target_means(encoder, rows, slopes, is_new)
+            if has_means
+            else (encoder, {})
+        )
 
     def encoded_split(split: Split, encoder: Encoder) -> Split:
         encoder, means = with_means(encoder, split.training)

@@ -50,9 +50,9 @@ class ColumnNeeds(NamedTuple):
         "means" gives indicators to the commonest levels, and many levels their target
         means too. "all" has more indicators in place of the means, and "reference" all
         but the first of those. "distance" weighs each column as much as a numeric one.
-    has_target
-        Whether the model predicts one. Unless such a model is linear, it gets the
-        calendars of dates, and its gaps are filled from the other columns.
+    derives_inputs
+        Whether, unless it is linear, the model gets the calendars of dates and has its
+        gaps filled from the other columns. Clusterers and textbook settings do not.
     """
 
     scaling: str = "standard"
@@ -60,7 +60,7 @@ class ColumnNeeds(NamedTuple):
     gaps: str = "indicate"
     categories: str = "means"
     bounds: Array | None = None
-    has_target: bool = True
+    derives_inputs: bool = True
 
 
 def fit_encoder(
@@ -125,7 +125,7 @@ def fit_encoder(
         values=values,
         marginals=_bin_means(cells, categorical),
     )
-    if encoding.is_linear or not encoding.has_target:
+    if encoding.is_linear or not encoding.derives_inputs:
         return encoder
     if encoder.fill is not None:
         imputer = fit_imputer(sample.X[:, numeric], medians, spreads)

@@ -53,14 +53,13 @@ def encode_rows(
 
 
 def with_target_means(
-    encoder: Encoder, rows: AllRows, slopes: dict[int, list[Slope]] | None
+    encoder: Encoder, rows: AllRows, slopes: dict[int, list[Slope]], is_new: bool
 ) -> tuple[Encoder, dict[int, Array]]:
     """The encoder with target means for columns of many levels, and the means by fold.
 
-    The `slopes` follow a column's means. None is for an encoder that has its means
-    already, and only needs new values for them.
+    The `slopes` follow a column's means. Unless the encoder `is_new`, it only gets new
+    values for the means and the slopes that it has.
     """
-    is_new = slopes is not None
     n_levels = {
         j: len(encoder.schema.levels[j])
         for j, category in encoder.categories.items()
@@ -72,7 +71,7 @@ def with_target_means(
     means = _fit_means(rows, n_levels, y_scaling)
     categories = dict(encoder.categories)
     for j in means:
-        wanted = _slopes_of(categories[j]) if slopes is None else slopes.get(j, [])
+        wanted = slopes.get(j, []) if is_new else _slopes_of(categories[j])
         if wanted:
             by_fold = fit_slopes(encoder, j, wanted, rows, y_scaling)
             means[j] = np.concatenate([means[j], by_fold], axis=2)

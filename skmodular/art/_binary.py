@@ -93,7 +93,7 @@ class Binary:
         """An encoder that leaves numbers as they are, and gives each level a bit."""
         if CATEGORY in schema.kinds:
             needs = ColumnNeeds(
-                "none", gaps="fill", categories="distance", has_target=False
+                "none", gaps="fill", categories="distance", derives_inputs=False
             )
             encoder = fit_encoder(schema, unlabelled(X), needs, is_batch=is_batch)
         else:

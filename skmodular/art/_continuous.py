@@ -56,7 +56,11 @@ class Continuous:
         is_batch: bool,
     ) -> tuple[Encoder, Array]:
         needs = ColumnNeeds(
-            cls.scaling, is_linear, gaps="fill", categories="distance", has_target=False
+            cls.scaling,
+            is_linear,
+            gaps="fill",
+            categories="distance",
+            derives_inputs=False,
         )
         return fit_art_encoder(schema, chunks or unlabelled(X), needs, bounds, is_batch)
 

@@ -64,10 +64,10 @@ def default_members(rows: Rows) -> NamedEstimators:
 
 
 def train_members(
-    job: RawJob, estimators: NamedEstimators, refits: bool
+    job: RawJob, estimators: NamedEstimators, has_final: bool
 ) -> list[Member]:
-    """With `refits`, each member ends as one more model that learns from all rows."""
-    if refits:
+    """With `has_final`, each member ends as one more model that learns from all rows."""
+    if has_final:
         job = replace(job, splits=[*job.splits, _split_of_all_rows(job)])
     encoders = {ColumnNeeds(): job.encoder}
     members = []
@@ -88,7 +88,7 @@ def train_members(
     for member, folds in zip(owners, results, strict=True):
         member.folds.extend(folds)
     for member in members:
-        final = [member.folds.pop()] if refits else member.folds
+        final = [member.folds.pop()] if has_final else member.folds
         member.graphs.extend(fold.graph for fold in final)
     return members
 

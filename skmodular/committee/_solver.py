@@ -24,8 +24,8 @@ _JOINED = "members"
 def fit_committee(
     job: RawJob, estimators: NamedEstimators | None, has_users_splits: bool
 ) -> Result:
-    refits = has_users_splits and leave_rows_out(job)
-    members = train_members(job, estimators or default_members(job.rows), refits)
+    has_final = has_users_splits and leave_rows_out(job)
+    members = train_members(job, estimators or default_members(job.rows), has_final)
     by_member = [
         np.concatenate([fold.predicted for fold in member.folds]) for member in members
     ]
@@ -33,7 +33,7 @@ def fit_committee(
     # By row, output and member.
     rows = joined_rows(parts, np.stack(by_member, axis=2))
     combine = _pooled if rows.has_classes else _averaged
-    result = combine(job, side_by_side(members), members, rows, refits)
+    result = combine(job, side_by_side(members), members, rows, has_final)
     joined = plain_step(_JOINED, Concatenate(), *map(node_of, members))
     names = np.array([member.name for member in members], object)
     graph = result.graph.extended(joined).with_roles(features=_JOINED)
@@ -44,7 +44,7 @@ def fit_committee(
 
 
 def _averaged(
-    job: RawJob, graph: Graph, members: list[Member], rows: Rows, refits: bool
+    job: RawJob, graph: Graph, members: list[Member], rows: Rows, has_final: bool
 ) -> Result:
     predicted = rows.X
     discounted = discounted_for_groups(rows, predicted.mean(axis=2))
@@ -53,7 +53,11 @@ def _averaged(
         shift = no_shift
         # Networks that stop early fall short of rare, large targets. Folds that lacked
         # the latest rows also lag behind a trend, which a member of all rows does not.
-        if member.learner.shares_folds and member.learner.estimates_mean and not refits:
+        if (
+            member.learner.shares_folds
+            and member.learner.estimates_mean
+            and not has_final
+        ):
             shift = np.average(rows.y - predicted[..., j], axis=0, weights=rows.weight)
         predicted[..., j] += shift
         folds = fold_outputs(member)
@@ -75,7 +79,7 @@ def _r_squared(rows: Rows) -> Array:
 
 
 def _pooled(
-    job: RawJob, graph: Graph, members: list[Member], rows: Rows, refits: bool
+    job: RawJob, graph: Graph, members: list[Member], rows: Rows, has_final: bool
 ) -> Result:
     """Probabilities are multiplied rather than added, which keeps their confidence."""
     rows = discounted_for_groups(rows, rows.X.mean(axis=2))
@@ -87,7 +91,7 @@ def _pooled(
         scores.append(graph.output)
         graph = graph.extended(plain_step(node_of(member), Softmax(), graph.output))
     prior = log_shares(job.rows.class_mass)
-    is_fair = _had_their_class(job) if refits else np.ones(len(rows), bool)
+    is_fair = _had_their_class(job) if has_final else np.ones(len(rows), bool)
     if job.splits and is_fair.any():
         factors, offsets = pooling_factors(rows[is_fair], prior)
         if not is_fair.all():  # offsets would count against the class that came late

@@ -195,7 +195,7 @@ class MaxEntropyClusterer(ClusterMixin, Quantizer):
             index, mass, inverse = distinct_rows(given.X, given.y, given.weight, rng)
             distinct = replace(given.subset(index), weight=mass)
             needs = ColumnNeeds(
-                "isotropic", gaps="fill", categories="distance", has_target=False
+                "isotropic", gaps="fill", categories="distance", derives_inputs=False
             )
             self.encoder_ = fit_encoder(schema, distinct, needs)
             encoded = encode_rows(self.encoder_, given)

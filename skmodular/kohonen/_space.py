@@ -61,7 +61,7 @@ def fit_map_encoder(
         is_linear=metric.has_origin,
         gaps="keep",
         categories="distance",
-        has_target=False,
+        derives_inputs=False,
     )
     encoder = fit_encoder(schema, rows, needs, table, is_batch)
     if not metric.has_origin:

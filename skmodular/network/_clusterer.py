@@ -255,7 +255,7 @@ class ModularNetworkClusterer(ClusterMixin, Quantizer, GraphEstimator):
             is_linear=self.network is not None,
             gaps="fill",
             categories="distance",
-            has_target=False,
+            derives_inputs=False,
         )
         parts = settings_of(self, Parts)
         design = partial(clustering_design, parts=parts, n_clusters=self.n_clusters)

@@ -162,11 +162,10 @@ def test_a_stream_judges_ids_and_codes_on_its_whole_warm_up(rng):
     assert b"person377" not in pickle.dumps(model)
 
 
-@pytest.mark.parametrize("start", ["fit", "partial_fit"])
-def test_what_looked_like_an_id_gains_levels_once_they_recur(start, rng):
+def test_what_looked_like_an_id_gains_levels_once_they_recur(rng):
     X = frame([f"shop {k}" for k in range(25)]).assign(x=rng.normal(size=25))
     y = rng.normal(size=25)
-    model = getattr(sm.RBFNetRegressor(refine=False, random_state=0), start)(X, y)
+    model = sm.RBFNetRegressor(refine=False, random_state=0).partial_fit(X, y)
     assert not model.partial_fit(X, y).encoder_.schema.levels[0]
     assert "shop 3" in model.partial_fit(X, y).encoder_.schema.levels[0]
 

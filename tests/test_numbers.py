@@ -69,6 +69,7 @@ def test_models_that_are_read_as_linear_keep_the_median(rng):
     for model in (
         sm.MixtureOfExperts(1, solver="em"),
         sm.SplineNetRegressor(refine=False),
+        sm.ModularNetworkRegressor(solver="sgd", max_iter=2),
         sm.ModularNetworkRegressor(Network([("line", Linear())]), max_iter=2),
     ):
         assert model.fit(X, y).encoder_.expand(gappy)[0, 0] == np.median(X[:, 0])

@@ -66,7 +66,7 @@ def default_members(rows: Rows) -> NamedEstimators:
 def train_members(
     job: RawJob, estimators: NamedEstimators, has_final: bool
 ) -> list[Member]:
-    """With `has_final`, each member ends as one more model that learns from all rows."""
+    """With `has_final`, each member is one more model, which learns from all rows."""
     if has_final:
         job = replace(job, splits=[*job.splits, _split_of_all_rows(job)])
     encoders = {ColumnNeeds(): job.encoder}

@@ -74,6 +74,7 @@ class GraphEstimator(NetworkEstimator):
             has_user_parts=True,
             is_linear=not is_default,
             categories="means" if is_default else "all",
+            derives_inputs=self.solver == "adam",
         )
         design = partial(supervised_design, parts=settings_of(self, Parts))
         return self._graph_learner(columns, design)

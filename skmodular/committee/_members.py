@@ -32,7 +32,7 @@ _FEWEST_UNITS = 200
 _MOST_UNITS = 2000
 # Averaging over folds makes up for shorter training.
 _EFFORT = 0.65
-_NO_SAY = 1e-9
+_VALIDATED_PER_TRAINED = 3
 
 
 class Fold(NamedTuple):
@@ -96,11 +96,12 @@ def train_members(
 def _split_of_all_rows(job: RawJob) -> Split:
     """It trains in step with the folds, and so stops when they do.
 
-    Solvers need a validation row, so it has one that is too light to have a say.
+    Where the folds extrapolate, an untrained network may validate best by luck. So its
+    own training error has a small say too.
     """
-    row = job.splits[-1].validation[:1]
-    row = replace(row, weight=_NO_SAY * row.weight)
-    return Split(job.rows, row, job.encoder, job.source)
+    n_validated = sum(len(split.validation) for split in job.splits)
+    sample = job.rows.subset(slice(1 + n_validated // _VALIDATED_PER_TRAINED))
+    return Split(job.rows, sample, job.encoder, job.source)
 
 
 def learner_of(estimator: Any) -> Learner:

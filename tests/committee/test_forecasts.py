@@ -54,6 +54,15 @@ def test_a_trend_is_followed_to_its_end(member, rng):
     assert root_mean_squared_error(y[400:], predicted) < 4
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_folds_that_extrapolate_do_not_leave_a_member_untrained(seed, rng):
+    X = np.c_[np.arange(1095), rng.normal(size=1095)]
+    y = 0.1 * X[:, 0] + rng.normal(0, 3, 1095)
+    members = [("network", sm.ModularNetworkRegressor())]
+    model = sm.CommitteeRegressor(members, cv=TimeSeriesSplit(2), random_state=seed)
+    assert model.fit(X, y).score(X, y) > 0.95
+
+
 def test_a_class_that_came_late_is_learned(rng):
     y = np.r_[rng.integers(2, size=400), rng.integers(3, size=400)]
     X = 4 * np.eye(3)[y] + rng.normal(size=(800, 3))

@@ -170,6 +170,15 @@ def test_a_table_of_counts_gives_the_model_of_its_rows(n_columns, rng):
     assert_allclose(model.fit(*counts_of(X, y)).predict_proba(X), expected, atol=1e-9)
 
 
+def test_a_committee_finds_a_faint_lift_in_many_rows():
+    X = np.array(list(product([0.0, 1.0], range(3), range(2))))
+    n_hits = np.random.default_rng(0).binomial(20_000, 0.02 * (1 + 0.3 * X[:, 0]))
+    model = sm.CommitteeClassifier(random_state=0)
+    model.fit(np.r_[X, X], np.repeat([1, 0], 12), np.r_[n_hits, 20_000 - n_hits])
+    chances = model.predict_proba(X)[:, 1]
+    assert chances[6:].mean() / chances[:6].mean() == pytest.approx(1.3, abs=0.1)
+
+
 def test_daily_counts_without_their_day_are_counts(rng):
     X = np.tile([0.0, 0, 1, 1], 7)[:, None]
     counts = rng.poisson(np.tile([950, 50, 900, 100], 7))

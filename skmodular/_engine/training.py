@@ -28,6 +28,7 @@ _SETTLING_RATE = 0.7
 # By default, the patience is the number of epochs over this divisor.
 _PATIENCE_DIVISOR = 3
 _MIN_PATIENCE = 3
+_MIN_ANNEALING_PATIENCE = 15
 # The weights that are validated are averaged over about this share of the epochs.
 _AVERAGED_SHARE = 0.1
 # At first, the interval between validations grows by one every so many epochs.
@@ -64,8 +65,10 @@ class EarlyStopping:
     n_checks: int | None = 30
     may_repeat: bool = False
 
-    def patience_for(self, n_epochs: int) -> int:
-        return self.patience or max(_MIN_PATIENCE, n_epochs // _PATIENCE_DIVISOR)
+    def patience_for(self, n_epochs: int, anneals: bool) -> int:
+        """In a short run, a faint signal shows only once the rate has fallen."""
+        least = _MIN_ANNEALING_PATIENCE if anneals else _MIN_PATIENCE
+        return self.patience or max(least, n_epochs // _PATIENCE_DIVISOR)
 
     def validates_at(self, epoch: int, n_epochs: int) -> bool:
         """Checks are more frequent at first, where small tables are at their best."""
@@ -156,7 +159,7 @@ class Training:
             self.validated = objective.graphs_at(objective.point)
             return
         validation = objective.prepare([split.validation for split in splits])
-        patience = stopping.patience_for(descent.n_epochs)
+        patience = stopping.patience_for(descent.n_epochs, descent.anneal)
         average = objective.point.copy()
         best = objective.point.copy()
         self.noise, self.score = self._validate(validation, best, descent)

@@ -32,6 +32,9 @@ _FEWEST_UNITS = 200
 _MOST_UNITS = 2000
 # Averaging over folds makes up for shorter training.
 _EFFORT = 0.65
+# A large table can show a faint signal, which the noise of small batches would drown.
+_BATCHES_PER_EPOCH = 250
+_BATCH_SIZES = 128, 256
 _VALIDATED_PER_TRAINED = 3
 
 
@@ -56,8 +59,9 @@ def default_members(rows: Rows) -> NamedEstimators:
     network = ModularNetworkClassifier if rows.has_classes else ModularNetworkRegressor
     affordable = np.sqrt(_KERNEL_WORK / len(rows))
     n_units = int(np.clip(affordable, _FEWEST_UNITS, _MOST_UNITS))
+    batch_size = int(np.clip(len(rows) // _BATCHES_PER_EPOCH, *_BATCH_SIZES))
     return [
-        ("network", network(batch_size=128)),
+        ("network", network(batch_size=batch_size)),
         ("rbf", rbf()),
         ("neighbors", rbf(n_units, basis="exponential")),
     ]

@@ -269,7 +269,8 @@ class Schema(Record):
         cells = cells.copy()
         for j, levels in self.levels.items():
             # As text, one such level would turn the whole column to text.
-            if not any(isinstance(level, str) for level in levels):
+            has_text = any(isinstance(level, str) for level in levels)
+            if not has_text and self.ids.get(j) != "text":
                 cells[cells[:, j] == UNSEEN, j] = np.nan
         if self.names:
             return with_dtypes(self.to_frame(cells), self.dtypes, self.levels)

@@ -199,6 +199,15 @@ def test_dates_come_back_in_their_zone():
     assert schema.to_frame(cells)["x0"][0].hour == X.when[0].hour
 
 
+@pytest.mark.parametrize("zone", ["Europe/Berlin", "dateutil/Europe/Berlin"])
+def test_a_map_fills_a_date_in_its_zone(zone):
+    X, _ = shifts(40, zone)
+    gappy = X.assign(when=X.when.mask(X.index == 3))
+    filled = sm.KohonenMap(3, random_state=0).fit(X).impute(gappy)
+    assert filled.when[0].hour == X.when[0].hour
+    assert X.when.min() < filled.when[3] < X.when.max()
+
+
 def test_slopes_and_importances_see_one_column():
     X, y = shifts()
     X["when"] += pd.Timedelta(minutes=20)  # a weekday changes in a step at midnight

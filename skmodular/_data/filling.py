@@ -7,6 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .._utils import Array, Table
+from .dtypes import in_time_zones, time_zones_of
 from .frames import as_frame, is_frame
 from .schema import Schema
 
@@ -30,7 +31,7 @@ def _filled_frame(X: Table, fills: Table, is_gap: Array) -> Table:
         for j in np.flatnonzero(is_gap.any(axis=0)).tolist()
     ]
     filled = frame.with_columns(*columns) if columns else frame.clone()
-    return filled.to_native()
+    return in_time_zones(filled.to_native(), time_zones_of(X))
 
 
 def _filled_column(

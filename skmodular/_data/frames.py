@@ -2,6 +2,7 @@
 
 from datetime import tzinfo
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import narwhals.stable.v2 as nw
 
@@ -60,7 +61,7 @@ def _is_sparse(dtype: Any) -> bool:
 
 def _has_unnamed_zone(dtype: Any) -> bool:
     zone = getattr(dtype, "tz", None)
-    has_name = getattr(zone, "key", None) or str(zone).startswith("UTC")
+    has_name = isinstance(zone, ZoneInfo) or str(zone).startswith("UTC")
     return zone is not None and not has_name
 
 

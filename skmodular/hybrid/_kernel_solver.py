@@ -13,10 +13,13 @@ from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import softmax_backward
 from .._utils import Array
 from ..modules import ExponentialBasis, Linear, Softmax
+from ._local_means import local_means
 
 # Least squares on classes gives scores between 0 and 1, which this turns into log odds.
 _SHARPNESS = 7.0
 _METRIC_ROWS = 500
+# With as many means as rows, the rows could be solved for.
+_ROWS_PER_MEAN = 2
 _ROWS_PER_BLOCK = 512
 # These keep the matrix positive definite, also for repeated rows and alpha=0.
 _LEAST_RIDGE = 1e-8
@@ -31,7 +34,7 @@ _NOISE_FACTOR = 0.3
 
 
 def fit_kernel_network(
-    job: Job, n_units: int, alpha: float, pilot: Graph | None
+    job: Job, n_units: int, alpha: float, pilot: Graph | None, keeps_rows: bool
 ) -> Graph:
     """The first shuffled rows are the centres. Memory grows with their square alone.
 
@@ -45,10 +48,15 @@ def fit_kernel_network(
         relevances = np.ones(rows.X.shape[1])
         noise = 1.0
     centers = rows.X[:n_units]
+    if not keeps_rows:
+        centers = centers[: 1 + len(rows) // _ROWS_PER_MEAN]
+        centers = local_means(centers, rows, relevances)
     module = ExponentialBasis(len(centers))
     basis = ExponentialBasis.wide_units(np.array(centers), relevances)
     units = partial(module.forward, basis)
-    coef, intercept = _kernel_ridge(job, units, centers, alpha * noise + _LEAST_RIDGE)
+    ridge = alpha * noise + _LEAST_RIDGE
+    are_all_rows = keeps_rows and len(centers) == len(job.table)
+    coef, intercept = _kernel_ridge(job, units, centers, ridge, are_all_rows)
 
     factor = _SHARPNESS if rows.has_classes else 1.0
     readout = {"coef": factor * coef, "intercept": factor * intercept}
@@ -63,13 +71,17 @@ def fit_kernel_network(
 
 
 def _kernel_ridge(
-    job: Job, units: Callable[[Array], Array], centers: Array, ridge: float
+    job: Job,
+    units: Callable[[Array], Array],
+    centers: Array,
+    ridge: float,
+    are_all_rows: bool,
 ) -> tuple[Array, Array]:
     """The read-out's coefficients, and its intercept, which is the mean target."""
     (sums,) = job.table.sum(lambda X, y, weight: (weight @ y,))
     mean = sums / job.table.class_mass.sum()
     kernel = units(centers)
-    if len(centers) == len(job.table):
+    if are_all_rows:
         gram = kernel
         gram[np.diag_indices_from(gram)] += ridge / job.rows.weight
         moments = job.rows.y[:] - mean

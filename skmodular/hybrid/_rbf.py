@@ -65,7 +65,7 @@ class _RBFNet(NetworkEstimator):
         by_column[:, encoder.numeric_columns] = widths[:, :n_numeric]
         return by_column
 
-    def _learner(self) -> Learner:
+    def _learner(self, keeps_rows: bool = True) -> Learner:
         validates = self.refine and self.early_stopping
         calibrates = validates and is_classifier(self)
         columns = self._column_needs(is_linear=not self.refine)
@@ -74,7 +74,9 @@ class _RBFNet(NetworkEstimator):
         )
         return Learner(
             needs,
-            partial(fit_rbf, settings=settings_of(self, RBFSettings)),
+            partial(
+                fit_rbf, settings=settings_of(self, RBFSettings, keeps_rows=keeps_rows)
+            ),
             folds=Holdout(VALIDATION_FRACTION) if validates else None,
             assess=with_calibrated_readout if calibrates else None,
             update=partial(update_readout, rate=self.delta_rate),

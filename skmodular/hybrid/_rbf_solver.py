@@ -41,6 +41,7 @@ from ._delta_rule import after_delta_rule
 from ._kernel_solver import fit_kernel_network
 from ._layer import LayerSettings, center_placer, for_first_batch, place_centers
 from ._linear_units import linear_units
+from ._local_means import off_the_rows
 from ._refinement import broad_units, tile_units, with_cost, with_fixed_weights
 
 # The default number of Gaussian units.
@@ -101,6 +102,7 @@ class RBFSettings(LayerSettings):
     alpha: float
     max_iter: int | None
     learning_rate: float
+    keeps_rows: bool = True  # whether a centre may be a training row
 
 
 def fit_rbf(job: Job, settings: RBFSettings) -> Result:
@@ -157,7 +159,9 @@ def _with_rows_as_centers(job: Job, settings: RBFSettings) -> Result:
         job = replace(job, rows=rows.subset(job.rng.permutation(len(rows))))
     pilot = _pilot(job, settings, n_pilot_units) if settings.refine else None
     alpha = settings.alpha * (_KERNEL_CLASS_ALPHA if rows.has_classes else 1)
-    graph = fit_kernel_network(job, settings.n_units or _KERNEL_UNITS, alpha, pilot)
+    graph = fit_kernel_network(
+        job, settings.n_units or _KERNEL_UNITS, alpha, pilot, settings.keeps_rows
+    )
     return Result(graph, {"n_iter_": 1})
 
 
@@ -257,6 +261,8 @@ def _start(
 ) -> Graph:
     """A network to refine, with its cost."""
     centers = place(rows)
+    if not settings.keeps_rows:
+        centers = off_the_rows(centers, rows)
     rows = first_rows(rows, _START_ROWS)
     basis = units_around(centers, rows)
     if rows.has_classes:

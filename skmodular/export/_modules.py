@@ -13,6 +13,7 @@ from .._engine import INPUT, Graph, Step, Weights
 from .._families import FAMILIES
 from .._numerics import levels, polynomial_factors
 from .._utils import Array
+from ._effects import value_effects
 from ._table import encode, interpolate
 from ._writer import Writer
 
@@ -156,6 +157,9 @@ def _floored_log(writer: Writer, x: str, floor: float) -> str:
 
 def _clipped_exp(writer: Writer, x: str, limit: float) -> str:
     return writer.Exp(writer.Clip(x, -limit, limit))
+
+
+register_converter(modules.ValueEffects)(value_effects)
 
 
 @register_converter(modules.Identity)

@@ -9,6 +9,7 @@ from ._cascade import Cascade
 from ._costs import CrossEntropy, PerceptronError, SquaredError
 from ._curves import Curves
 from ._distance import Distance, Minimum, Winner
+from ._effects import ValueEffects
 from ._exponential import ExponentialBasis
 from ._family import FamilyLogDensity, Link
 from ._fitted import Fitted
@@ -25,7 +26,7 @@ from ._mixture import (
 from ._network import Network, Shared
 from ._noise import NoiseScale
 from ._polynomial import Polynomial
-from ._regression_costs import HuberError, PoissonDeviance, QuantileError
+from ._regression_costs import GammaDeviance, HuberError, PoissonDeviance, QuantileError
 from ._scaling import Encode, Rescale, Standardize
 from ._tree import TreeSoftmax
 from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum, WeightedSum
@@ -45,6 +46,7 @@ __all__ = [
     "FamilyLogDensity",
     "Fitted",
     "GLVQError",
+    "GammaDeviance",
     "GatedSum",
     "Gaussian",
     "GaussianBasis",
@@ -79,6 +81,7 @@ __all__ = [
     "Sum",
     "Tanh",
     "TreeSoftmax",
+    "ValueEffects",
     "WeightedSum",
     "Winner",
     "check_gradient",

@@ -146,3 +146,38 @@ class PoissonDeviance(Comparison):
         self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
     ) -> tuple[Array, None]:
         return 2 * grad * (1 - y / above_zero(x)), None
+
+
+class GammaDeviance(Comparison):
+    """The cost ``2 * sum(log(x / y) + y / x - 1)``, for amounts above zero.
+
+    It is least at the mean, and judges an error as a share of the prediction. An
+    estimator puts an `Exp` after an output that could be negative.
+
+    Parameters
+    ----------
+    weight : float, default=1.0
+        The factor of this cost in the sum of all costs.
+    columns : list of int, default=None
+        The columns of the target to compare with. None means all.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import GammaDeviance
+    >>> GammaDeviance().forward({}, np.array([[1.0]]), np.array([[np.e]])).round(2)
+    array([[1.44]])
+    """
+
+    _needs_positive = True
+
+    def forward(self, weights: Weights, x: Array, y: Array) -> Array:
+        ratios = y / above_zero(x)
+        terms = ratios - np.log(above_zero(ratios)) - 1
+        return 2 * terms.sum(axis=1, keepdims=True)
+
+    def backward(
+        self, weights: Weights, grad: Array, output: Array, x: Array, y: Array
+    ) -> tuple[Array, None]:
+        x = above_zero(x)
+        return 2 * grad * (1 - y / x) / x, None

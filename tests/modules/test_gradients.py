@@ -73,6 +73,7 @@ CASES = [
     (m.Tanh(),),
     (m.TreeSoftmax((2, 3, 2)), normal(20)),
     (m.Winner(3),),
+    (m.GammaDeviance(), 1 + normal(2) ** 2, 1 + COUNTS),
 ]
 
 
@@ -86,6 +87,7 @@ def test_every_built_in_module_has_a_case():
     public = {c for c in classes if inspect.isclass(c) and issubclass(c, m.Module)}
     without_equations = {m.Module, m.Cost, m.Shared, m.Fitted, m.Encode}
     without_equations |= {m.NoiseScale, m.ScaledLogDensity, m.ExponentialBasis}
+    without_equations.add(m.ValueEffects)
     assert public - without_equations == {type(case[0]) for case in CASES}
 
 

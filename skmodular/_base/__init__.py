@@ -44,6 +44,7 @@ from .solving import (
     mean_error,
     run_starts,
     sampled,
+    total_ratio,
     with_mean_kept,
 )
 from .stream import MEMORY

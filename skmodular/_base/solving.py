@@ -94,3 +94,13 @@ def with_mean_kept(graph: Graph, node: str, name: str, rows: Rows) -> Graph:
     # The first row of a matrix, or a vector, has an entry for each unit and output.
     np.atleast_2d(shifted)[0] += np.resize(shift, shifted.shape[-1])
     return graph.extended(**{node: weights | {name: shifted}})
+
+
+def total_ratio(graph: Graph, rows: Rows) -> Array:
+    """For each output, the targets' weighted total over that of the predictions."""
+
+    def totals(X: Array, y: Array, weight: Array) -> tuple[Array, Array]:
+        return weight @ y, weight @ graph.evaluate(graph.output, X)
+
+    wanted, found = rows.sum(totals, graph.width)
+    return np.where(wanted > 0, wanted / found, 1)

@@ -12,6 +12,7 @@ from .._base import (
     SolverMemory,
     shrinkage,
     shrunk,
+    total_ratio,
     train,
     with_mean_kept,
 )
@@ -21,12 +22,13 @@ from .._engine import (
     EarlyStopping,
     Graph,
     PerArray,
+    Step,
     Training,
     epochs_for,
     warn_if_short,
 )
 from .._utils import State
-from ..modules import Rescale, SquaredError
+from ..modules import Exp, Rescale, SquaredError
 from ._building import Design, build
 from ._calibration import calibrated_node
 from ._outputs import with_sharpness
@@ -81,6 +83,10 @@ def train_network(
             factors = shrinkage(job, training.validated, "readout")
             graph = shrunk(graph, "readout", factors)
         graph = with_mean_kept(graph, graph.output, "mean", rows)
+    elif job.refits and (step := _log_of_amounts(graph)):
+        weights = graph.weights[step.owner]
+        intercept = weights["intercept"] + np.log(total_ratio(graph, rows))
+        graph = graph.extended(**{step.owner: weights | {"intercept": intercept}})
     return Result(
         graph,
         _history(training, rows.n_observations),
@@ -96,6 +102,16 @@ def _estimates_mean(graph: Graph) -> bool:
     last = graph.origin(graph.output, past=(Rescale,))
     is_free = has_free_intercept(last.module) and last.is_trainable
     return is_free and graph.costs[0].module._behaves_as(SquaredError)
+
+
+def _log_of_amounts(graph: Graph) -> Step | None:
+    """The step whose intercept sets the total, if a deviance is the only cost."""
+    if len(graph.costs) != 1 or not graph.costs[0].module._needs_positive:
+        return None
+    if not graph.origin(graph.output, past=(Rescale,)).module._behaves_as(Exp):
+        return None
+    last = graph.origin(graph.output, past=(Rescale, Exp))
+    return last if has_free_intercept(last.module) and last.is_trainable else None
 
 
 def train_on_batch(

@@ -46,9 +46,12 @@ def target_scaling(
     if output.module._bounds is not None:
         lower, upper = output.module._bounds
         _require_within_bounds(rows, output, lower, upper)
-        root_mean_square = np.hypot(standard.mean, standard.scale)
-        can_scale = (root_mean_square > 0) & np.isinf(upper)
-        return Scaling(0 * root_mean_square, np.where(can_scale, root_mean_square, 1))
+        size = np.hypot(standard.mean, standard.scale)
+        # An exponential starts near 1, which for rare claims is far above their mean.
+        if any(cost._needs_positive for cost in costs):
+            size = standard.mean
+        can_scale = (size > 0) & np.isinf(upper)
+        return Scaling(0 * size, np.where(can_scale, size, 1))
     if all(cost._is_robust for cost in costs) and standard.mean.any():
         medians = np.median(rows.y, axis=0)
         return Scaling(medians, median_scales(rows.y, medians))

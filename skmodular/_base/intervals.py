@@ -9,6 +9,7 @@ from .._data import Rows, Scaling, independent_weights, sample_size
 from .._engine import INPUT, Graph, plain_step
 from .._utils import Array
 from ..modules import Concatenate, Encode, Standardize
+from .atoms import at_atoms, atoms_of
 from .job import Job, Result
 from .noise import NOISE_SCALE, with_noise_scale
 
@@ -47,7 +48,10 @@ def with_intervals(job: Job, result: Result) -> Result:
         y_scaling.apply(rows.X),
     )
     table = _error_quantiles(errors / scales, weight) * y_scaling.scale[:, None]
-    history = result.history | {"_error_quantiles": table}
+    history = result.history | {
+        "_error_quantiles": table,
+        "_atoms": atoms_of(result.out_of_fold),
+    }
     return replace(result, graph=graph, history=history)
 
 
@@ -60,11 +64,11 @@ def with_scale_in_output(graph: Graph) -> Graph:
     return replace(graph.extended(step), output=both)
 
 
-def quantiles_from(outputs: Array, table: Array, levels: Array) -> Array:
+def quantiles_from(outputs: Array, table: Array, atoms: Array, levels: Array) -> Array:
     """Shape (n_rows, n_outputs, n_levels), given those of `with_scale_in_output`."""
     mean, scale = np.split(outputs[..., None], 2, axis=1)
     errors = np.array([np.interp(ndtri(levels), _SCORES, row) for row in table])
-    return mean + scale * errors
+    return at_atoms(mean + scale * errors, mean[..., 0], atoms, levels)
 
 
 def optimism(n_rows: float) -> float:

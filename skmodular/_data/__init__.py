@@ -25,7 +25,7 @@ from .imputing import Imputer
 from .kinds import CATEGORY, NUMBER_COLUMN, ORDERED
 from .level_slopes import slopes_that_differ
 from .levels import type_of_levels
-from .lines import with_lines_that_fit
+from .lines import with_lines_that_fit, without_curves
 from .merging import distinct_rows, merge_duplicates
 from .observations import Observations
 from .record import Record

@@ -27,11 +27,11 @@ def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
 
     A long tail is then no outlier: the target follows it.
     """
-    if rows.has_classes or not (len(encoder.knots) and rows.y.shape[1]):
+    if rows.has_classes or not (encoder.curve_of >= 0).any() or not rows.y.shape[1]:
         return encoder
     rows = first_rows(rows, sample_size(encoder.width, _SAMPLE_ROWS))
     curved = np.flatnonzero(encoder.curve_of >= 0)
-    numbers = np.clip(encoder.expand(rows.X)[:, curved], *encoder.bounds[:, curved])
+    numbers = _curved_numbers(encoder, rows)
     line = Scaling.of(numbers, rows.weight)
     roots = np.sqrt(rows.weight / rows.weight.sum())[:, None]
 
@@ -43,11 +43,28 @@ def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
     encoded = normalized(encoder.encode(rows.X))
     is_better = _better_alone(lines, encoded[:, curved], y)
     is_better |= _better_together(lines, encoded, curved, y)
-    straight = curved[is_better]
+    return _straightened(encoder, line, is_better)
+
+
+def without_curves(encoder: Encoder, rows: Rows) -> Encoder:
+    """The encoder with every column straight. Absurd values are still clipped."""
+    rows = first_rows(rows, sample_size(encoder.width, _SAMPLE_ROWS))
+    line = Scaling.of(_curved_numbers(encoder, rows), rows.weight)
+    return _straightened(encoder, line, np.ones(len(line.mean), bool))
+
+
+def _curved_numbers(encoder: Encoder, rows: Rows) -> Array:
+    curved = np.flatnonzero(encoder.curve_of >= 0)
+    return np.clip(encoder.expand(rows.X)[:, curved], *encoder.bounds[:, curved])
+
+
+def _straightened(encoder: Encoder, line: Scaling, is_chosen: Array) -> Encoder:
+    """`line` and `is_chosen` have an entry for each column that has a curve."""
+    straight = np.flatnonzero(encoder.curve_of >= 0)[is_chosen]
     mean = np.array(encoder.mean)
-    mean[straight] = line.mean[is_better]
+    mean[straight] = line.mean[is_chosen]
     scale = np.array(encoder.scale)
-    scale[straight] = line.scale[is_better]
+    scale[straight] = line.scale[is_chosen]
     curve_of = np.array(encoder.curve_of)
     curve_of[straight] = -1
     return replace(encoder, mean=mean, scale=scale, curve_of=curve_of)

@@ -12,6 +12,7 @@ from .._base import (
 )
 from .._data import Encoder, Schema
 from .._utils import State, migration
+from ..committee import CommitteeRegressor
 from ..experts import (
     Covariances,
     Inference,
@@ -30,6 +31,12 @@ def _no_calendars(state: State) -> None:
     state.update(calendars={}, imputer=None)
     for category in state["categories"].values():
         category["slopes"] = np.empty((0, 3))
+
+
+@migration(CommitteeRegressor, 2)
+def _no_atoms(state: State) -> None:
+    if "network_" in state:
+        state["_atoms"] = np.empty(0)
 
 
 @migration(Estimator, 2)

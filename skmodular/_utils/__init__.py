@@ -4,6 +4,7 @@ from .jit import exact_kernel, finite_kernel, kernel
 from .params import (
     CLASS_WEIGHT,
     COUNT,
+    EFFORT,
     ESTIMATOR,
     FRACTION,
     N_JOBS,

@@ -15,6 +15,7 @@ from .types import Array
 
 COUNT = Interval(Integral, 1, None, closed="left")
 POSITIVE = Interval(Real, 0, None, closed="neither")
+EFFORT = Interval(Real, 0, 100, closed="right")
 NON_NEGATIVE = Interval(Real, 0, None, closed="left")
 NUMBER = Interval(Real, None, None, closed="neither")
 UNIT_INTERVAL = Interval(Real, 0, 1, closed="both")

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from .._base import (
     Classifier,
+    Job,
     Learner,
     Needs,
     NetworkEstimator,
@@ -23,19 +24,28 @@ from .._data import ColumnNeeds, Readable
 from .._engine import Graph
 from .._utils import (
     CLASS_WEIGHT,
+    EFFORT,
     N_JOBS,
     SPLITTER,
     Array,
     Constraints,
     Seed,
+    State,
     Table,
     between,
     check_quantiles,
+    one_of,
 )
+from ._defaults import DEFAULT_NAMES
 from ._folds import committee_folds
+from ._last_stage import with_listed_values
+from ._losses import DEVIANCES, Deviance
 from ._members import NamedEstimators, learner_of, reads_table
+from ._plan import Plan
 from ._solver import fit_committee
 from ._table import TABLE_READER, evaluate
+
+_LISTS_OF_MEMBERS = "members", "extra_members"
 
 
 class _Committee(NetworkEstimator):
@@ -44,6 +54,8 @@ class _Committee(NetworkEstimator):
     _has_members = True
     _parameter_constraints: Constraints = {
         "members": [list, tuple, None],
+        "extra_members": [list, tuple, None],
+        "effort": [EFFORT],
         "cv": [between(2, 100), SPLITTER, list, tuple, Iterator, None],
         "n_jobs": N_JOBS,
         "random_state": ["random_state"],
@@ -53,11 +65,15 @@ class _Committee(NetworkEstimator):
         self,
         members: Any = None,
         *,
+        extra_members: Any = None,
+        effort: float = 1.0,
         cv: Any = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
         self.members = members
+        self.extra_members = extra_members
+        self.effort = effort
         self.cv = cv
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -74,36 +90,34 @@ class _Committee(NetworkEstimator):
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, a member's parameters, or by its name a member."""
-        self.members = params.pop("members", self.members)
-        if any(name in params for name, _ in self._named_members()):
-            self.members = [
-                (name, params.pop(name, member)) for name, member in self.members
-            ]
+        for parameter in _LISTS_OF_MEMBERS:
+            pairs = params.pop(parameter, getattr(self, parameter))
+            if any(name in params for name, _ in _well_formed(pairs)):
+                pairs = [(name, params.pop(name, member)) for name, member in pairs]
+            setattr(self, parameter, pairs)
         return super().set_params(**params)
 
     def _named_members(self) -> NamedEstimators:
-        """Those of `members` that are well formed."""
-        pairs = self.members if isinstance(self.members, list | tuple) else []
-        return [
-            (pair[0], pair[1])
-            for pair in pairs
-            if isinstance(pair, list | tuple)
-            and len(pair) == 2
-            and hasattr(pair[1], "get_params")
-        ]
+        return _well_formed(self.members) + _well_formed(self.extra_members)
 
     def _checked_members(self) -> NamedEstimators:
-        members = self._named_members()
-        if not members or len(members) < len(self.members):
-            raise ValueError(
-                f"members must be a list of (name, estimator). Got {self.members!r}."
-            )
+        """The members that the user has named."""
+        for parameter in _LISTS_OF_MEMBERS:
+            pairs = getattr(self, parameter)
+            fewest = parameter == "members"
+            if pairs is not None and len(_well_formed(pairs)) < max(len(pairs), fewest):
+                raise ValueError(
+                    f"{parameter} must be a list of (name, estimator). Got {pairs!r}."
+                )
         taken = set(self._parameter_constraints)
+        if self.members is None:
+            taken.update(DEFAULT_NAMES)
+        members = self._named_members()
         for name, member in members:
             if not isinstance(name, str) or name in taken or "__" in name:
                 raise ValueError(
-                    f"In members, the name {name!r} is used twice, is a parameter's or "
-                    "holds '__'. Choose another."
+                    f"Among the members, the name {name!r} is used twice, is a "
+                    "parameter's or a default member's, or holds '__'. Choose another."
                 )
             taken.add(name)
             self._require_own_task(name, member)
@@ -121,8 +135,11 @@ class _Committee(NetworkEstimator):
 
     @property
     def _may_read_text(self) -> bool:
-        members = [] if self.members is None else self._checked_members()
-        return any(reads_table(member) for _, member in members)
+        return any(reads_table(member) for _, member in self._checked_members())
+
+    @property
+    def _deviance(self) -> Deviance | None:
+        return None
 
     def _values_of(self, graph: Graph, node: str, cells: Readable, X: Table) -> Array:
         if TABLE_READER not in graph.roles:
@@ -130,21 +147,43 @@ class _Committee(NetworkEstimator):
         return evaluate(graph, node, cells, X, self.encoder_.schema)
 
     def _learner(self) -> Learner:
-        members = None if self.members is None else self._checked_members()
-        resists = all(
-            learner_of(member).needs.resists_outliers for _, member in members or []
+        members = self._checked_members()
+        deviance = self._deviance
+        plan = Plan(
+            has_defaults=self.members is None,
+            deviance=deviance,
+            has_users_splits=not isinstance(self.cv, Integral | None),
         )
-        has_users_splits = not isinstance(self.cv, Integral | None)
+        # The default members resist outliers, and then spare the extra ones too.
+        judged = [] if self.members is None else members
+        resists = not deviance and all(
+            learner_of(member).needs.resists_outliers for _, member in judged
+        )
         return Learner(
             # Each member encodes the rows for itself.
             Needs(ColumnNeeds(), RawJob, self._class_weight, resists_outliers=resists),
-            partial(
-                fit_committee, estimators=members, has_users_splits=has_users_splits
-            ),
+            partial(fit_committee, estimators=members, effort=self.effort, plan=plan),
             folds=partial(committee_folds, cv=self.cv),
+            check_targets=deviance.check_targets if deviance else None,
             # Weighing a classifier's members has calibrated it.
             assess=None if is_classifier(self) else with_intervals,
         )
+
+    def _attributes(self, job: Job, graph: Graph) -> State:
+        encoder = with_listed_values(job.encoder, graph)
+        return super()._attributes(job, graph) | {"encoder_": encoder}
+
+
+def _well_formed(pairs: Any) -> NamedEstimators:
+    if not isinstance(pairs, list | tuple):
+        return []
+    return [
+        (pair[0], pair[1])
+        for pair in pairs
+        if isinstance(pair, list | tuple)
+        and len(pair) == 2
+        and hasattr(pair[1], "get_params")
+    ]
 
 
 class CommitteeRegressor(Regressor, _Committee):
@@ -158,11 +197,19 @@ class CommitteeRegressor(Regressor, _Committee):
     ----------
     members : list of (str, estimator), default=None
         Any scikit-learn regressors, each with a name. A search reaches their parameters
-        as ``<name>__<parameter>``. None means a modular network, a Gaussian RBF network
-        and an RBF network with training rows as its centres, which the model then
-        contains. Other libraries' estimators get the numeric columns as they are, with
-        missing values filled in and categories one-hot; a pipeline that has a
-        ``ColumnTransformer`` gets the table itself.
+        as ``<name>__<parameter>``. None means a modular network, an RBF network and a
+        linear model, followed by the effects of exact values. Other libraries'
+        estimators get the numeric columns as they are, with missing values filled in
+        and categories one-hot; a pipeline that has a ``ColumnTransformer`` gets the
+        table itself.
+    extra_members : list of (str, estimator), default=None
+        More members, beside the default ones or those in `members`.
+    loss : {"squared_error", "poisson", "gamma"}, default="squared_error"
+        "poisson" is for counts, rates and other amounts that are not negative, and
+        "gamma" for amounts above zero. Under both, predictions are positive and add up
+        to the training targets. For a rate, pass the exposure as ``sample_weight``.
+    effort : float, default=1.0
+        A factor for the length of the networks' training, up to 100.
     cv : int, splitter or list of splits, default=None
         The folds. None means five, and fewer beyond 20,000 rows. The committee's own
         folds keep ``groups``, and copies of a row, on one side. Your own splits are
@@ -215,6 +262,40 @@ class CommitteeRegressor(Regressor, _Committee):
     """
 
     _error_quantiles: Array
+    _atoms: Array
+    _parameter_constraints: Constraints = _Committee._parameter_constraints | {
+        "loss": [one_of("squared_error", *DEVIANCES)]
+    }
+
+    def __init__(
+        self,
+        members: Any = None,
+        *,
+        extra_members: Any = None,
+        loss: str = "squared_error",
+        effort: float = 1.0,
+        cv: Any = None,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        super().__init__(
+            members,
+            extra_members=extra_members,
+            effort=effort,
+            cv=cv,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
+        self.loss = loss
+
+    @property
+    def _deviance(self) -> Deviance | None:
+        return DEVIANCES.get(self.loss)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss != "squared_error"
+        return tags
 
     @row_by_row
     def predict(self, X: Table, quantiles: Any = None) -> Array:
@@ -253,8 +334,10 @@ class CommitteeRegressor(Regressor, _Committee):
         cells = self._read(X)
         graph = with_scale_in_output(self._graph)
         outputs = self._values_of(graph, graph.output, cells, X)
-        values = quantiles_from(outputs, self._error_quantiles, levels.ravel())
-        values = self._like_y(values)
+        values = quantiles_from(
+            outputs, self._error_quantiles, self._atoms, levels.ravel()
+        )
+        values = self._like_y(values.clip(0) if self._deviance else values)
         return values if levels.ndim else values[..., 0]
 
 
@@ -269,11 +352,15 @@ class CommitteeClassifier(Classifier, _Committee):
     ----------
     members : list of (str, estimator), default=None
         Any scikit-learn classifiers, each with a name. A search reaches their
-        parameters as ``<name>__<parameter>``. None means a modular network, a Gaussian
-        RBF network and an RBF network with training rows as its centres, which the
-        model then contains. Other libraries' estimators get the numeric columns as they
-        are, with missing values filled in and categories one-hot; a pipeline that has a
+        parameters as ``<name>__<parameter>``. None means a modular network, two kinds
+        of RBF network and a linear model, followed by the effects of exact values.
+        Other libraries' estimators get the numeric columns as they are, with missing
+        values filled in and categories one-hot; a pipeline that has a
         ``ColumnTransformer`` gets the table itself.
+    extra_members : list of (str, estimator), default=None
+        More members, beside the default ones or those in `members`.
+    effort : float, default=1.0
+        A factor for the length of the networks' training, up to 100.
     cv : int, splitter or list of splits, default=None
         The folds. None means five, and fewer beyond 20,000 rows. The committee's own
         folds keep ``groups``, and copies of a row, on one side. Your own splits are
@@ -293,7 +380,8 @@ class CommitteeClassifier(Classifier, _Committee):
     weights_ : ndarray of shape (n_members,)
         Each member's share of the prediction. A member at 0 is not run by `predict`.
     member_scores_ : ndarray of shape (n_members,)
-        Each member's accuracy on the rows that it did not train on.
+        The share of the constant model's log loss that each member removes, on the rows
+        that it did not train on.
     network_ : Network
         The members' networks for every fold, joined in one.
     feature_importances_ : ndarray of shape (n_features,)
@@ -333,10 +421,19 @@ class CommitteeClassifier(Classifier, _Committee):
         self,
         members: Any = None,
         *,
+        extra_members: Any = None,
+        effort: float = 1.0,
         cv: Any = None,
         class_weight: Any = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
     ) -> None:
-        super().__init__(members, cv=cv, n_jobs=n_jobs, random_state=random_state)
+        super().__init__(
+            members,
+            extra_members=extra_members,
+            effort=effort,
+            cv=cv,
+            n_jobs=n_jobs,
+            random_state=random_state,
+        )
         self.class_weight = class_weight

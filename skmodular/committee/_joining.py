@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 import joblib
+import numpy as np
 
+from .._data import Encoder
 from .._engine import INPUT, Graph, Step, Weights, plain_step
 from .._utils import Array
 from ..modules import Encode, WeightedSum
 from ._members import Member
+
+COMMITTEE = "committee"
 
 
 def node_of(member: Member) -> str:
@@ -31,7 +35,7 @@ def side_by_side(members: list[Member]) -> Graph:
             for step in graph.steps:
                 name = names[step.name] = prefix + step.name
                 if isinstance(step.module, Encode) and step.inputs == (INPUT,):
-                    key = joblib.hash(step.module.encoder)
+                    key = _fingerprint(step.module.encoder)
                     names[step.name] = node_of_encoder.setdefault(key, name)
                 if names[step.name] == name:
                     inputs = tuple(names[source] for source in step.inputs)
@@ -42,6 +46,11 @@ def side_by_side(members: list[Member]) -> Graph:
     return Graph(steps, INPUT, weights)
 
 
+def _fingerprint(encoder: Encoder) -> str:
+    """Without the schema, which all members share and whose levels are slow to hash."""
+    return joblib.hash(encoder.__getstate__() | {"schema": None})
+
+
 def with_sum(
     graph: Graph, name: str, sources: list[str], factors: Array, offsets: Array
 ) -> Graph:
@@ -49,6 +58,10 @@ def with_sum(
     step = plain_step(name, WeightedSum(), *sources)
     weights = {"factors": factors, "offsets": offsets}
     return replace(graph.extended(step, **{name: weights}), output=name)
+
+
+def equal_shares(count: int) -> Array:
+    return np.full(count, 1 / count)
 
 
 def _prefix(member: Member, fold: int) -> str:

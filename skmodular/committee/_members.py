@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .._base import UNWATCHED, Holdout, Learner, NetworkEstimator, RawJob, encoded
 from .._data import (
     ColumnNeeds,
@@ -18,23 +16,14 @@ from .._data import (
     weigh_classes,
 )
 from .._engine import Graph
-from .._utils import Array, check_params, in_processes, seeded_clone, take_rows
-from ..hybrid import RBFNetClassifier, RBFNetRegressor
-from ..network import ModularNetworkClassifier, ModularNetworkRegressor
+from .._utils import Array, check_params, in_processes, take_rows
 from ._others import other_learner, picks_columns
 from ._table import evaluate, is_readable_table, table_readers
 
 NamedEstimators = list[tuple[str, Any]]
 
-# The exponential network's work grows with the rows times its units squared.
-_KERNEL_WORK = 2e9
-_FEWEST_UNITS = 200
-_MOST_UNITS = 2000
 # Averaging over folds makes up for shorter training.
 _EFFORT = 0.65
-# A large table can show a faint signal, which the noise of small batches would drown.
-_BATCHES_PER_EPOCH = 250
-_BATCH_SIZES = 128, 256
 _VALIDATED_PER_TRAINED = 3
 
 
@@ -54,21 +43,8 @@ class Member(NamedTuple):
     graphs: list[Graph]
 
 
-def default_members(rows: Rows) -> NamedEstimators:
-    rbf = RBFNetClassifier if rows.has_classes else RBFNetRegressor
-    network = ModularNetworkClassifier if rows.has_classes else ModularNetworkRegressor
-    affordable = np.sqrt(_KERNEL_WORK / len(rows))
-    n_units = int(np.clip(affordable, _FEWEST_UNITS, _MOST_UNITS))
-    batch_size = int(np.clip(len(rows) // _BATCHES_PER_EPOCH, *_BATCH_SIZES))
-    return [
-        ("network", network(batch_size=batch_size)),
-        ("rbf", rbf()),
-        ("neighbors", rbf(n_units, basis="exponential")),
-    ]
-
-
 def train_members(
-    job: RawJob, estimators: NamedEstimators, has_final: bool
+    job: RawJob, learners: dict[str, Learner], has_final: bool
 ) -> list[Member]:
     """With `has_final`, each member is one more model, which learns from all rows."""
     if has_final:
@@ -77,8 +53,7 @@ def train_members(
     members = []
     tasks: list[Callable[[], list[Fold]]] = []
     owners: list[Member] = []
-    for name, estimator in estimators:
-        learner = learner_of(seeded_clone(estimator, job.rng))
+    for name, learner in learners.items():
         if learner.check_targets:
             learner.check_targets(job.rows)
         columns = learner.needs.columns
@@ -132,7 +107,6 @@ def _for_member(job: RawJob, encoder: Encoder) -> RawJob:
         encoder=encoder,
         splits=splits,
         refits=not splits,
-        effort=_EFFORT if len(splits) > 1 else 1.0,
         outliers=None,  # the committee adds their share
         progress=UNWATCHED,
     )
@@ -141,13 +115,15 @@ def _for_member(job: RawJob, encoder: Encoder) -> RawJob:
 def _tasks(learner: Learner, job: RawJob) -> list[Callable[[], list[Fold]]]:
     if learner.shares_folds and job.splits:
         (rng,) = job.rng.spawn(1)
-        return [partial(_train_on_all_folds, learner, replace(job, rng=rng))]
+        effort = job.effort * (_EFFORT if len(job.splits) > 1 else 1)
+        job = replace(job, rng=rng, effort=effort)
+        return [partial(_train_on_all_folds, learner, job)]
     splits = job.splits or [Split(job.rows, job.rows, job.encoder)]
     return [
         partial(
             _train_on_one_fold,
             learner,
-            replace(job.on(split), rng=rng, effort=1.0),
+            replace(job.on(split), rng=rng),
             split.validation,
         )
         for split, rng in zip(splits, job.rng.spawn(len(splits)), strict=True)

@@ -17,7 +17,6 @@ from .._utils import Array
 _LEAST_WEIGHT = 0.03
 # Shrink the weights towards equal ones, with the strength of this many rows.
 _PRIOR_ROWS = 10
-_PRIOR_ROWS_OF_CLASSES = 20.0
 # A member that is sure and wrong must not veto the others.
 FLOOR = 1e-5
 # Keeps the system solvable where members make no error at all.
@@ -55,7 +54,7 @@ def pooling_factors(rows: Rows, prior: Array) -> tuple[Array, Array]:
         equal = np.full(is_used.sum(), expected_power(rows) / is_used.sum())
         factors[:] = 0
         factors[is_used], offsets = fit_calibration(
-            scores[..., is_used], rows, prior, equal, _PRIOR_ROWS_OF_CLASSES
+            scores[..., is_used], rows, prior, equal, _PRIOR_ROWS
         )
         return factors
 

@@ -33,7 +33,7 @@ class CommitteeDisplay(Display):
     >>> from skmodular.plot import CommitteeDisplay
     >>> model = CommitteeRegressor(cv=2).fit(*make_friedman1(100))
     >>> CommitteeDisplay.from_estimator(model).names
-    ['network', 'rbf', 'neighbors']
+    ['network', 'rbf', 'linear']
     """
 
     names: list[str]
@@ -64,7 +64,7 @@ class CommitteeDisplay(Display):
             names=estimator.member_names_.tolist(),
             weights=estimator.weights_,
             scores=estimator.member_scores_,
-            score_name="accuracy" if is_classifier(estimator) else "R²",
+            score_name="D²" if is_classifier(estimator) else "R²",
         ).plot(ax)
 
     def _size(self) -> tuple[float, float]:

@@ -1,0 +1,62 @@
+"""A committee's default members."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from .._base import Job, Learner, Result
+from .._data import Rows
+from ..hybrid import RBFNetClassifier, RBFNetRegressor
+from ..network import ModularNetworkClassifier, ModularNetworkRegressor
+from ._linear import linear_learner
+from ._losses import Deviance
+
+LINEAR = "linear"
+DEFAULT_NAMES = "network", "rbf", "neighbors", LINEAR
+
+# The exponential network's work grows with the rows times its units squared.
+_KERNEL_WORK = 2e9
+_FEWEST_UNITS = 200
+_MOST_UNITS = 2000
+# A large table can show a faint signal, which the noise of small batches would drown.
+_BATCHES_PER_EPOCH = 250
+_BATCH_SIZES = 128, 256
+# In regression the time is better spent on the network, which fits fine detail.
+_NETWORK_EFFORT = 2
+_RBF_EFFORT = 0.75
+
+
+def default_learners(
+    rows: Rows, effort: float, deviance: Deviance | None
+) -> dict[str, Learner]:
+    batch_size = int(np.clip(len(rows) // _BATCHES_PER_EPOCH, *_BATCH_SIZES))
+    if rows.has_classes:
+        affordable = np.sqrt(effort * _KERNEL_WORK / len(rows))
+        n_units = int(np.clip(affordable, _FEWEST_UNITS, _MOST_UNITS))
+        neighbors = RBFNetClassifier(n_units, basis="exponential")
+        return {
+            "network": ModularNetworkClassifier(batch_size=batch_size)._learner(),
+            "rbf": RBFNetClassifier()._learner(keeps_rows=False),
+            "neighbors": neighbors._learner(keeps_rows=False),
+            LINEAR: linear_learner(None),
+        }
+    cost = deviance.cost() if deviance else None
+    network = ModularNetworkRegressor(batch_size=batch_size, cost=cost)
+    rbf = RBFNetRegressor()._learner(keeps_rows=False)
+    return {
+        "network": _with_effort(network._learner(), _NETWORK_EFFORT),
+        "rbf": _with_effort(rbf, _RBF_EFFORT),
+        LINEAR: linear_learner(deviance),
+    }
+
+
+def _with_effort(learner: Learner, factor: float) -> Learner:
+    return replace(learner, solve=partial(_solve_with_effort, learner.solve, factor))
+
+
+def _solve_with_effort(
+    solve: Callable[[Job], Result], factor: float, job: Job
+) -> Result:
+    return solve(replace(job, effort=factor * job.effort))

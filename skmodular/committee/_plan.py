@@ -1,0 +1,15 @@
+"""What a committee's parameters and folds say about how to combine its members."""
+
+from dataclasses import dataclass
+
+from ._losses import Deviance
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`has_final` says that one more model of each member has learned from all rows."""
+
+    has_defaults: bool
+    deviance: Deviance | None
+    has_users_splits: bool
+    has_final: bool = False

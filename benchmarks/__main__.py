@@ -13,6 +13,7 @@ from . import (
     artmap,
     cluster,
     clustering,
+    committee,
     constructive,
     engine,
     export,
@@ -34,6 +35,7 @@ PARTS = {
     "classification": lambda tables, seeds: supervised.compare(
         CLASSIFICATION, tables, seeds
     ),
+    "committee": committee.settings,
     "engine": engine.against_mlp,
     "spirals": lambda tables, seeds: constructive.spirals_and_parity(),
     "intervals": intervals.coverage,

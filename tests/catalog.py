@@ -149,6 +149,8 @@ SPECIAL = [
         skmodular.MixtureOfExperts(2, family="poisson", solver="em", tol=1e-2),
         skmodular.MixtureOfExperts(2, family="gamma", solver="em", tol=1e-2),
         skmodular.MixtureOfExperts(2, family="negative_binomial", max_iter=60),
+        skmodular.CommitteeRegressor(loss="poisson", effort=0.25, cv=2),
+        skmodular.CommitteeRegressor(loss="gamma", effort=0.25, cv=2),
     )
 ]
 

@@ -47,7 +47,7 @@ def test_every_estimator_in_a_family_is_public():
 
 
 def checks_with_impossible_targets(estimator):
-    if getattr(estimator, "family", None) != "gamma":
+    if "gamma" not in map(estimator.get_params().get, ["family", "loss"]):
         return {}
     names = "general", "preserve_dtypes", "n_iter", "data_not_an_array"
     return {

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._data import Rows, first_rows, map_blocks
+from .._data import Rows, first_rows, map_blocks, number_rows
 from .._numerics import nearest
 from .._utils import Array
 
@@ -12,7 +12,7 @@ _SAMPLE_ROWS = 5000
 
 def local_means(centers: Array, rows: Rows, relevances: Array | float = 1.0) -> Array:
     """For each centre, the mean of the few rows that are nearest to it."""
-    X = first_rows(rows, _SAMPLE_ROWS).X
+    X = _distinct_cases(rows)
     scaled = X * relevances
     squares = np.vecdot(scaled, scaled)
     count = min(_ROWS_PER_MEAN, len(X))
@@ -31,11 +31,18 @@ def local_means(centers: Array, rows: Rows, relevances: Array | float = 1.0) -> 
 
 def off_the_rows(centers: Array, rows: Rows) -> Array:
     """The centres, with local means for those that stand for too few rows."""
-    sample = first_rows(rows, _SAMPLE_ROWS)
-    sizes = np.bincount(nearest(sample.X, centers), minlength=len(centers))
+    sizes = np.bincount(nearest(_distinct_cases(rows), centers), minlength=len(centers))
     is_lone = sizes < _ROWS_PER_MEAN
     if not is_lone.any():
         return centers
     centers = centers.copy()
-    centers[is_lone] = local_means(centers[is_lone], sample)
+    centers[is_lone] = local_means(centers[is_lone], rows)
     return centers
+
+
+def _distinct_cases(rows: Rows) -> Array:
+    """A sample without repeats or near copies, whose mean would be the row again."""
+    rows = first_rows(rows, _SAMPLE_ROWS)
+    if rows.subjects is None:  # the groups are then those of near copies
+        rows = rows[np.unique(rows.groups, return_index=True)[1]]
+    return rows.X[np.unique(number_rows(rows.X), return_index=True)[1]]

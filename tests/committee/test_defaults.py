@@ -41,10 +41,10 @@ def test_the_ridge_path_is_scikit_learns(width, rng):
 
 
 @pytest.mark.parametrize("kind", [sm.CommitteeRegressor, sm.CommitteeClassifier])
-@pytest.mark.parametrize("signal", [0, 5])
-def test_no_centre_is_a_training_row(kind, signal, rng):
-    X = rng.normal(size=(200, 3))
-    y = signal * X[:, 0] + rng.normal(size=200) > 0
+@pytest.mark.parametrize(("signal", "n_repeats"), [(0, 1), (5, 1), (1, 3)])
+def test_no_centre_is_a_training_row(kind, signal, n_repeats, rng):
+    X = rng.normal(size=(150, 3)).repeat(n_repeats, axis=0)
+    y = signal * X[:, 0] + rng.normal(size=len(X)) > 0
     model = kind(effort=0.1, random_state=0).fit(X, y)
     weights = model.network_.to_graph().weights.values()
     centers = np.vstack([w["centers"] for w in weights if "centers" in w])

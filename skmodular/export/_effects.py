@@ -49,6 +49,6 @@ def _codes(
     distances = writer.Abs(writer.Sub(writer.Unsqueeze(cells, [1]), values))
     places = writer.ArgMin(distances, axis=1, keepdims=0)
     found = writer.Gather(values, places)
-    tolerance = writer.Mul(writer.Abs(found), module.tolerance)
+    tolerance = writer.Gather(module.tolerances(values), places)
     is_listed = writer.LessOrEqual(writer.Abs(writer.Sub(cells, found)), tolerance)
     return writer.Where(is_gap, len(values), writer.Where(is_listed, places, -1))

@@ -46,7 +46,6 @@ class ValueEffects(Module):
            [0.]])
     """
 
-    tolerance = _TOLERANCE
     # For a table whose levels are numbered otherwise, each level's fitted cell.
     fitted_cells: dict[int, Array] = {}
     _is_trainable = False
@@ -81,11 +80,16 @@ class ValueEffects(Module):
         return (values[:-1] / 2 + values[1:] / 2).searchsorted(cells)
 
     @staticmethod
+    def tolerances(values: Array) -> Array:
+        """Return how far a cell may be from each value. Whole numbers must be equal."""
+        return _TOLERANCE * np.abs(values) * (values != np.floor(values))
+
+    @staticmethod
     def codes_of(cells: Array, values: Array) -> Array:
         """Return each cell's code, or -1 if its value is not listed."""
         places = ValueEffects.nearest(cells, values)
         found = values[places]
-        is_listed = np.abs(cells - found) <= _TOLERANCE * np.abs(found)
+        is_listed = np.abs(cells - found) <= ValueEffects.tolerances(found)
         return np.where(np.isnan(cells), len(values), np.where(is_listed, places, -1))
 
     @staticmethod

@@ -47,6 +47,14 @@ class _Table(NamedTuple):
     places: Array
 
 
+class _Trial(NamedTuple):
+    """A table's effects, and each row's out-of-fold scores and gain with them."""
+
+    effects: Array
+    scores: Array
+    gains: Array
+
+
 def fit_effects(
     rows: Rows, scores: Array, folds: Array, loss: Loss, schema: Schema
 ) -> Effects | None:
@@ -57,23 +65,35 @@ def fit_effects(
     chosen: list[list[int]] = []
     weights: Weights = {}
     for table in _finalists(tables, _newton_terms(rows, scores, loss), folds):
-        terms = _newton_terms(rows, scores, loss)
-        sums = _sums_by_fold(table.places, folds, terms, len(table.keys))
-        strength = _STRENGTHS[_gains(sums, _STRENGTHS).argmax()]
-        total = sums.sum(axis=0)
-        out_of_fold = _effects(total - sums, strength)[folds, table.places]
-        trial = scores + out_of_fold * (table.places >= 0)[:, None]
-        gains = rows.weight * (
-            loss.of_rows(scores, rows.y) - loss.of_rows(trial, rows.y)
-        )
-        if not _is_clear(gains, rows.groups):
+        trial = _best_trial(table, rows, scores, folds, loss)
+        if not _is_clear(trial.gains, rows.groups):
             continue
-        scores = trial
+        scores = trial.scores
         weights[f"keys {len(chosen)}"] = table.keys.astype(float)
-        weights[f"effects {len(chosen)}"] = _effects(total, strength)
+        weights[f"effects {len(chosen)}"] = trial.effects
         weights |= {f"values {j}": values[j] for j in table.columns}
         chosen.append(table.columns)
     return Effects(ValueEffects(chosen, schema), weights, scores) if chosen else None
+
+
+def _best_trial(
+    table: _Table, rows: Rows, scores: Array, folds: Array, loss: Loss
+) -> _Trial:
+    terms = _newton_terms(rows, scores, loss)
+    by_fold = _sums_by_fold(table.places, folds, terms, len(table.keys))
+    total = by_fold.sum(axis=0)
+    losses = loss.of_rows(scores, rows.y)
+
+    def trial(strength: float) -> _Trial:
+        def effects(sums: Array) -> Array:
+            return loss.effects(sums[..., 0, :] / (sums[..., 1, :] + strength))
+
+        out_of_fold = effects(total - by_fold)[folds, table.places]
+        after = scores + out_of_fold * (table.places >= 0)[:, None]
+        gains = rows.weight * (losses - loss.of_rows(after, rows.y))
+        return _Trial(effects(total), after, gains)
+
+    return max(map(trial, _STRENGTHS), key=lambda trial: trial.gains.sum())
 
 
 def _recurring_values(X: Array) -> dict[int, Array]:
@@ -117,10 +137,6 @@ def _newton_terms(rows: Rows, scores: Array, loss: Loss) -> Array:
     """The two terms of a Newton step, by row, kind and output."""
     terms = np.stack(loss.pulls_and_curvatures(scores, rows.y), axis=1)
     return rows.weight[:, None, None] * terms
-
-
-def _effects(sums: Array, strength: float) -> Array:
-    return sums[..., 0, :] / (sums[..., 1, :] + strength)
 
 
 def _is_clear(gains: Array, groups: Array) -> bool:

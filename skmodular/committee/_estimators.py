@@ -104,7 +104,7 @@ class _Committee(NetworkEstimator):
         """The members that the user has named."""
         for parameter in _LISTS_OF_MEMBERS:
             pairs = getattr(self, parameter)
-            fewest = parameter == "members"
+            fewest = 1 if parameter == "members" else 0
             if pairs is not None and len(_well_formed(pairs)) < max(len(pairs), fewest):
                 raise ValueError(
                     f"{parameter} must be a list of (name, estimator). Got {pairs!r}."
@@ -294,7 +294,9 @@ class CommitteeRegressor(Regressor, _Committee):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss != "squared_error"
+        is_positive = self.loss != "squared_error"
+        tags.target_tags.positive_only = is_positive
+        tags.target_tags.multi_output = not is_positive
         return tags
 
     @row_by_row

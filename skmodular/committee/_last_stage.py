@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from .._base import RawJob
-from .._data import Encoder, Rows, Split, sample_size
+from .._data import Encoder, Rows, sample_size
 from .._engine import INPUT, Graph, plain_step
 from .._utils import Array
-from ..modules import ValueEffects
+from ..modules import Rescale, ValueEffects
 from ._effects import fit_effects
 from ._joining import with_sum
 from ._losses import Loss
@@ -26,66 +26,77 @@ def with_effects(
     graph: Graph,
     scored: Rows,
     loss: Loss,
-    unit: Array | float = 1,
+    scale: Array | None = None,
 ) -> tuple[Graph, Array]:
     """The graph and the out-of-fold scores, each with the effects added.
 
-    `scored` has the scores of the validation rows as `X`. The graph's output is such a
-    score times `unit`, plus any constant.
+    `scored` has the scores of the validation rows as `X`. With a `scale`, the graph's
+    output is in the target's scale, and the scores are standardised.
     """
-    found = _rows_and_folds(job, plan, scored)
-    if found is None:
+    if not _takes_effects(job, plan):
         return graph, scored.X
-    rows, folds = found
-    effects = fit_effects(rows, scored.X[: len(rows)], folds, loss, job.encoder.schema)
+    originals = _originals(job, plan)
+    chosen = np.unique(originals)[: sample_size(job.encoder.schema.n_columns)]
+    rows, folds = _raw_rows_and_folds(job, plan, scored, chosen)
+    effects = fit_effects(rows, scored.X[chosen], folds, loss, job.encoder.schema)
     if effects is None:
         return graph, scored.X
-    weights = {
-        name: array * unit if name.startswith("effects") else array
-        for name, array in effects.weights.items()
-    }
-    sources = [graph.output, EFFECTS]
-    step = plain_step(EFFECTS, effects.module, INPUT)
-    graph = graph.extended(step, **{EFFECTS: weights})
+    added = np.zeros_like(scored.X)
+    added[chosen] = effects.scores - scored.X[chosen]
+
     no_offsets = np.zeros(scored.X.shape[1])
+    before = graph.output
+    step = plain_step(EFFECTS, effects.module, INPUT)
+    graph = replace(graph.extended(step, **{EFFECTS: effects.weights}), output=EFFECTS)
+    if scale is not None:
+        weights = {"mean": no_offsets, "scale": scale}
+        graph = graph.with_output("rescaled effects", Rescale(), weights)
+    sources = [before, graph.output]
     graph = with_sum(graph, "with effects", sources, np.ones(2), no_offsets)
-    return graph, np.concatenate([effects.scores, scored.X[len(rows) :]])
+    return graph, scored.X + added[originals]
 
 
-def _rows_and_folds(job: RawJob, plan: Plan, scored: Rows) -> tuple[Rows, Array] | None:
-    """The first validation rows with their raw columns, and the fold of each."""
-    # A final member has other errors than the folds had, and X_val is never learned.
-    if not plan.has_defaults or plan.has_final or job.given.validation:
-        return None
-    parts = [split.validation for split in _leading_disjoint(job)]
-    if len(parts) < (2 if plan.has_users_splits else 1):
-        return None
-    n_rows = min(sum(map(len, parts)), sample_size(job.encoder.schema.n_columns))
-    groups = np.concatenate([part.groups for part in parts])
-    folds = np.arange(len(parts)).repeat(list(map(len, parts)))
+def _takes_effects(job: RawJob, plan: Plan) -> bool:
+    """A final member errs otherwise than the folds, and X_val is never learned."""
+    if plan.has_final or job.given.validation:
+        return False
+    return plan.has_defaults and len(job.splits) > (1 if plan.has_users_splits else 0)
+
+
+def _originals(job: RawJob, plan: Plan) -> Array:
+    """Each validation row's first turn. A second would leak into its own effect."""
+    positions = np.concatenate([split.validation.positions for split in job.splits])
+    turns = np.arange(len(positions))
+    if not plan.has_users_splits:
+        return turns
+    folds = _fold_numbers(job)
+    _, firsts, inverse = np.unique(positions, return_index=True, return_inverse=True)
+    # The pieces of one count share a position within a fold.
+    return np.where(folds == folds[firsts[inverse]], turns, firsts[inverse])
+
+
+def _fold_numbers(job: RawJob) -> Array:
+    sizes = [len(split.validation) for split in job.splits]
+    return np.arange(len(sizes)).repeat(sizes)
+
+
+def _raw_rows_and_folds(
+    job: RawJob, plan: Plan, scored: Rows, chosen: Array
+) -> tuple[Rows, Array]:
+    """Some validation rows with their cells and their groups, and the fold of each."""
+    parts = [split.validation for split in job.splits]
+    folds = _fold_numbers(job)[chosen]
+    starts = np.cumsum([0, *map(len, parts)])
+    cells = np.vstack(
+        [part.X[chosen[folds == k] - starts[k]] for k, part in enumerate(parts)]
+    )
+    groups = np.concatenate([part.groups for part in parts])[chosen]
     if plan.has_users_splits:  # each side has numbered its own groups
         groups = groups * len(parts) + folds
     elif len(parts) <= _FEW_FOLDS:
         folds = groups % _N_FOLDS
-    _, groups = np.unique(groups[:n_rows], return_inverse=True)
-    starts = np.cumsum([0, *map(len, parts)])
-    heads = (
-        part.X[: max(n_rows - start, 0)]
-        for part, start in zip(parts, starts, strict=False)
-    )
-    cells = np.concatenate(list(heads))
-    return replace(scored[:n_rows], X=cells, groups=groups), folds[:n_rows]
-
-
-def _leading_disjoint(job: RawJob) -> list[Split]:
-    """The splits up to the first that validates a row again, and would leak it."""
-    seen = np.empty(0, np.intp)
-    for k, split in enumerate(job.splits):
-        positions = np.unique(split.validation.positions)
-        if np.isin(positions, seen).any():
-            return list(job.splits[:k])
-        seen = np.r_[seen, positions]
-    return list(job.splits)
+    _, groups = np.unique(groups, return_inverse=True)
+    return replace(scored[chosen], X=cells, groups=groups), folds
 
 
 def with_listed_values(encoder: Encoder, graph: Graph) -> Encoder:

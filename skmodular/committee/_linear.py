@@ -12,7 +12,7 @@ import numpy as np
 
 from .._base import EncodedJob, Job, Learner, Needs, RawJob, Result, ScaledJob, encoded
 from .._data import ColumnNeeds, Rows, first_rows, sample_size, without_curves
-from .._engine import INPUT, Graph, plain_step
+from .._engine import INPUT, Graph, Module, Weights, plain_step
 from .._numerics import (
     fit_softmax,
     normal_equations,
@@ -21,7 +21,7 @@ from .._numerics import (
     with_ones,
 )
 from .._utils import Array
-from ..modules import Exp, Linear, Softmax
+from ..modules import Exp, Linear, Rescale, Softmax
 from ._losses import Deviance, LogLoss, Loss, SquaredLoss
 
 # The penalties, from the strongest down. Spectra need the very weak ones.
@@ -43,6 +43,18 @@ _MOST_DIRECTIONS = 1000
 
 # From some rows and penalties to the coefficients for each, with the intercept last.
 Path = Callable[[Rows, Array], Iterator[Array]]
+Steps = list[tuple[str, Module, Weights]]
+
+
+class _Model(NamedTuple):
+    """A kind of regression. `last_steps` take its scores to its predictions."""
+
+    loss: Loss
+    path: Path
+    penalties: Array
+    patience: float
+    last_steps: Steps
+    y_scale: Array | float = 1.0
 
 
 class _Choice(NamedTuple):
@@ -58,71 +70,70 @@ def linear_learner(deviance: Deviance | None) -> Learner:
 
 
 def _fit(raw: RawJob, deviance: Deviance | None) -> Result:
+    model = _model_for(raw, deviance)
     jobs = [raw]
     if (raw.encoder.curve_of >= 0).any() and raw.splits:
         encoder = without_curves(raw.encoder, raw.splits[0].training)
         splits = [split._replace(encoder=encoder) for split in raw.splits]
         jobs.append(replace(raw, encoder=encoder, splits=splits))
     needs = Needs(ColumnNeeds(), EncodedJob if deviance else ScaledJob)
-    choices = [_choice(encoded(job, needs), deviance) for job in jobs]
+    choices = [_choice(encoded(job, needs), model) for job in jobs]
     graphs = min(choices, key=lambda choice: choice.loss).graphs
     return Result(graphs[0], validated=graphs)
 
 
-def _choice(job: Job, deviance: Deviance | None) -> _Choice:
-    """The graphs of all folds, at the penalty under which they validate best."""
-    loss: Loss = deviance or (LogLoss() if job.rows.has_classes else SquaredLoss())
-    path: Path = partial(_log_linear_path, loss)
-    penalties = _PENALTIES
-    patience = _PATIENCE
+def _model_for(job: Job, deviance: Deviance | None) -> _Model:
     if job.rows.has_classes:
-        path = _softmax_path
-    elif not deviance:
-        path = _ridge_path
-        penalties = _RIDGE_PENALTIES
-        patience = len(penalties)
-    width = job.encoder.width + job.rows.y.shape[1]
-    unit = job.y_scaling.mean if deviance and job.y_scaling else np.ones(1)
+        steps: Steps = [("probabilities", Softmax(), {})]
+        return _Model(LogLoss(), _softmax_path, _PENALTIES, _PATIENCE, steps)
+    if not deviance:
+        return _Model(SquaredLoss(), _ridge_path, _RIDGE_PENALTIES, np.inf, [])
+    assert job.y_scaling
+    mean = job.y_scaling.mean
+    steps = [
+        ("exponential", Exp(), {}),
+        ("amounts", Rescale(), {"mean": 0 * mean, "scale": mean}),
+    ]
+    path = partial(_log_linear_path, deviance)
+    return _Model(deviance, path, _PENALTIES, _PATIENCE, steps, mean)
+
+
+def _choice(job: Job, model: _Model) -> _Choice:
+    """The graphs of all folds, at the penalty under which they validate best."""
+    jobs = [job.on(split) for split in job.splits] or [job]
+    width = len(jobs) * (job.encoder.width + job.rows.y.shape[1])
 
     def sample(rows: Rows, most: int) -> Rows:
-        rows = first_rows(rows, sample_size(len(job.splits) * width, most))
-        return replace(rows, y=rows.y / unit)
+        rows = first_rows(rows, sample_size(width, most))
+        return replace(rows, y=rows.y / model.y_scale)
 
-    jobs = [job.on(split) for split in job.splits] or [job]
     validations = [sample(split.validation, _MOST_VALIDATED) for split in job.splits]
-    if not validations:
-        penalties = _DEFAULT_PENALTY
-    paths = [path(sample(fold.rows, _MOST_ROWS), penalties) for fold in jobs]
+    penalties = model.penalties if validations else _DEFAULT_PENALTY
+    paths = [model.path(sample(fold.rows, _MOST_ROWS), penalties) for fold in jobs]
     totals: list[float] = []
     for coefs in zip(*paths, strict=True):
         total = sum(
-            rows.weight @ loss.of_rows(rows.X @ coef[:-1] + coef[-1], rows.y)
+            rows.weight @ model.loss.of_rows(rows.X @ coef[:-1] + coef[-1], rows.y)
             for coef, rows in zip(coefs, validations, strict=False)
         )
         if not totals or total < min(totals):
             best = coefs
         totals.append(float(total))
-        if len(totals) - 1 - np.argmin(totals) > patience:
+        if len(totals) - 1 - np.argmin(totals) > model.patience:
             break
     graphs = [
-        fold.on_raw_columns(
-            _graph(coef, job.rows.has_classes, unit if deviance else None)
-        )
+        fold.on_raw_columns(_graph(coef, model.last_steps))
         for fold, coef in zip(jobs, best, strict=True)
     ]
     return _Choice(min(totals), graphs)
 
 
-def _graph(coef: Array, has_classes: bool, mean_amounts: Array | None) -> Graph:
-    weights = Linear.weights_from(coef)
+def _graph(coef: Array, last_steps: Steps) -> Graph:
     step = plain_step("line", Linear(coef.shape[1]), INPUT)
-    graph = Graph([step], "line", {"line": weights})
-    if has_classes:
-        return graph.with_output("probabilities", Softmax(), {})
-    if mean_amounts is None:
-        return graph
-    weights["intercept"] += np.log(mean_amounts)
-    return graph.with_output("amounts", Exp(), {})
+    graph = Graph([step], "line", {"line": Linear.weights_from(coef)})
+    for name, module, weights in last_steps:
+        graph = graph.with_output(name, module, weights)
+    return graph
 
 
 def _ridge_path(rows: Rows, penalties: Array) -> Iterator[Array]:

@@ -28,6 +28,9 @@ class Loss(Protocol):
     def pulls_and_curvatures(self, scores: Array, y: Array) -> tuple[Array, Array]:
         """The negative gradient at the scores, and its expected second derivative."""
 
+    def effects(self, steps: Array) -> Array:
+        """What to add to the scores, where Newton's method asks for these steps."""
+
 
 class SquaredLoss:
     def means(self, scores: Array) -> Array:
@@ -38,6 +41,9 @@ class SquaredLoss:
 
     def pulls_and_curvatures(self, scores: Array, y: Array) -> tuple[Array, Array]:
         return y - scores, np.ones_like(scores)
+
+    def effects(self, steps: Array) -> Array:
+        return steps
 
 
 class LogLoss:
@@ -52,6 +58,10 @@ class LogLoss:
         # Each class takes its own step, and with two classes both move the same odds.
         overlap = y.shape[1] / max(y.shape[1] - 1, 1)
         return y - shares, overlap * shares * (1 - shares)
+
+    def effects(self, steps: Array) -> Array:
+        # Far from even odds, a full step would overshoot.
+        return np.sign(steps) * np.log1p(np.abs(steps))
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,10 @@ class Deviance:
     def pulls_and_curvatures(self, scores: Array, y: Array) -> tuple[Array, Array]:
         means = self.means(scores)
         return (y - means) * means ** (1 - self.power), means ** (2 - self.power)
+
+    def effects(self, steps: Array) -> Array:
+        # A step is the ratio of the observed to the expected amounts, less one.
+        return np.log1p(steps)
 
     def check_targets(self, rows: Rows) -> None:
         takes_zeros = self.power < 2

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import TimeSeriesSplit
 
 import skmodular as sm
-from skmodular.modules import GammaDeviance, PoissonDeviance
+from skmodular.modules import GammaDeviance, Network, PoissonDeviance
 from tests.test_export import assert_alike
 
 
@@ -32,9 +33,32 @@ def test_amounts_are_positive_add_up_and_ignore_the_currency(loss):
     assert model.predict(100 * X).min() > 0
     assert model.predict_quantiles(X, 0.01).min() >= 0
     assert_alike(model, X)
+    network = Network([("committee", model.to_module(frozen=True))])
+    outer = sm.ModularNetworkRegressor(network, max_iter=1).fit(X, y)
+    assert_allclose(outer.predict(X), predicted, atol=0.01 * y.std())
     assert_allclose(
         model.fit(X, y / 2**20, exposure).predict(X), predicted / 2**20, rtol=0.01
     )
+
+
+@pytest.mark.parametrize("loss", ["poisson", "gamma"])
+def test_a_code_multiplies_the_amount_by_its_own_factor(loss, rng):
+    code = rng.integers(150, size=1800)
+    mean = np.where(rng.random(150) < 0.12, 30, 3)[code]
+    X = np.c_[code, rng.normal(size=1800)]
+    model = sm.CommitteeRegressor(loss=loss, effort=0.1, random_state=0)
+    model.fit(X[:1400], rng.gamma(5, mean / 5)[:1400])
+    assert model.score(X[1400:], mean[1400:]) > 0.85
+
+
+def test_a_first_fold_may_have_no_claim(rng):
+    X = rng.normal(size=(300, 2))
+    y = 500.0 * (np.arange(300) % 60 == 59)
+    model = sm.CommitteeRegressor(
+        loss="poisson", effort=0.1, cv=TimeSeriesSplit(5), random_state=0
+    )
+    linear = model.fit(X, y).transform(X)[:, 2]
+    assert linear.mean() == pytest.approx(y.mean(), rel=0.1)
 
 
 def test_a_member_that_goes_negative_is_held_above_zero():

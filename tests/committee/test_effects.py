@@ -78,6 +78,30 @@ def test_effects_are_exported_and_follow_their_levels_into_a_module(model):
     assert_allclose(network.evaluate(X)[:, 0], model.predict(X))
 
 
+def test_a_larger_network_keeps_the_effects_in_scale(model):
+    X, y = priced(200)
+    X = X[X.shop != "east"]  # so that the levels are numbered otherwise
+    network = Network([("committee", model.to_module(frozen=True))])
+    outer = sm.ModularNetworkRegressor(network, max_iter=1).fit(X, y[X.index])
+    assert_allclose(outer.predict(X), model.predict(X), atol=0.01)
+
+
+def test_repeated_folds_give_no_wider_intervals():
+    X, y = priced(1500)
+
+    def width(n_repeats):
+        cv = RepeatedKFold(n_splits=3, n_repeats=n_repeats, random_state=0)
+        return np.ptp(
+            quick(cv=cv).fit(X, y).predict_quantiles(X, [0.1, 0.9]), axis=1
+        ).mean()
+
+    assert width(3) == pytest.approx(width(1), rel=0.2)
+
+
+def test_a_long_code_is_not_its_neighbour():
+    assert ValueEffects.codes_of(np.array([2e7 + 1]), np.array([2e7])) == -1
+
+
 def test_a_class_follows_exact_values(rng):
     X, scores = priced(3000)
     y = rng.random(3000) < expit(2 * scores)

@@ -47,12 +47,15 @@ def test_every_estimator_in_a_family_is_public():
 
 
 def checks_with_impossible_targets(estimator):
-    if "gamma" not in map(estimator.get_params().get, ["family", "loss"]):
-        return {}
-    names = "general", "preserve_dtypes", "n_iter", "data_not_an_array"
+    loss = getattr(estimator, "loss", None)
+    names = ["regressor_multioutput"] if loss in ("poisson", "gamma") else []
+    if "gamma" in (loss, getattr(estimator, "family", None)):
+        kinds = "general", "preserve_dtypes", "data_not_an_array"
+        names += [f"transformer_{kind}" for kind in kinds]
+        if not loss:
+            names.append("transformer_n_iter")
     return {
-        f"check_transformer_{name}": "It ignores the tag that asks for y > 0."
-        for name in names
+        f"check_{name}": "It ignores the tag that asks for y > 0." for name in names
     }
 
 

@@ -294,9 +294,7 @@ class CommitteeRegressor(Regressor, _Committee):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        is_positive = self.loss != "squared_error"
-        tags.target_tags.positive_only = is_positive
-        tags.target_tags.multi_output = not is_positive
+        tags.target_tags.positive_only = self.loss != "squared_error"
         return tags
 
     @row_by_row

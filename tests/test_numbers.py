@@ -24,6 +24,20 @@ def test_a_sum_of_logarithms_keeps_its_curves(rng):
     assert (model.encoder_.curve_of >= 0).all()
 
 
+@pytest.mark.parametrize(
+    ("value", "target", "is_typo"),
+    [(99_999, 5, True), (99_999, 30, False), (60, 5, False)],
+)
+def test_a_typo_is_far_out_and_has_an_ordinary_target(value, target, is_typo, rng):
+    X = rng.uniform(0, 10, (300, 2))
+    y = X[:, 0] + rng.normal(0, 0.1, 300)
+    X[0, 0] = value
+    y[0] = target
+    model = sm.RBFNetRegressor(random_state=0).fit(X, y)
+    mistyped, missing = model.predict([[value, 5], [np.nan, 5]])
+    assert np.isclose(mistyped, missing) == is_typo
+
+
 def related(rng, n_rows=300):
     """Six measures of two causes, and one column that is unrelated."""
     causes = rng.normal(size=(n_rows, 2))

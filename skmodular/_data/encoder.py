@@ -25,6 +25,7 @@ from .kinds import EMPTY, NUMBER_COLUMN, ORDERED
 from .record import Record
 from .scaling import Scaling
 from .schema import OTHER, Schema
+from .typos import without_typos
 from .views import as_floats
 
 # An encoder that has seen no rows takes each column as normal, in this many bins.
@@ -66,6 +67,8 @@ class Encoder(Record):
         The time of day, weekday and time of year that each date adds, by its position.
     imputer : object, default=None
         Fills a gap from the other numeric columns, in place of ``fill``.
+    plausible : dict, default={}
+        For each column that had typos, the range outside which a value is missing.
 
     Examples
     --------
@@ -93,6 +96,7 @@ class Encoder(Record):
     marginals: Array
     calendars: dict[int, Calendar] = field(default_factory=dict)
     imputer: Imputer | None = None
+    plausible: dict[int, Array] = field(default_factory=dict)
 
     def transform(self, X: Table) -> Array:
         """Return the numbers that the model sees of a table."""
@@ -173,6 +177,7 @@ class Encoder(Record):
 
     def expand(self, cells: Array) -> Array:
         """Take cells to expanded columns, still in the user's scale."""
+        cells = without_typos(cells, self.plausible)
         numbers = cells[:, self.numeric_columns] if self.categories else cells
         if self.fill is not None and np.isnan(numbers).any():
             if self.imputer:
@@ -202,6 +207,7 @@ class Encoder(Record):
 
     def backward(self, cells: Array, grad: Array) -> Array:
         """Take a gradient along the encoded columns to one along the cells."""
+        cells = without_typos(cells, self.plausible)
         slopes, _ = self.tangents(self.expand(cells))
         grad = grad * slopes
         numeric = self.numeric_columns
@@ -214,7 +220,7 @@ class Encoder(Record):
         for j, calendar in self.calendars.items():
             slopes = calendar_slopes(calendar, cells[:, j])
             back[:, j] += np.vecdot(grad[:, self.calendar_columns(j)], slopes)
-        return back
+        return np.where(np.isnan(cells), 0, back)
 
     def encode(self, cells: Array) -> Array:
         """Take cells to what the model sees."""
@@ -305,6 +311,11 @@ class Encoder(Record):
             marginals=self.marginals[:, columns],
             calendars={i: self.calendars[columns[i]] for i in dates},
             imputer=self.imputer and self.imputer.select(numbers),
+            plausible={
+                i: self.plausible[j]
+                for i, j in enumerate(columns)
+                if j in self.plausible
+            },
         )
 
     def reading(self, schema: Schema) -> "Encoder":

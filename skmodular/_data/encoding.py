@@ -19,6 +19,7 @@ from .sampling import sample_size
 from .scaling import Scaling
 from .schema import Schema
 from .summary import Summary, summarize
+from .typos import plausible_ranges, without_typos
 
 # Medians and curves come from an evenly spaced sample of at most this many rows.
 _SAMPLE_ROWS = 10_000
@@ -74,11 +75,25 @@ def fit_encoder(
     categorical = [j for j, kind in enumerate(schema.kinds) if kind == CATEGORY]
     numeric = np.setdiff1d(np.arange(schema.n_columns), categorical).astype(np.intp)
     is_number = np.isin(schema.kinds, [NUMBER_COLUMN, EMPTY])[numeric]
-    summary = summarize(schema, full or rows, numeric, categorical)
-
     step = 1 + len(rows) // sample_size(_SAMPLE_COPIES * schema.n_columns, _SAMPLE_ROWS)
     sample = rows[::step]
     cells = np.sort(sample.X.T).T  # each column by itself, with its gaps last
+    plausible = {}
+    is_flexible = encoding.derives_inputs and not encoding.is_linear
+    # A sample cannot tell which values are alone, and a stream may drift.
+    if (
+        is_flexible
+        and encoding.gaps == "indicate"
+        and step == 1
+        and not (full or is_batch)
+    ):
+        plausible = plausible_ranges(
+            sample, cells, np.equal(schema.kinds, NUMBER_COLUMN)
+        )
+    if plausible:
+        rows = sample = replace(sample, X=without_typos(sample.X, plausible))
+        cells = np.sort(sample.X.T).T
+    summary = summarize(schema, full or rows, numeric, categorical)
     ordered = cells.T[numeric].T
     medians = medians_of(ordered)
     spreads = robust_scales(ordered, medians)
@@ -124,8 +139,9 @@ def fit_encoder(
         knots=knots,
         values=values,
         marginals=_bin_means(cells, categorical),
+        plausible=plausible,
     )
-    if encoding.is_linear or not encoding.derives_inputs:
+    if not is_flexible:
         return encoder
     if encoder.fill is not None:
         imputer = fit_imputer(sample.X[:, numeric], medians, spreads)

@@ -35,6 +35,8 @@ def read_table(writer: Writer, schema: Schema) -> tuple[list[ValueInfoProto], st
 
 def encode(writer: Writer, encoder: Encoder, cells: str) -> str:
     """As ``Encoder.encode``."""
+    if encoder.plausible:
+        cells = _without_typos(writer, encoder, cells)
     parts = []
     if len(encoder.numeric_columns):
         parts.append(_encoded_numbers(writer, encoder, cells))
@@ -61,6 +63,14 @@ def interpolate(writer: Writer, x: str, knots: Array, values: Array) -> str:
     climbs = writer.Mul(writer.Clip(shares, 0.0, 1.0), rises)
     total = writer.ReduceSum(climbs, [2], keepdims=0)
     return writer.Add(total, values[:, 0])
+
+
+def _without_typos(writer: Writer, encoder: Encoder, cells: str) -> str:
+    ranges = np.outer([-np.inf, np.inf], np.ones(encoder.schema.n_columns))
+    ranges[:, list(encoder.plausible)] = np.transpose(list(encoder.plausible.values()))
+    lower, upper = ranges
+    is_typo = writer.Or(writer.Less(cells, lower), writer.Greater(cells, upper))
+    return writer.Where(is_typo, np.nan, cells)
 
 
 def _encoded_numbers(writer: Writer, encoder: Encoder, cells: str) -> str:

@@ -14,6 +14,7 @@ from .classifier import Classifier
 from .clusterer import Quantizer
 from .descending import input_noise_level, train, without_costs
 from .estimator import Estimator, TargetReader
+from .floors import Floor
 from .intervals import optimism, quantiles_from, with_intervals, with_scale_in_output
 from .job import (
     ENCODED_INPUT,

@@ -9,7 +9,7 @@ from .._data import Rows, Scaling, independent_weights, sample_size
 from .._engine import INPUT, Graph, plain_step
 from .._utils import Array
 from ..modules import Concatenate, Encode, Standardize
-from .atoms import at_atoms, atoms_of
+from .floors import Floor
 from .job import Job, Result
 from .noise import NOISE_SCALE, with_noise_scale
 
@@ -23,10 +23,10 @@ _SCORES = np.linspace(-6, 6, 241)
 _N_CHOICES = 5
 
 
-def with_intervals(job: Job, result: Result) -> Result:
+def with_intervals(job: Job, result: Result, least: float = -np.inf) -> Result:
     """Add the scale of each row's error, and the quantiles of errors on that scale.
 
-    The job's rows must be raw.
+    The job's rows must be raw. No quantile will be below the `least` possible target.
     """
     assert result.out_of_fold
     y_scaling = Scaling.of(result.out_of_fold.y, result.out_of_fold.weight).open_ended()
@@ -48,10 +48,12 @@ def with_intervals(job: Job, result: Result) -> Result:
         y_scaling.apply(rows.X),
     )
     table = _error_quantiles(errors / scales, weight) * y_scaling.scale[:, None]
-    history = result.history | {
-        "_error_quantiles": table,
-        "_atoms": atoms_of(result.out_of_fold),
-    }
+    unseen = result.out_of_fold
+    floors = [
+        Floor.of(predicted, y, unseen.weight, least)
+        for predicted, y in zip(unseen.X.T, unseen.y.T, strict=True)
+    ]
+    history = result.history | {"_error_quantiles": table, "_floors": floors}
     return replace(result, graph=graph, history=history)
 
 
@@ -64,11 +66,16 @@ def with_scale_in_output(graph: Graph) -> Graph:
     return replace(graph.extended(step), output=both)
 
 
-def quantiles_from(outputs: Array, table: Array, atoms: Array, levels: Array) -> Array:
+def quantiles_from(
+    outputs: Array, table: Array, floors: list[Floor], levels: Array
+) -> Array:
     """Shape (n_rows, n_outputs, n_levels), given those of `with_scale_in_output`."""
     mean, scale = np.split(outputs[..., None], 2, axis=1)
     errors = np.array([np.interp(ndtri(levels), _SCORES, row) for row in table])
-    return at_atoms(mean + scale * errors, mean[..., 0], atoms, levels)
+    quantiles = mean + scale * errors
+    for k, floor in enumerate(floors):
+        quantiles[:, k] = floor.applied(quantiles[:, k], mean[:, k], levels)
+    return quantiles
 
 
 def optimism(n_rows: float) -> float:

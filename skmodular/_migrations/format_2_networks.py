@@ -34,9 +34,9 @@ def _no_calendars(state: State) -> None:
 
 
 @migration(CommitteeRegressor, 2)
-def _no_atoms(state: State) -> None:
+def _no_floors(state: State) -> None:
     if "network_" in state:
-        state["_atoms"] = np.empty(0)
+        state["_floors"] = []
 
 
 @migration(Estimator, 2)

@@ -9,6 +9,7 @@ from sklearn.base import is_classifier, is_regressor
 
 from .._base import (
     Classifier,
+    Floor,
     Job,
     Learner,
     Needs,
@@ -104,11 +105,12 @@ class _Committee(NetworkEstimator):
         """The members that the user has named."""
         for parameter in _LISTS_OF_MEMBERS:
             pairs = getattr(self, parameter)
-            fewest = 1 if parameter == "members" else 0
-            if pairs is not None and len(_well_formed(pairs)) < max(len(pairs), fewest):
+            if pairs is not None and len(_well_formed(pairs)) < len(pairs):
                 raise ValueError(
                     f"{parameter} must be a list of (name, estimator). Got {pairs!r}."
                 )
+        if self.members is not None and not self.members:
+            raise ValueError("members is empty. For the default ones, pass None.")
         taken = set(self._parameter_constraints)
         if self.members is None:
             taken.update(DEFAULT_NAMES)
@@ -159,6 +161,7 @@ class _Committee(NetworkEstimator):
         resists = not deviance and all(
             learner_of(member).needs.resists_outliers for _, member in judged
         )
+        intervals = partial(with_intervals, least=0.0) if deviance else with_intervals
         return Learner(
             # Each member encodes the rows for itself.
             Needs(ColumnNeeds(), RawJob, self._class_weight, resists_outliers=resists),
@@ -166,7 +169,7 @@ class _Committee(NetworkEstimator):
             folds=partial(committee_folds, cv=self.cv),
             check_targets=deviance.check_targets if deviance else None,
             # Weighing a classifier's members has calibrated it.
-            assess=None if is_classifier(self) else with_intervals,
+            assess=None if is_classifier(self) else intervals,
         )
 
     def _attributes(self, job: Job, graph: Graph) -> State:
@@ -262,7 +265,7 @@ class CommitteeRegressor(Regressor, _Committee):
     """
 
     _error_quantiles: Array
-    _atoms: Array
+    _floors: list[Floor]
     _parameter_constraints: Constraints = _Committee._parameter_constraints | {
         "loss": [one_of("squared_error", *DEVIANCES)]
     }
@@ -335,9 +338,9 @@ class CommitteeRegressor(Regressor, _Committee):
         graph = with_scale_in_output(self._graph)
         outputs = self._values_of(graph, graph.output, cells, X)
         values = quantiles_from(
-            outputs, self._error_quantiles, self._atoms, levels.ravel()
+            outputs, self._error_quantiles, self._floors, levels.ravel()
         )
-        values = self._like_y(values.clip(0) if self._deviance else values)
+        values = self._like_y(values)
         return values if levels.ndim else values[..., 0]
 
 

@@ -3,7 +3,7 @@
 They are public so that a stored model can name them. Their fields are not an interface.
 """
 
-from .._base import KeptRows, RunningAverage, SolverMemory, Stream, TargetBounds
+from .._base import Floor, KeptRows, RunningAverage, SolverMemory, Stream, TargetBounds
 from .._data import Imputer
 from .._utils import register_public
 from ..art import CategoryHistory, Pooling, Voter
@@ -13,6 +13,7 @@ from ..kohonen import Grid
 __all__ = [
     "CategoryHistory",
     "Covariances",
+    "Floor",
     "Grid",
     "Imputer",
     "Inference",

@@ -138,6 +138,11 @@ class Encoder(Record):
         """The number of encoded columns."""
         return len(self.mean)
 
+    @property
+    def has_curves(self) -> bool:
+        """Whether any column's tails are drawn in."""
+        return bool((self.curve_of >= 0).any())
+
     @cached_property
     def numeric_columns(self) -> Array:
         """The user's columns that are numbers, dates, durations or ordered levels."""

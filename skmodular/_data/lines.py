@@ -27,7 +27,7 @@ def with_lines_that_fit(encoder: Encoder, rows: Rows) -> Encoder:
 
     A long tail is then no outlier: the target follows it.
     """
-    if rows.has_classes or not (encoder.curve_of >= 0).any() or not rows.y.shape[1]:
+    if not (rows.has_values and encoder.has_curves):
         return encoder
     rows = first_rows(rows, sample_size(encoder.width, _SAMPLE_ROWS))
     curved = np.flatnonzero(encoder.curve_of >= 0)

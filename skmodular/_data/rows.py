@@ -54,6 +54,11 @@ class Rows:
         return replace(self, X=derived(change, self.X, width=self.X.shape[1]))
 
     @property
+    def has_values(self) -> bool:
+        """Whether there are targets, and they are numbers."""
+        return not self.has_classes and self.y.shape[1] > 0
+
+    @property
     def n_observations(self) -> int:
         return max(round(self.weight.sum()), 1)
 

@@ -28,6 +28,7 @@ _CLEAR_GAIN = 2.5
 _N_FINALISTS = 20
 # The most rows times outputs times tables that are tried.
 _MOST_WORK = 1e8
+# Keys are counted, which is quicker than sorting, up to this many for each row.
 _DENSE_KEYS = 4
 
 
@@ -116,7 +117,7 @@ def _tables(X: Array, values: dict[int, Array]) -> Iterator[_Table]:
         found = ValueEffects.keys_of(
             [codes[j] for j in columns], [values[j] for j in columns]
         )
-        keys, places = _entries(found, _MIN_ROWS)
+        keys, places = _entries(found)
         if len(keys):
             yield _Table(columns, keys, places)
 
@@ -144,14 +145,14 @@ def _is_clear(gains: Array, groups: Array) -> bool:
     return bool(by_group.sum() > _CLEAR_GAIN * np.linalg.norm(by_group))
 
 
-def _entries(found: Array, min_rows: int) -> tuple[Array, Array]:
+def _entries(found: Array) -> tuple[Array, Array]:
     """The keys that have enough rows, and each row's place among them."""
     if found.max() > _DENSE_KEYS * len(found):
         keys, found = np.unique(found, return_inverse=True)
-    else:  # counting is much quicker than sorting
+    else:
         keys = np.arange(-1, found.max() + 1)
         found = found + 1
-    has_entry = (np.bincount(found) >= min_rows) & (keys >= 0)
+    has_entry = (np.bincount(found) >= _MIN_ROWS) & (keys >= 0)
     places = np.where(has_entry, np.cumsum(has_entry) - 1, -1)
     return keys[has_entry], places[found]
 

@@ -72,7 +72,7 @@ def linear_learner(deviance: Deviance | None) -> Learner:
 def _fit(raw: RawJob, deviance: Deviance | None) -> Result:
     model = _model_for(raw, deviance)
     jobs = [raw]
-    if (raw.encoder.curve_of >= 0).any() and raw.splits:
+    if raw.encoder.has_curves and raw.splits:
         encoder = without_curves(raw.encoder, raw.splits[0].training)
         splits = [split._replace(encoder=encoder) for split in raw.splits]
         jobs.append(replace(raw, encoder=encoder, splits=splits))

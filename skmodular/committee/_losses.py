@@ -19,9 +19,6 @@ _MOST_LOG_MEAN = 50
 class Loss(Protocol):
     """Targets are on a scale of about 1, and every array has a column for each."""
 
-    def means(self, scores: Array) -> Array:
-        """The predictions."""
-
     def of_rows(self, scores: Array, y: Array) -> Array:
         """Each row's negative log-likelihood, up to a constant."""
 
@@ -33,9 +30,6 @@ class Loss(Protocol):
 
 
 class SquaredLoss:
-    def means(self, scores: Array) -> Array:
-        return scores
-
     def of_rows(self, scores: Array, y: Array) -> Array:
         return np.sum((y - scores) ** 2, axis=1) / 2
 
@@ -47,9 +41,6 @@ class SquaredLoss:
 
 
 class LogLoss:
-    def means(self, scores: Array) -> Array:
-        return softmax(scores)
-
     def of_rows(self, scores: Array, y: Array) -> Array:
         return -np.vecdot(y, log_softmax(scores, axis=1))
 
@@ -72,14 +63,14 @@ class Deviance:
     power: int
     cost: type[Cost]
 
-    def means(self, scores: Array) -> Array:
+    def _means(self, scores: Array) -> Array:
         return np.exp(np.clip(scores, -_MOST_LOG_MEAN, _MOST_LOG_MEAN))
 
     def of_rows(self, scores: Array, y: Array) -> Array:
-        return self.cost().forward({}, self.means(scores), y)[:, 0] / 2
+        return self.cost().forward({}, self._means(scores), y)[:, 0] / 2
 
     def pulls_and_curvatures(self, scores: Array, y: Array) -> tuple[Array, Array]:
-        means = self.means(scores)
+        means = self._means(scores)
         return (y - means) * means ** (1 - self.power), means ** (2 - self.power)
 
     def effects(self, steps: Array) -> Array:

@@ -67,10 +67,8 @@ def _factors_and_offsets(
     Averaging over the folds improves the networks but not it, so the folds overrate it.
     """
     factors, offsets = pooling_factors(rows, prior)
-    if (
-        not factors[is_linear].any()
-        or is_linear[_shares_of_loss_removed(rows).argmax()]
-    ):
+    is_best = is_linear[_shares_of_loss_removed(rows).argmax()]
+    if is_best or not factors[is_linear].any():
         return factors, offsets
     others = np.zeros(len(factors))
     networks = replace(rows, X=rows.X[..., ~is_linear])

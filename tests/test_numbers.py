@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import skmodular as sm
 from skmodular.modules import Linear, Network
-from tests.catalog import NETWORKS, each
+from tests.catalog import NETWORKS, each, job_of
 
 
 @each(NETWORKS)
@@ -36,6 +36,13 @@ def test_a_typo_is_far_out_and_has_an_ordinary_target(value, target, is_typo, rn
     model = sm.RBFNetRegressor(random_state=0).fit(X, y)
     mistyped, missing = model.predict([[value, 5], [np.nan, 5]])
     assert np.isclose(mistyped, missing) == is_typo
+
+
+def test_typos_are_found_in_a_large_table_and_not_in_a_long_tail(rng):
+    X = np.c_[rng.uniform(0, 10, 30_000), rng.lognormal(0, 3, 30_000)]
+    y = X[:, 0] + rng.normal(size=30_000)
+    X[::300, 0] = 99_999
+    assert list(job_of(sm.RBFNetRegressor(), X, y).encoder.plausible) == [0]
 
 
 def related(rng, n_rows=300):

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import methodcaller
 from typing import NamedTuple
 
 import numpy as np
@@ -72,28 +73,48 @@ def fit_encoder(
     is_batch: bool = False,
 ) -> Encoder:
     """Fit what all splits share. If `rows` are a sample, `full` has them all."""
+    if encoding.is_linear or not encoding.derives_inputs:
+        return _plain_encoder(schema, rows, encoding, full, is_batch)
+    plausible = {}
+    # A stream may yet drift that far, and a distance has a place for any value.
+    if rows.has_values and encoding.gaps == "indicate" and not is_batch:
+        numbers = np.flatnonzero(np.equal(schema.kinds, NUMBER_COLUMN))
+        plausible = plausible_ranges(_spaced_sample(rows), numbers)
+    if plausible:
+        cleaned = methodcaller("with_inputs", partial(without_typos, ranges=plausible))
+        rows = cleaned(rows)
+        full = full and full.map(cleaned)
+    encoder = _plain_encoder(schema, rows, encoding, full, is_batch)
+    sample = _spaced_sample(rows)
+    imputer = None
+    if encoder.fill is not None:
+        imputer = fit_imputer(sample.X[:, encoder.numeric_columns])
+    encoder = replace(encoder, plausible=plausible, imputer=imputer)
+    waves = _wave_scaling(encoding)
+    indicators = partial(_indicator_scaling, encoding=encoding)
+    return with_calendars(encoder, sample, waves, indicators, is_batch)
+
+
+def _spaced_sample(rows: Rows) -> Rows:
+    size = sample_size(_SAMPLE_COPIES * rows.X.shape[1], _SAMPLE_ROWS)
+    return rows[:: 1 + len(rows) // size]
+
+
+def _plain_encoder(
+    schema: Schema,
+    rows: Rows,
+    encoding: ColumnNeeds,
+    full: AllRows | None,
+    is_batch: bool,
+) -> Encoder:
+    """Each column's scaling, curve and indicators, from that column alone."""
     categorical = [j for j, kind in enumerate(schema.kinds) if kind == CATEGORY]
     numeric = np.setdiff1d(np.arange(schema.n_columns), categorical).astype(np.intp)
     is_number = np.isin(schema.kinds, [NUMBER_COLUMN, EMPTY])[numeric]
-    step = 1 + len(rows) // sample_size(_SAMPLE_COPIES * schema.n_columns, _SAMPLE_ROWS)
-    sample = rows[::step]
-    cells = np.sort(sample.X.T).T  # each column by itself, with its gaps last
-    plausible = {}
-    is_flexible = encoding.derives_inputs and not encoding.is_linear
-    # A sample cannot tell which values are alone, and a stream may drift.
-    if (
-        is_flexible
-        and encoding.gaps == "indicate"
-        and step == 1
-        and not (full or is_batch)
-    ):
-        plausible = plausible_ranges(
-            sample, cells, np.equal(schema.kinds, NUMBER_COLUMN)
-        )
-    if plausible:
-        rows = sample = replace(sample, X=without_typos(sample.X, plausible))
-        cells = np.sort(sample.X.T).T
     summary = summarize(schema, full or rows, numeric, categorical)
+
+    # Each column is sorted by itself, with its gaps last.
+    cells = np.sort(_spaced_sample(rows).X.T).T
     ordered = cells.T[numeric].T
     medians = medians_of(ordered)
     spreads = robust_scales(ordered, medians)
@@ -126,7 +147,7 @@ def fit_encoder(
 
     # A small first batch says too little about the range of the rest of its stream.
     knows_range = has_curves or not is_batch
-    encoder = Encoder(
+    return Encoder(
         schema,
         mean,
         scale,
@@ -139,16 +160,6 @@ def fit_encoder(
         knots=knots,
         values=values,
         marginals=_bin_means(cells, categorical),
-        plausible=plausible,
-    )
-    if not is_flexible:
-        return encoder
-    if encoder.fill is not None:
-        imputer = fit_imputer(sample.X[:, numeric], medians, spreads)
-        encoder = replace(encoder, imputer=imputer)
-    indicators = partial(_indicator_scaling, encoding=encoding)
-    return with_calendars(
-        encoder, sample, _wave_scaling(encoding), indicators, is_batch
     )
 
 

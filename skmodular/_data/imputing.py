@@ -12,6 +12,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from .._utils import Array
 from .blocks import map_blocks
+from .curves import medians_of, robust_scales
 from .record import Record
 from .scaling import Scaling
 
@@ -99,12 +100,15 @@ class Imputer(Record):
         return self.mean + self.scale * expected
 
 
-def fit_imputer(numbers: Array, medians: Array, spreads: Array) -> Imputer | None:
+def fit_imputer(numbers: Array) -> Imputer | None:
     """From a sample of the numeric columns. None if none is explained."""
     if len(numbers) < _MIN_ROWS or numbers.shape[1] < 2:
         return None
     # A stream's rows come in the user's order.
     numbers = numbers[np.random.default_rng(0).permutation(len(numbers))[:_MOST_ROWS]]
+    ordered = np.sort(numbers.T).T
+    medians = medians_of(ordered)
+    spreads = robust_scales(ordered, medians)
     with np.errstate(over="ignore"):
         numbers = np.where(abs(numbers - medians) <= _FENCE * spreads, numbers, np.nan)
     has_values = np.count_nonzero(~np.isnan(numbers), axis=0) >= _MIN_ROWS

@@ -1,49 +1,38 @@
 """Mistyped numbers, which a regressor reads as missing.
 
-A curve draws such a value in, but leaves it the largest. The model would then give
-its row the prediction of the largest real value.
+A curve draws such a value in, but leaves it the largest. The model would then give its
+row the prediction of the largest real value.
 """
 
 import numpy as np
 
 from .._utils import Array
+from .curves import quantiles_of
 from .rows import Rows
 
 # A typo lies this many times the range of the other values away from them.
 _FAR = 20
-# More of them than this share are a code, which a model can learn as it is.
-_MOST_SHARE = 0.01
-# The other values must be this many distinct ones, to show a range.
-_FEWEST_VALUES = 10
-# Targets in this share at either end may follow a value that is real.
-_EXTREME_SHARE = 0.02
+# The share of a column's values, or of the targets, that may be extreme at each end.
+_EXTREME_SHARE = 0.01
 
 
-def plausible_ranges(rows: Rows, ordered: Array, is_number: Array) -> dict[int, Array]:
-    """For each column that has typos, where its other values may lie.
-
-    `ordered` has the rows' columns, each sorted by itself with its gaps last.
-    """
-    n_most = int(_MOST_SHARE * len(rows))
-    if rows.has_classes or not (rows.y.shape[1] and n_most):
-        return {}
-    last = np.maximum(np.count_nonzero(~np.isnan(ordered), axis=0) - 1, 0)
-    lower = ordered[n_most]
-    upper = ordered[np.maximum(last - n_most, 0), np.arange(len(last))]
-    with np.errstate(over="ignore", invalid="ignore"):
-        reach = _FAR * (upper - lower)
-        is_far = (lower - reach > rows.X) | (upper + reach < rows.X)
-    least, most = np.quantile(rows.y, [_EXTREME_SHARE, 1 - _EXTREME_SHARE], axis=0)
-    is_ordinary = ((least < rows.y) & (rows.y < most)).all(axis=1)
+def plausible_ranges(rows: Rows, columns: Array) -> dict[int, Array]:
+    """For those of the `columns` that have typos, where their other values may lie."""
+    levels = np.array([_EXTREME_SHARE, 1 - _EXTREME_SHARE])
+    numbers = rows.X[:, columns]
+    bulk = quantiles_of(np.sort(numbers, axis=0), levels)
+    is_far = _are_outside(numbers, _widened(bulk))
+    # An extreme target may follow a value that is real.
+    least, most = np.quantile(rows.y, levels, axis=0)
+    is_extreme = ((rows.y < least) | (rows.y > most)).any(axis=1)
     ranges = {}
-    for j in np.flatnonzero(is_number & (reach > 0) & is_far.any(axis=0)).tolist():
-        others = np.unique(rows.X[~is_far[:, j] & ~np.isnan(rows.X[:, j]), j])
-        margin = _FAR * np.ptp(others)
-        found = rows.X[is_far[:, j], j]
-        is_apart = ((found < others[0] - margin) | (found > others[-1] + margin)).all()
-        is_unrelated = is_ordinary[is_far[:, j]].mean() > 0.5
-        if is_apart and is_unrelated and len(others) >= _FEWEST_VALUES:
-            ranges[j] = np.array([others[0] - margin, others[-1] + margin])
+    for k in np.flatnonzero(is_far.any(axis=0) & (bulk[0] < bulk[1])):
+        suspects = is_far[:, k]
+        others = numbers[~suspects, k]
+        plausible = _widened(np.array([np.nanmin(others), np.nanmax(others)]))
+        is_apart = _are_outside(numbers[suspects, k], plausible).all()
+        if is_apart and is_extreme[suspects].mean() < 0.5:
+            ranges[int(columns[k])] = plausible
     return ranges
 
 
@@ -52,7 +41,17 @@ def without_typos(cells: Array, ranges: dict[int, Array]) -> Array:
     if not ranges:
         return cells
     cells = np.array(cells)
-    for j, (lower, upper) in ranges.items():
-        column = cells[:, j]
-        column[(column < lower) | (column > upper)] = np.nan
+    for j, plausible in ranges.items():
+        cells[_are_outside(cells[:, j], plausible), j] = np.nan
     return cells
+
+
+def _widened(bounds: Array) -> Array:
+    lower, upper = bounds
+    with np.errstate(over="ignore"):
+        reach = _FAR * (upper - lower)
+        return np.array([lower - reach, upper + reach])
+
+
+def _are_outside(values: Array, bounds: Array) -> Array:
+    return (values < bounds[0]) | (values > bounds[1])

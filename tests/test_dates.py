@@ -242,6 +242,17 @@ def test_a_stream_keeps_a_cycle_that_its_warm_up_does_not_span():
     assert model.score(X[8000:], y[8000:]) > 0.5  # the trend alone explains nothing
 
 
+@pytest.mark.parametrize("kind", [sm.RBFNetRegressor, sm.CounterpropagationRegressor])
+def test_later_dates_do_not_leave_a_streams_units_behind(kind, rng):
+    times = pd.date_range("2024", periods=6000, freq="h")
+    X = frame(times)
+    y = 3 * np.sin(2 * np.pi * times.hour / 24) + rng.normal(0, 0.3, 6000)
+    model = kind(random_state=0)
+    for start in range(0, 5800, 200):
+        model.partial_fit(X[start : start + 200], y[start : start + 200])
+    assert model.score(X[5800:], y[5800:]) > 0.7
+
+
 def test_dates_as_text_on_dask():
     X, y = shifts()
     X = X.astype({"when": str})

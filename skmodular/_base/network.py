@@ -54,6 +54,7 @@ class NetworkEstimator(Estimator):
     _y_is_flat: bool = False
     # Whether a stream's first batch is shuffled and split, as the rows of `fit` are.
     _fits_first_batch = True
+    _has_fixed_units = False  # whether a stream trains only what follows its units
     _has_members = False
     _has_slopes = True
     _parameter_constraints: Constraints = {
@@ -272,6 +273,8 @@ class NetworkEstimator(Estimator):
     def _start_stream(
         self, learner: Learner, schema: Schema, rows: Rows, progress: Progress
     ) -> None:
+        columns = learner.needs.columns._replace(has_fixed_units=self._has_fixed_units)
+        learner = replace(learner, needs=replace(learner.needs, columns=columns))
         if learner.is_textbook or not self._fits_first_batch:
             needs = replace(learner.needs, keeps_order=True)
             learner = replace(learner, needs=needs, folds=None)

@@ -69,6 +69,8 @@ class Encoder(Record):
         Fills a gap from the other numeric columns, in place of ``fill``.
     plausible : dict, default={}
         For each column that had typos, the range outside which a value is missing.
+    widens_dates : bool, default=True
+        Whether the ``bounds`` of dates follow a stream, as those of numbers do.
 
     Examples
     --------
@@ -97,6 +99,7 @@ class Encoder(Record):
     calendars: dict[int, Calendar] = field(default_factory=dict)
     imputer: Imputer | None = None
     plausible: dict[int, Array] = field(default_factory=dict)
+    widens_dates: bool = True
 
     def transform(self, X: Table) -> Array:
         """Return the numbers that the model sees of a table."""

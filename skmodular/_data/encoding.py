@@ -14,10 +14,10 @@ from .chunks import AllRows
 from .curves import fit_curves, medians_of, needs_curve, robust_scales
 from .encoder import Encoder
 from .imputing import fit_imputer
-from .kinds import CATEGORY, EMPTY, NUMBER_COLUMN
+from .kinds import CATEGORY, DATE, EMPTY, NUMBER_COLUMN
 from .rows import Rows
 from .sampling import sample_size
-from .scaling import Scaling
+from .scaling import Scaling, column_bounds
 from .schema import Schema
 from .summary import Summary, summarize
 from .typos import plausible_ranges, without_typos
@@ -55,6 +55,9 @@ class ColumnNeeds(NamedTuple):
     derives_inputs
         Whether, unless it is linear, the model gets the calendars of dates and has its
         gaps filled from the other columns. Clusterers and textbook settings do not.
+    has_fixed_units
+        Whether a stream's units stay where its first rows put them. A later date then
+        counts as the last of those, or its rows would leave all units behind.
     """
 
     scaling: str = "standard"
@@ -63,6 +66,7 @@ class ColumnNeeds(NamedTuple):
     categories: str = "means"
     bounds: Array | None = None
     derives_inputs: bool = True
+    has_fixed_units: bool = False
 
 
 def fit_encoder(
@@ -90,9 +94,19 @@ def fit_encoder(
     if encoder.fill is not None:
         imputer = fit_imputer(sample.X[:, encoder.numeric_columns])
     encoder = replace(encoder, plausible=plausible, imputer=imputer)
+    if is_batch and encoding.has_fixed_units:
+        encoder = _with_fixed_dates(encoder, sample.X)
     waves = _wave_scaling(encoding)
     indicators = partial(_indicator_scaling, encoding=encoding)
     return with_calendars(encoder, sample, waves, indicators, is_batch)
+
+
+def _with_fixed_dates(encoder: Encoder, cells: Array) -> Encoder:
+    columns = encoder.numeric_columns
+    is_date = np.equal(encoder.schema.kinds, DATE)[columns]
+    seen = np.nan_to_num(column_bounds(cells[:, columns]))
+    bounds = np.where(is_date, seen, encoder.bounds)
+    return replace(encoder, bounds=bounds, widens_dates=False)
 
 
 def _spaced_sample(rows: Rows) -> Rows:

@@ -15,6 +15,7 @@ from .dtypes import CATEGORICAL
 from .encoder import Encoder
 from .kinds import (
     CATEGORY,
+    DATE,
     EMPTY,
     NUMBER_COLUMN,
     Counts,
@@ -92,6 +93,8 @@ def after_batch(encoder: Encoder, schema: Schema, X: Readable) -> Encoder:
     if not (categories or n_below.any() or n_above.any()):
         return encoder
     steps = _WIDENING * np.nan_to_num(upper - lower, posinf=0)
+    if not encoder.widens_dates:
+        steps[np.equal(schema.kinds, DATE)[encoder.numeric_columns]] = 0
     bounds = np.array([lower - n_below * steps, upper + n_above * steps])
     return replace(encoder, categories=categories, bounds=bounds)
 

@@ -28,7 +28,7 @@ def _no_dtypes(state: State) -> None:
 
 @migration(Encoder, 2)
 def _no_calendars(state: State) -> None:
-    state.update(calendars={}, imputer=None, plausible={})
+    state.update(calendars={}, imputer=None, plausible={}, widens_dates=True)
     for category in state["categories"].values():
         category["slopes"] = np.empty((0, 3))
 

@@ -42,6 +42,7 @@ class _Counterpropagation(NetworkEstimator):
     grid_: Grid | None
     _mass: Array  # the total weight of each unit's training rows
     _scatter: Array  # the sum of their squared distances from it
+    _has_fixed_units = True
     _parameter_constraints: Constraints = {
         **CONSTRAINTS,
         "target_weight": [SHARE, None],

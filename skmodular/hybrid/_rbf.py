@@ -35,6 +35,7 @@ from ._rbf_solver import RBFSettings, fit_rbf, update_readout, with_calibrated_r
 
 
 class _RBFNet(NetworkEstimator):
+    _has_fixed_units = True
     _parameter_constraints: Constraints = {
         **CONSTRAINTS,
         "basis": [one_of("gaussian", "exponential")],

@@ -55,6 +55,7 @@ _LOCAL_START_ROWS = 20_000
 _REFINEMENT_STEPS = 1200
 # Penalties in refinement: a factor for alpha, and a further one for the intercepts.
 _ALPHA_FACTOR = 20
+_ROWS_PER_TERM = 25
 _INTERCEPT_PENALTY = 0.01
 _WIDTH_PENALTY = 5
 _CENTER_PENALTY = 0.1
@@ -218,6 +219,8 @@ def _descent(job: Job, settings: SplineSettings, n_terms: int) -> Descent:
     n_rows = job.rows.n_observations
     coef = ("readout", "coef")
     term_penalties = np.r_[_INTERCEPT_PENALTY, np.ones(n_terms - 1)]
+    # Where each tile's slopes rest on few rows, they add up to wild predictions.
+    alpha = _ALPHA_FACTOR * settings.alpha * max(1, _ROWS_PER_TERM * n_terms / n_rows)
     term_rates = np.r_[1, np.full(n_terms - 1, _SLOPES_RATE / settings.degree**2)]
     rate_factor = 1 if settings.starts_broad else _LOCAL_START_RATE
     descent = job.descent(
@@ -225,7 +228,7 @@ def _descent(job: Job, settings: SplineSettings, n_terms: int) -> Descent:
         settings.max_iter,
         learning_rate=settings.learning_rate * rate_factor,
         penalty={
-            coef: term_penalties[:, None] * _ALPHA_FACTOR * settings.alpha / n_rows,
+            coef: term_penalties[:, None] * alpha / n_rows,
             ("tiles", "log_widths"): _WIDTH_PENALTY / n_rows,
             ("tiles", "centers"): _CENTER_PENALTY / n_rows,
         },

@@ -64,6 +64,7 @@ _START_SOFTMAX_ALPHA = 0.1
 _MANY_COLUMNS = 100
 # A factor for the learning rate of the columns' scales.
 _SCALES_RATE = 0.5
+_LEAST_BALANCE = 0.1
 # Linear units replace trained ones if they leave less than this share of the error.
 _CLEARLY_LESS = 0.7
 
@@ -291,12 +292,19 @@ def _descent(job: Job, settings: RBFSettings) -> Descent:
             ("basis", "log_scales"): _SCALES_RATE,
             ("readout", "coef"): tuning.readout_rate,
         },
-        input_noise={INPUT: input_noise_level(rows)} if rows.has_classes else {},
+        input_noise={INPUT: _input_noise(rows)} if rows.has_classes else {},
         follows_noise=True,
     )
     if settings.is_frozen:
         return with_fixed_weights(descent, "basis", "centers")
     return descent
+
+
+def _input_noise(rows: Rows) -> float:
+    """More where classes are unequal, since a unit could fit each row of a rare one."""
+    shares = rows.class_mass / rows.class_mass.sum()
+    balance = np.clip(2 * (1 - shares @ shares), _LEAST_BALANCE, 1)
+    return input_noise_level(rows) / float(balance) ** 0.25
 
 
 def _hidden(settings: RBFSettings, basis: Weights) -> Graph:

@@ -1,6 +1,7 @@
 """A model validates on rows that it did not train on, and obeys the user's split."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -129,3 +130,31 @@ def test_a_class_of_many_light_rows_keeps_its_share(estimator, rng):
     weight = np.where(y, 0.002, 1)
     chances = estimator.fit(X, y, weight).predict_proba(X)[:, 1]
     assert np.average(chances, weights=weight) == pytest.approx(0.002, rel=0.3)
+
+
+def shops_and_noise(rng):
+    X = pd.DataFrame({"shop": pd.Categorical(np.arange(600) % 60)})
+    return X, rng.normal(size=60)[np.arange(600) % 60] + rng.normal(size=600)
+
+
+def test_target_means_know_nothing_of_the_validation_rows(rng):
+    job = job_of(sm.RBFNetRegressor(random_state=0), *shops_and_noise(rng))
+    split = job.splits[0]
+    shop = split.training.positions % 60
+    training_means = np.bincount(shop, split.training.y[:, 0]) / np.bincount(shop)
+    means = split.encoder.categories[0]["means"][:60, 0]
+    of_all_rows = job.encoder.categories[0]["means"][:60, 0]
+    assert np.corrcoef(means, training_means)[0, 1] > 0.999
+    assert np.corrcoef(of_all_rows, training_means)[0, 1] < 0.999
+
+
+def test_a_training_rows_target_mean_leaves_out_its_own_target(rng):
+    job = job_of(sm.RBFNetRegressor(random_state=0), *shops_and_noise(rng))
+    rows = job.splits[0].training
+    shop = rows.positions % 60
+
+    def within_shops(values):
+        return values - pd.Series(values).groupby(shop).transform("mean")
+
+    # The higher a row's own target, the lower the mean of its shop's other rows.
+    assert within_shops(rows.X[:, -1]) @ within_shops(rows.y[:, 0]) < -1

@@ -212,6 +212,16 @@ def balanced_panel(draw: Draw) -> Problem:
     return draw.problem(cells[order].to_frame(index=False))
 
 
+@design(two_classes)
+def weighted_factorial(draw: Draw) -> Problem:
+    """Two weighted rows for each cell, which must not pass for a table of counts."""
+    n_cells = draw.n_rows // 2
+    cell = np.arange(draw.n_total) % n_cells
+    X = pd.DataFrame({"dose": cell // 10, "site": _as_text(cell % 10)})
+    weight = draw.rng.integers(500, 3000, draw.n_rows)
+    return replace(draw.problem(X), sample_weight=weight)
+
+
 @design()
 def entity_with_attributes(draw: Draw) -> Problem:
     """A shop's chain and floor area follow from the shop."""
@@ -244,6 +254,14 @@ def near_replicates(draw: Draw) -> Problem:
     problem = exact_replicates(draw)
     error = draw.rng.normal(0, draw.rng.choice([0.002, 0.02]), problem.X.shape)
     return replace(problem, X=problem.X + error)
+
+
+@design(continuous, mostly_zero_amounts)
+def replicates_in_one_column(draw: Draw) -> Problem:
+    """Other cases lie as near as a case's own replicates."""
+    problem = _replicated(draw.problem(draw.measurements(1)), n_copies=4)
+    jitter = draw.rng.normal(0, 0.003, problem.X.shape)
+    return replace(problem, X=problem.X + jitter)
 
 
 @design()

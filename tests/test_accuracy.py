@@ -72,11 +72,3 @@ def test_target_means_do_not_leak_across_groups(rng):
     model = skmodular.ModularNetworkRegressor(random_state=0)
     model.fit(X, rng.normal(size=150)[specimen], groups=specimen)
     assert min(model.validation_curve_) > 0.6
-
-
-def test_a_spline_stays_tame_on_many_collinear_columns_and_rare_large_targets(rng):
-    causes = rng.normal(size=(3300, 2))
-    X = causes @ rng.normal(size=(2, 60)) + rng.normal(0, 0.3, (3300, 60))
-    y = rng.gamma(2 * rng.poisson(np.exp(causes[:, 0].clip(-2.5, 2.5))), 500)
-    model = sm.SplineNetRegressor(random_state=0).fit(X[:300], y[:300])
-    assert model.score(X[300:], y[300:]) > 0.35

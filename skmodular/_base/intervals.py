@@ -48,11 +48,8 @@ def with_intervals(job: Job, result: Result, least: float = -np.inf) -> Result:
         y_scaling.apply(rows.X),
     )
     table = _error_quantiles(errors / scales, weight) * y_scaling.scale[:, None]
-    unseen = result.out_of_fold
-    floors = [
-        Floor.of(predicted, y, unseen.weight, least)
-        for predicted, y in zip(unseen.X.T, unseen.y.T, strict=True)
-    ]
+    outputs = range(len(table))
+    floors = [Floor.of(job.rows, result.out_of_fold, k, least) for k in outputs]
     history = result.history | {"_error_quantiles": table, "_floors": floors}
     return replace(result, graph=graph, history=history)
 

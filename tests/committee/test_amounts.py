@@ -95,3 +95,30 @@ def test_an_interval_reaches_the_zero_that_most_rows_have(rng):
     assert lower.tolist() == [0, 0]
     assert upper[0] == 0
     assert upper[1] > 20
+
+
+def quantiles_at(row, X, y, **params):
+    model = sm.CommitteeRegressor(effort=0.25, random_state=0, **params).fit(X, y)
+    return model.predict_quantiles([row], [0.05, 0.5])[0]
+
+
+def test_a_small_segment_that_is_never_zero_keeps_its_own_quantiles(rng):
+    has_contract = np.arange(1900) < 25
+    X = np.c_[has_contract, rng.normal(size=1900)]
+    others = (rng.random(1900) < 0.1) * rng.gamma(2, 20, 1900)
+    y = np.where(has_contract, rng.normal(500, 30, 1900), others)
+    assert quantiles_at([1, 0], X, y)[1] == pytest.approx(500, abs=50)
+
+
+def test_one_refund_leaves_the_floor(rng):
+    X = rng.normal(size=(1000, 2))
+    y = (rng.random(1000) < 0.3) * rng.gamma(2, 20, 1000)
+    y[0] = -5
+    assert quantiles_at([0, 0], X, y).tolist() == [0, 0]
+
+
+def test_a_floor_heeds_rows_that_were_never_validated(rng):
+    is_closed = (np.arange(600) < 300) & (rng.random(600) < 0.3)
+    X = np.c_[is_closed, rng.normal(size=600)]
+    y = ~is_closed * np.maximum(10, 12 + 4 * X[:, 1] + rng.normal(size=600))
+    assert quantiles_at([1, 0], X, y, cv=TimeSeriesSplit(3, test_size=60))[1] < 2

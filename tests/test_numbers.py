@@ -45,6 +45,13 @@ def test_typos_are_found_in_a_large_table_and_not_in_a_long_tail(rng):
     assert list(job_of(sm.RBFNetRegressor(), X, y).encoder.plausible) == [0]
 
 
+def test_far_values_whose_targets_are_at_a_cap_are_real(rng):
+    X = rng.uniform(0, 60, (600, 1))
+    X[:4, 0] = rng.uniform(2e4, 9e4, 4)
+    y = np.clip(np.round(X[:, 0] / 2 + rng.normal(size=600)), 0, 20)
+    assert not job_of(sm.RBFNetRegressor(), X, y).encoder.plausible
+
+
 def related(rng, n_rows=300):
     """Six measures of two causes, and one column that is unrelated."""
     causes = rng.normal(size=(n_rows, 2))

@@ -24,7 +24,7 @@ def plausible_ranges(rows: Rows, columns: Array) -> dict[int, Array]:
     is_far = _are_outside(numbers, _widened(bulk))
     # An extreme target may follow a value that is real.
     least, most = np.quantile(rows.y, levels, axis=0)
-    is_extreme = ((rows.y < least) | (rows.y > most)).any(axis=1)
+    is_extreme = ((rows.y <= least) | (rows.y >= most)).any(axis=1)
     ranges = {}
     for k in np.flatnonzero(is_far.any(axis=0) & (bulk[0] < bulk[1])):
         suspects = is_far[:, k]

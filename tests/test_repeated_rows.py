@@ -58,6 +58,12 @@ def test_replicates_in_one_dense_column_show_by_their_target(share_of_zeros, rng
     assert are_whole(groups_of(REGRESSOR, X, y)[y > 0], specimen[y > 0])
 
 
+def test_the_flat_stretches_of_a_time_series_are_no_replicates(rng):
+    X = pd.DataFrame({"day": pd.date_range("2020", periods=700)})
+    y = rng.normal(size=100).cumsum().repeat(7)
+    assert n_observations(REGRESSOR, X, y) == 700
+
+
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_a_rounded_target_makes_no_replicates(noise, rng):
     X = rng.random((400, 1))

@@ -42,7 +42,10 @@ def with_shared_targets(
     unrelated = np.linalg.norm(np.diff(sample, axis=0), axis=1)
     distances = np.linalg.norm(points_of(pairs) - points_of(partners[pairs]), axis=1)
     is_near = distances < np.quantile(unrelated, _NEAR_QUANTILE)
-    if is_near.mean() < _NEAR_SHARE:
+    # Rows that differ by whole steps, as the days of one week do, are no noisy copies.
+    differences = np.nan_to_num(rows.X[pairs] - rows.X[partners[pairs]])
+    is_noisy = (differences % 1).any(axis=1)
+    if np.mean(is_near & is_noisy) < _NEAR_SHARE:
         return labels
     cases = np.unique(partners[pairs])
     if _follows_columns(points_of(cases), rows.y[cases, 0]):

@@ -87,6 +87,8 @@ def test_a_code_that_some_chunks_read_as_a_number_is_one_level():
         (["0.5", "1.5"] * 5, "number"),
         ([str(LONG), str(2 * LONG)], "category"),
         ([LONG, LONG + 1], "category"),
+        ([-LONG, 5] * 5, "category"),
+        ([str(-LONG), str(LONG)], "category"),
         ([LONG, LONG + 10**9] * 4, "number"),
         ([LONG, LONG + 10**9] * 5, "category"),
     ],

@@ -85,7 +85,7 @@ def _content_or_empty(column: Column) -> Content:
         # A column with no value at all may have any dtype in the next file.
         if series.null_count() == len(series):
             return content._replace(kind=EMPTY)
-        is_long = series.dtype.is_integer() and series.max() > LARGEST_WHOLE
+        is_long = series.dtype.is_integer() and _reach_far(series.min(), series.max())
     else:
         is_long = _has_long_integers(series)
     if not is_long:
@@ -107,5 +107,11 @@ def _has_long_integers(numbers: Table) -> bool:
         return False
     if is_frame(numbers):
         numbers = numbers.select_dtypes(["int64", "uint64"])
-        return bool((numbers.max() > LARGEST_WHOLE).any())
-    return numbers.dtype.kind in "iu" and int(numbers.max(initial=0)) > LARGEST_WHOLE
+        return any(map(_reach_far, numbers.min().dropna(), numbers.max().dropna()))
+    if numbers.dtype.kind not in "iu":
+        return False
+    return _reach_far(numbers.min(initial=0), numbers.max(initial=0))
+
+
+def _reach_far(least: int, greatest: int) -> bool:
+    return max(-int(least), int(greatest)) > LARGEST_WHOLE

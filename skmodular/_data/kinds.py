@@ -67,6 +67,13 @@ def recur_like_codes(counts: Counts) -> bool:
     return counts.total() >= _ROWS_PER_CODE * len(counts)
 
 
+def are_long(counts: Counts) -> bool:
+    """Whether the levels are whole numbers, of which some are too long for a float."""
+    if not all(str(level).removeprefix("-").isdecimal() for level in counts):
+        return False
+    return any(abs(int(level)) > LARGEST_WHOLE for level in counts)
+
+
 def are_long_codes(counts: Counts) -> bool:
     """Long integers that seldom recur, and stay apart as floats, are measurements."""
     return recur_like_codes(counts) or 2 * len(set(map(float, counts))) <= len(counts)
@@ -104,9 +111,7 @@ def warn_of_lost_meaning(counts: Counts, name: str) -> None:
 def _are_codes(counts: Counts) -> bool:
     if has_leading_zeros(counts) and recur_like_codes(counts):
         return True
-    if not all(str(level).isdecimal() for level in counts):
-        return False
-    if not any(int(level) > LARGEST_WHOLE for level in counts):
+    if not are_long(counts):
         return False
     return any(isinstance(level, str) for level in counts) or are_long_codes(counts)
 

@@ -11,8 +11,8 @@ _SAMPLE_ROWS = 5000
 
 
 def local_means(centers: Array, rows: Rows, relevances: Array | float = 1.0) -> Array:
-    """For each centre, the mean of the few rows that are nearest to it."""
-    X = _distinct_cases(rows)
+    """For each centre, the mean of the nearest rows of a few different groups."""
+    X, groups = _distinct_rows(rows)
     scaled = X * relevances
     squares = np.vecdot(scaled, scaled)
     count = min(_ROWS_PER_MEAN, len(X))
@@ -20,19 +20,20 @@ def local_means(centers: Array, rows: Rows, relevances: Array | float = 1.0) -> 
     def of_block(centers: Array) -> Array:
         distances = squares - 2 * (centers * relevances) @ scaled.T
         total = np.zeros_like(centers)
-        for _ in range(count):  # quicker than a partition, for so few
+        for _ in range(count):
             closest = distances.argmin(axis=1)
             total += X[closest]
-            distances[np.arange(len(centers)), closest] = np.inf
+            distances[groups == groups[closest, None]] = np.inf
         return total / count
 
     return map_blocks(of_block, centers, width=len(X))
 
 
 def off_the_rows(centers: Array, rows: Rows) -> Array:
-    """The centres, with local means for those that stand for too few rows."""
-    sizes = np.bincount(nearest(_distinct_cases(rows), centers), minlength=len(centers))
-    is_lone = sizes < _ROWS_PER_MEAN
+    """The centres, with local means for those that stand for too few groups."""
+    X, groups = _distinct_rows(rows)
+    cells, _ = np.unique([nearest(X, centers), groups], axis=1)
+    is_lone = np.bincount(cells, minlength=len(centers)) < _ROWS_PER_MEAN
     if not is_lone.any():
         return centers
     centers = centers.copy()
@@ -40,9 +41,9 @@ def off_the_rows(centers: Array, rows: Rows) -> Array:
     return centers
 
 
-def _distinct_cases(rows: Rows) -> Array:
-    """A sample without repeats or near copies, whose mean would be the row again."""
+def _distinct_rows(rows: Rows) -> tuple[Array, Array]:
+    """A sample without repeats, and its groups, which may be replicates."""
     rows = first_rows(rows, _SAMPLE_ROWS)
-    if rows.subjects is None:  # the groups are then those of near copies
-        rows = rows[np.unique(rows.groups, return_index=True)[1]]
-    return rows.X[np.unique(number_rows(rows.X), return_index=True)[1]]
+    rows = rows[np.unique(number_rows(rows.X), return_index=True)[1]]
+    has_enough = len(np.unique(rows.groups)) >= _ROWS_PER_MEAN
+    return rows.X, rows.groups if has_enough else np.arange(len(rows))

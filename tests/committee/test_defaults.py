@@ -51,6 +51,18 @@ def test_no_centre_is_a_training_row(kind, signal, n_repeats, rng):
     assert cdist(centers, model.encoder_.transform(X)).min() > 1e-4
 
 
+def test_no_centre_is_the_mean_of_one_specimens_scans(rng):
+    specimen = np.arange(40).repeat(5)
+    X = rng.normal(size=(40, 6))[specimen] + rng.normal(0, 1e-3, (200, 6))
+    y = rng.random(40)[specimen] < 0.5
+    model = sm.CommitteeClassifier(effort=0.1, random_state=0).fit(
+        X, y, groups=specimen
+    )
+    weights = model.network_.to_graph().weights.values()
+    centers = np.vstack([w["centers"] for w in weights if "centers" in w])
+    assert cdist(centers, model.encoder_.transform(X)).min() > 0.05
+
+
 def test_a_members_score_is_the_share_of_log_loss_that_it_removes(rng):
     X = rng.normal(size=(600, 2))
     y = rng.random(600) < expit(X[:, 0] - 3)

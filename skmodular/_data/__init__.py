@@ -47,12 +47,7 @@ from .splits import (
     validation_masks,
     with_chunk_groups,
 )
-from .streaming import (
-    after_batch,
-    after_warm_up,
-    with_later_columns,
-    with_room_for_levels,
-)
+from .streaming import after_batch, with_room_for_levels
 from .target_encoding import encode_rows, with_target_means
 from .targets import (
     class_positions,
@@ -64,6 +59,7 @@ from .targets import (
     require_target,
 )
 from .views import Readable, as_floats, derived, picked, whole
+from .warming import after_warm_up, with_later_columns
 from .weights import (
     OpenClassWeight,
     check_weights,

@@ -172,6 +172,17 @@ def test_what_looked_like_an_id_gains_levels_once_they_recur(rng):
     assert "shop 3" in model.partial_fit(X, y).encoder_.schema.levels[0]
 
 
+@pytest.mark.parametrize(("n_values", "kind"), [(8, "category"), (10**6, "number")])
+def test_a_stream_judges_long_integers_on_its_whole_warm_up(n_values, kind, rng):
+    value = rng.integers(n_values, size=1200)
+    X = frame(LONG + 10**9 * value)
+    y = value % 2 if kind == "category" else value / n_values
+    model = sm.SplineNetRegressor(random_state=0).partial_fit(X[:3], y[:3])
+    model.partial_fit(X[3:1100], y[3:1100])
+    assert model.encoder_.schema.kinds == [kind]
+    assert model.score(X[1100:], y[1100:]) > 0.95
+
+
 def test_a_stream_of_small_batches_refuses_dates_in_another_spelling():
     X = frame(pd.date_range("2020", periods=1000).strftime("%d/%m/%Y"))
     model = sm.KohonenMap(2).partial_fit(X[:20])

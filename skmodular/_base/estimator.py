@@ -30,6 +30,7 @@ from .._data import (
     read_groups,
     refuse_dask,
     with_later_columns,
+    with_possible_codes,
     with_room_for_levels,
 )
 from .._utils import Array, Table, storable
@@ -126,7 +127,8 @@ class Estimator(
     def _batch_schema(self, X: Table) -> Schema:
         """The schema for a stream's batch, with the new levels that have room."""
         if not self.__sklearn_is_fitted__():
-            return self._training_schema(X, reset=True, finds_ids=not self._warms_up)
+            schema = self._training_schema(X, reset=True, finds_ids=not self._warms_up)
+            return with_possible_codes(schema, X) if self._warms_up else schema
         self._check_names(X)
         if self._stream and self._stream.kept:
             return with_later_columns(self.encoder_.schema, X)

@@ -59,7 +59,7 @@ from .targets import (
     require_target,
 )
 from .views import Readable, as_floats, derived, picked, whole
-from .warming import after_warm_up, with_later_columns
+from .warming import after_warm_up, with_later_columns, with_possible_codes
 from .weights import (
     OpenClassWeight,
     check_weights,

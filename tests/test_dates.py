@@ -253,6 +253,19 @@ def test_later_dates_do_not_leave_a_streams_units_behind(kind, rng):
     assert model.score(X[5800:], y[5800:]) > 0.7
 
 
+@pytest.mark.parametrize("n_first", [100, 1100], ids=["in the warm-up", "after it"])
+def test_a_stream_keeps_the_local_hour_when_other_zones_come(n_first):
+    X, _ = shifts(2000, zone=None)
+    X = X.sample(frac=1, random_state=0)
+    y = np.sin(2 * np.pi * X.when.dt.hour / 24)
+    offsets = np.resize(["+01:00", "-05:00", "+09:00"], 2000)
+    offsets[:n_first] = "+01:00"
+    X["when"] = X.when.astype(str) + offsets
+    model = sm.SplineNetRegressor(random_state=0).partial_fit(X[:n_first], y[:n_first])
+    model.partial_fit(X[n_first:1500], y[n_first:1500])
+    assert model.score(X[1500:], y[1500:]) > 0.95
+
+
 def test_dates_as_text_on_dask():
     X, y = shifts()
     X = X.astype({"when": str})

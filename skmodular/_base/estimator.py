@@ -25,11 +25,13 @@ from .._data import (
     Schema,
     as_floats,
     check_weights,
+    in_local_times,
     is_dask,
     placeholder,
     read_groups,
     refuse_dask,
     with_later_columns,
+    with_local_times,
     with_possible_codes,
     with_room_for_levels,
 )
@@ -130,9 +132,15 @@ class Estimator(
             schema = self._training_schema(X, reset=True, finds_ids=not self._warms_up)
             return with_possible_codes(schema, X) if self._warms_up else schema
         self._check_names(X)
-        if self._stream and self._stream.kept:
-            return with_later_columns(self.encoder_.schema, X)
-        return with_room_for_levels(self.encoder_, X)
+        before = self.encoder_.schema
+        schema = with_local_times(before, X)
+        stream = self._stream
+        if not (stream and stream.kept):
+            return with_room_for_levels(self.encoder_, schema, X)
+        if schema is not before:
+            cells = in_local_times(stream.kept.X, before, schema)
+            self._stream = replace(stream, kept=replace(stream.kept, X=cells))
+        return with_later_columns(schema, X)
 
     def _stream_so_far(self, n_fitted_rows: int) -> Stream | None:
         """None for a first batch. A model from `fit` counts as `n_fitted_rows`."""

@@ -47,7 +47,12 @@ from .splits import (
     validation_masks,
     with_chunk_groups,
 )
-from .streaming import after_batch, with_room_for_levels
+from .streaming import (
+    after_batch,
+    in_local_times,
+    with_local_times,
+    with_room_for_levels,
+)
 from .target_encoding import encode_rows, with_target_means
 from .targets import (
     class_positions,

@@ -71,6 +71,12 @@ def fit_daily_cycle(seconds: Array) -> Calendar:
     return _calendar(clock_of(None), periods, has_weekdays=False)
 
 
+def without_clock(calendar: Calendar) -> Calendar:
+    """The calendar for cells that are in local time already."""
+    periods = calendar["periods"].tolist()
+    return _calendar(clock_of(None), periods, calendar["has_weekdays"])
+
+
 def _calendar(clock: Clock, periods: list[float], has_weekdays: bool) -> Calendar:
     return Calendar(
         changes=clock.changes.copy(),

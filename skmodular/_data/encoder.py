@@ -9,7 +9,14 @@ from scipy.special import ndtri
 
 from .._utils import Array, Table
 from .blocks import map_blocks
-from .calendars import Calendar, calendar_inputs, calendar_slopes, input_names, n_inputs
+from .calendars import (
+    Calendar,
+    calendar_inputs,
+    calendar_slopes,
+    input_names,
+    n_inputs,
+    without_clock,
+)
 from .categories import (
     Category,
     has_reference_level,
@@ -20,6 +27,7 @@ from .categories import (
     strongest_levels,
 )
 from .curves import N_KNOTS, apply_curves
+from .dtypes import LOCAL_TIMES
 from .imputing import Imputer
 from .kinds import EMPTY, NUMBER_COLUMN, ORDERED
 from .record import Record
@@ -337,7 +345,12 @@ class Encoder(Record):
             codes = np.array([fitted.code_of(j, level) for level in schema.levels[j]])
             categories[j] = recoded(category, codes)
         schema = replace(schema, takes_gaps=fitted.takes_gaps)
-        return replace(self, schema=schema, categories=categories)
+        calendars = self.calendars | {
+            j: without_clock(calendar)
+            for j, calendar in self.calendars.items()
+            if schema.dtypes.get(j) == LOCAL_TIMES
+        }
+        return replace(self, schema=schema, categories=categories, calendars=calendars)
 
     def _interpolate(self, X: Array, knots: Array, values: Array) -> None:
         """Take each column that has a curve from its `knots` to `values`, in place."""

@@ -9,11 +9,14 @@ from .._utils import Array, Table
 from .blocks import Sums, map_blocks, sum_blocks
 from .categories import Category, spare_slots, with_new_levels
 from .columns import columns_of, counts_of
+from .dates import as_datetime
+from .dtypes import LOCAL_TIMES
 from .encoder import Encoder
 from .kinds import DATE, Counts
 from .levels import digest_of, storable
 from .schema import UNSEEN, Schema
 from .views import Readable
+from .zones import are_in_zone, clock_of
 
 # Each row beyond a bound moves it by up to this share of the range between the bounds.
 # Drift is then followed, while one absurd value changes next to nothing.
@@ -21,9 +24,8 @@ _WIDENING = 0.01
 _MOST_SIGHTINGS = 2000
 
 
-def with_room_for_levels(encoder: Encoder, X: Table) -> Schema:
+def with_room_for_levels(encoder: Encoder, schema: Schema, X: Table) -> Schema:
     """The schema, with a batch's new levels for as long as spare indicators last."""
-    schema = encoder.schema
     room = {j: len(spare_slots(category)) for j, category in encoder.categories.items()}
     if not any(room.values()):
         return schema
@@ -60,9 +62,41 @@ def _recurring(
     return recurring, latest[-_MOST_SIGHTINGS:]
 
 
+def with_local_times(schema: Schema, X: Table) -> Schema:
+    """The schema, without the zones that the offsets in a batch's text contradict.
+
+    As in `fit`, each date in such a column is then read as its own clock shows it.
+    """
+    if not schema.time_zones:
+        return schema
+    columns = columns_of(X)
+    if len(columns) != schema.n_columns:
+        return schema
+    mixed = [
+        j
+        for j, zone in schema.time_zones.items()
+        if columns[j].declared_kind is None
+        and not are_in_zone(map(as_datetime, counts_of(columns[j])), zone)
+    ]
+    if not mixed:
+        return schema
+    zones = {j: zone for j, zone in schema.time_zones.items() if j not in mixed}
+    dtypes = schema.dtypes | dict.fromkeys(mixed, LOCAL_TIMES)
+    return replace(schema, time_zones=zones, dtypes=dtypes)
+
+
+def in_local_times(cells: Array, before: Schema, after: Schema) -> Array:
+    """Cells that one schema has read, as the schema without some zones would."""
+    cells = cells.copy()
+    for j in before.time_zones.keys() - after.time_zones.keys():
+        cells[:, j] = clock_of(before.time_zones[j]).local(cells[:, j])
+    return cells
+
+
 def after_batch(encoder: Encoder, schema: Schema, X: Readable) -> Encoder:
     """The encoder, ready for a batch of cells that `schema` has read."""
-    if schema.levels != encoder.schema.levels:
+    has_other_zones = schema.time_zones != encoder.schema.time_zones
+    if has_other_zones or schema.levels != encoder.schema.levels:
         encoder = encoder.reading(schema)
     elif schema.sightings != encoder.schema.sightings:
         encoder = replace(encoder, schema=schema)

@@ -88,9 +88,7 @@ def zone_of_dates(dates: Iterable[object]) -> str | None:
     Text has only offsets from UTC. Where these change with the seasons, a zone that
     changes at the same moments tells the offsets of later dates.
     """
-    moments = [date for date in dates if isinstance(date, datetime) and date.tzinfo]
-    # A placeholder such as the year 9999 cannot be converted.
-    moments = [moment for moment in moments if MINYEAR < moment.year < MAXYEAR]
+    moments = _with_zones(dates)
     if not moments:
         return None
     zone = moments[0].tzinfo
@@ -106,8 +104,19 @@ def zone_of_dates(dates: Iterable[object]) -> str | None:
     ]
     spaced = moments[:: 1 + len(moments) // _MOST_COMPARED]
     name = _best_match(spaced + changes[-_MOST_COMPARED:])
-    fits = _n_agreeing(tzinfo_of(name), moments) >= _AGREEING_SHARE * len(moments)
-    return name if fits else SEVERAL_ZONES
+    return name if are_in_zone(moments, name) else SEVERAL_ZONES
+
+
+def are_in_zone(dates: Iterable[object], name: str) -> bool:
+    """Whether nearly all the dates that have an offset have that zone's."""
+    moments = _with_zones(dates)
+    return _n_agreeing(tzinfo_of(name), moments) >= _AGREEING_SHARE * len(moments)
+
+
+def _with_zones(dates: Iterable[object]) -> list[datetime]:
+    moments = [date for date in dates if isinstance(date, datetime) and date.tzinfo]
+    # A placeholder such as the year 9999 cannot be converted.
+    return [moment for moment in moments if MINYEAR < moment.year < MAXYEAR]
 
 
 def _n_agreeing(zone: tzinfo, moments: list[datetime]) -> int:

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._utils import Array, Table
 from .blocks import map_blocks
-from .columns import as_numbers
+from .columns import as_numbers, columns_of, counts_of
 from .contents import contents_of
 from .dtypes import CATEGORICAL
 from .kinds import (
@@ -47,6 +47,11 @@ def with_later_columns(schema: Schema, X: Table) -> Schema:
     ]
     kinds = list(schema.kinds)
     levels = dict(merged.levels)
+    for j, column in enumerate(columns_of(X)):
+        # A category may come as plain numbers, which `Schema.of` does not look through.
+        if schema.kinds[j] == CATEGORY and column.declared_kind == NUMBER_COLUMN:
+            new = [n for n in counts_of(column) if merged.code_of(j, n) == UNSEEN]
+            levels[j] = joined_levels(levels[j], new)
     of_batch = Schema.of(X, finds_ids=False) if empty else merged
     for j in empty:
         kinds[j] = of_batch.kinds[j]

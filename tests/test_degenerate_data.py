@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import is_regressor
 
+from skmodular import CommitteeClassifier
+from skmodular.modules import ExponentialBasis
 from tests.catalog import (
     DEFAULTS,
     ESTIMATORS,
@@ -40,6 +42,22 @@ def test_equal_rows_and_few_wide_rows_give_finite_output(estimator, rng):
     for X in np.ones((9, 3)), rng.normal(size=(9, 200)):
         assert np.isfinite(outputs(estimator.fit(X, y), X + 1)).all()
         assert np.isfinite(estimator.score(X, y))
+
+
+@pytest.mark.parametrize("n_units", range(30, 40))
+def test_exponential_units_on_one_point_keep_a_width(n_units):
+    centers = np.tile([0.1, -0.7], (n_units, 1))
+    weights = ExponentialBasis.wide_units(centers, np.ones(2))
+    assert_array_equal(weights["scales"], 1)
+
+
+def test_a_committee_learns_from_three_distinct_rows():
+    rng = np.random.default_rng(13)
+    levels = rng.choice(3, 90, p=np.array([14, 4, 1]) / 19)
+    X = rng.normal(size=(3, 2))[levels]
+    y = np.rint(levels + 0.3 * rng.normal(size=90)).clip(0, 2)
+    model = CommitteeClassifier(random_state=0).fit(X, y)
+    assert_array_equal(model.predict(X), levels)
 
 
 @each(DEFAULTS, when=lambda e: is_supervised(e) and is_weighted(e))

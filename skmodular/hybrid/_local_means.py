@@ -19,12 +19,13 @@ def local_means(centers: Array, rows: Rows, relevances: Array | float = 1.0) -> 
 
     def of_block(centers: Array) -> Array:
         distances = squares - 2 * (centers * relevances) @ scaled.T
-        total = np.zeros_like(centers)
+        chosen = []
         for _ in range(count):
             closest = distances.argmin(axis=1)
-            total += X[closest]
+            chosen.append(closest)
             distances[groups == groups[closest, None]] = np.inf
-        return total / count
+        # In one order, the same rows give the same mean to the last digit.
+        return np.asarray(X[np.sort(chosen, axis=0)].mean(axis=0))
 
     return map_blocks(of_block, centers, width=len(X))
 

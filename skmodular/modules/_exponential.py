@@ -58,7 +58,9 @@ class ExponentialBasis(Module):
     @staticmethod
     def wide_units(centers: Array, relevances: Array) -> Weights:
         """Return units several times as wide as the distances between the centres."""
-        typical_distance = np.sqrt(2 * centers.var(axis=0) @ relevances**2)
+        # Equal centres must have no spread at all, not a rounding error's.
+        variances = (centers - centers[0]).var(axis=0)
+        typical_distance = np.sqrt(2 * variances @ relevances**2)
         width = _RELATIVE_WIDTH * typical_distance or 1
         return {"centers": centers, "scales": relevances / width}
 

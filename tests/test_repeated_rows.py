@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import r2_score
 
 import skmodular as sm
@@ -183,6 +184,16 @@ def test_a_committee_finds_a_faint_lift_in_many_rows():
     model.fit(np.r_[X, X], np.repeat([1, 0], 12), np.r_[n_hits, 20_000 - n_hits])
     chances = model.predict_proba(X)[:, 1]
     assert chances[6:].mean() / chances[:6].mean() == pytest.approx(1.3, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_lucky_validation_set_does_not_inflate_a_committees_lift(seed):
+    X, y = np.array([[0.0], [0], [1], [1]]), [0, 1, 0, 1]
+    members = [("linear", LogisticRegression())]
+    model = sm.CommitteeClassifier(members, random_state=seed)
+    model.fit(X, y, sample_weight=[14_700, 300, 14_550, 450])
+    control, treated = model.predict_proba([[0], [1]])[:, 1]
+    assert 1.2 < treated / control < 1.52
 
 
 def test_daily_counts_without_their_day_are_counts(rng):

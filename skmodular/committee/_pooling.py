@@ -9,9 +9,9 @@ from itertools import compress
 import numpy as np
 
 from .._base import RawJob, Result, calibrated, log_shares
-from .._data import Rows, discounted_for_groups
+from .._data import Rows, discounted_for_groups, first_rows
 from .._engine import Graph, plain_step
-from .._numerics import softmax
+from .._numerics import fit_calibration, softmax
 from .._utils import Array
 from ..modules import Log, Softmax
 from ._defaults import LINEAR
@@ -21,6 +21,8 @@ from ._losses import LogLoss
 from ._members import Member
 from ._plan import Plan
 from ._weighing import FLOOR, pooling_factors
+
+_ROWS_PER_VALIDATED_ROW = 5
 
 
 def pooled(
@@ -45,8 +47,13 @@ def pooled(
     else:
         factors = equal_shares(len(members))
         offsets = np.zeros(n_classes)
-    used = list(compress(nodes, factors))
-    graph = with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
+    if not plan.has_users_splits and 2 * len(rows) < len(job.rows):
+        sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * len(rows))
+        scorer = _with_scores(graph, nodes, factors, offsets)
+        power, shifts = _softening(scorer, sample, prior)
+        factors = power * factors
+        offsets = power * offsets + shifts
+    graph = _with_scores(graph, nodes, factors, offsets)
     scored = replace(rows, X=np.log(rows.X) @ factors + offsets)
     graph, scores = with_effects(job, plan, graph, scored, LogLoss())
     graph = graph.with_output(COMMITTEE, Softmax(), {})
@@ -57,6 +64,28 @@ def pooled(
     if not job.splits:
         return calibrated(job, Result(graph, history))
     return Result(graph, history, out_of_fold=replace(rows, X=softmax(scores)))
+
+
+def _with_scores(
+    graph: Graph, nodes: list[str], factors: Array, offsets: Array
+) -> Graph:
+    used = list(compress(nodes, factors))
+    return with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
+
+
+def _softening(scorer: Graph, rows: Rows, prior: Array) -> tuple[float, Array]:
+    """A power of at most 1 for the scores, and the classes' shifts that go with it.
+
+    A small validation set may ask for sharp scores by chance. The training rows flatter
+    a model, so what is too sharp even for them is too sharp.
+    """
+    scores = scorer.evaluate(scorer.output, rows.X) - prior
+    (power,), offsets = fit_calibration(
+        scores[..., None], rows, prior, start=np.ones(1), trust=0
+    )
+    if power >= 1:
+        return 1.0, np.zeros_like(prior)
+    return power, offsets - power * prior
 
 
 def _factors_and_offsets(

@@ -78,9 +78,25 @@ def validation_masks(rows: Rows, fraction: float, n_splits: int) -> list[Array]:
     strata, is_only_one = _strata(rows, groups)
     ranks = np.argsort(np.argsort(strata, kind="stable"))
     folds = np.floor(((ranks + 0.5) * fraction) % 1 / fraction)
+    if rows.has_classes:
+        folds[_of_missed_classes(rows, strata, folds < n_splits, fraction)] = 0
     folds[is_only_one] = _NEVER_VALIDATED
     masks = (folds[groups] == fold for fold in range(n_splits))
     return [mask for mask in masks if mask.any() and not mask.all()]
+
+
+def _of_missed_classes(
+    rows: Rows, strata: Array, is_validated: Array, fraction: float
+) -> Array:
+    """One group of each class that no split has, though its weight calls for one.
+
+    Validation without a class of a few heavy rows would favour models that ignore it.
+    """
+    classes, firsts = np.unique(strata, return_index=True)
+    mass = rows.class_mass
+    n_deserved = fraction * len(strata) * mass[classes] / mass.sum()
+    is_missed = ~np.isin(classes, strata[is_validated])
+    return np.asarray(firsts[is_missed & (n_deserved > 1)])
 
 
 def _strata(rows: Rows, groups: Array) -> tuple[Array, Array]:

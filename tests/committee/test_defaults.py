@@ -96,3 +96,15 @@ def test_more_effort_fits_more_closely():
     models = (sm.CommitteeRegressor(effort=e, cv=2, random_state=0) for e in (0.05, 1))
     little, more = (1 - model.fit(X, y).member_scores_[:2] for model in models)
     assert (more < little / 2).all()
+
+
+def test_a_large_table_keeps_a_balanced_class_of_three_rows():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30_200, 4))
+    y = (X[:, 0] + rng.normal(size=len(X)) > 0) * 1
+    y[-203:] = 2
+    X[y == 2, 1] += 3
+    model = sm.CommitteeClassifier(class_weight="balanced", effort=0.25, random_state=0)
+    predicted = model.fit(X[:30_000], y[:30_000]).predict(X)
+    assert np.mean(predicted[30_000:] == 2) > 0.6
+    assert np.mean(predicted[y < 2] == 2) < 0.2

@@ -16,9 +16,9 @@ from .._data import (
     weigh_classes,
 )
 from .._engine import Graph
-from .._utils import Array, check_params, in_processes, take_rows
+from .._utils import Array, check_params, in_processes
 from ._others import other_learner, picks_columns
-from ._table import evaluate, is_readable_table, table_readers
+from ._table import output_on
 
 NamedEstimators = list[tuple[str, Any]]
 
@@ -164,10 +164,6 @@ def _fold(graph: Graph, job: RawJob, validation: Rows) -> Fold:
     owners = {step.owner for step in steps}
     weights = {name: arrays for name, arrays in graph.weights.items() if name in owners}
     given = job.given
-    X = None
-    if table_readers(graph, graph.output):
-        X = given.X_val if given.validation else given.X
-    if is_readable_table(X, given.schema):
-        X = take_rows(X, validation.positions)
-    predicted = evaluate(graph, graph.output, validation.X, X, given.schema)
+    X = given.X_val if given.validation else given.X
+    predicted = output_on(graph, validation, X, given.schema)
     return Fold(Graph(steps, graph.output, weights), predicted)

@@ -11,7 +11,7 @@ import numpy as np
 from .._base import RawJob, Result, calibrated, log_shares
 from .._data import Rows, discounted_for_groups, first_rows
 from .._engine import Graph, plain_step
-from .._numerics import fit_calibration, softmax
+from .._numerics import softmax
 from .._utils import Array
 from ..modules import Log, Softmax
 from ._defaults import LINEAR
@@ -20,7 +20,8 @@ from ._last_stage import with_effects
 from ._losses import LogLoss
 from ._members import Member
 from ._plan import Plan
-from ._weighing import FLOOR, pooling_factors
+from ._table import output_on
+from ._weighing import FLOOR, fit_present_classes, pooling_factors
 
 _ROWS_PER_VALIDATED_ROW = 5
 
@@ -50,7 +51,8 @@ def pooled(
     if not plan.has_users_splits and 2 * len(rows) < len(job.rows):
         sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * len(rows))
         scorer = _with_scores(graph, nodes, factors, offsets)
-        power, shifts = _softening(scorer, sample, prior)
+        scores = output_on(scorer, sample, job.given.X, job.given.schema)
+        power, shifts = _softening(replace(sample, X=scores), prior)
         factors = power * factors
         offsets = power * offsets + shifts
     graph = _with_scores(graph, nodes, factors, offsets)
@@ -73,16 +75,14 @@ def _with_scores(
     return with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
 
 
-def _softening(scorer: Graph, rows: Rows, prior: Array) -> tuple[float, Array]:
-    """A power of at most 1 for the scores, and the classes' shifts that go with it.
+def _softening(rows: Rows, prior: Array) -> tuple[float, Array]:
+    """A power of at most 1 for the scores in `X`, and the classes' shifts.
 
     A small validation set may ask for sharp scores by chance. The training rows flatter
     a model, so what is too sharp even for them is too sharp.
     """
-    scores = scorer.evaluate(scorer.output, rows.X) - prior
-    (power,), offsets = fit_calibration(
-        scores[..., None], rows, prior, start=np.ones(1), trust=0
-    )
+    scores = (rows.X - prior)[..., None]
+    (power,), offsets = fit_present_classes(scores, rows, prior, np.ones(1), trust=0)
     if power >= 1:
         return 1.0, np.zeros_like(prior)
     return power, offsets - power * prior

@@ -7,9 +7,9 @@ from copy import deepcopy
 
 from scipy.sparse import issparse
 
-from .._data import Readable, Schema, in_time_zones, is_dask, library_of, names_of
+from .._data import Readable, Rows, Schema, in_time_zones, is_dask, library_of, names_of
 from .._engine import Graph
-from .._utils import Array, Table
+from .._utils import Array, Table, take_rows
 from ..modules import Fitted
 
 # The role of a node that shows a committee to have such members.
@@ -43,3 +43,10 @@ def evaluate(
         # Copies, because some transformers work in place.
         known = {name: m._output_on(deepcopy(X)) for name, m in readers.items()}
     return graph.evaluate(node, cells, known=known)
+
+
+def output_on(graph: Graph, rows: Rows, X: Table, schema: Schema) -> Array:
+    """The graph's output on some of the prepared `rows` of a table `X`."""
+    if not table_readers(graph, graph.output) or not is_readable_table(X, schema):
+        return graph.evaluate(graph.output, rows.X)
+    return evaluate(graph, graph.output, rows.X, take_rows(X, rows.positions), schema)

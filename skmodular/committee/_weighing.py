@@ -4,6 +4,7 @@ The rows have those predictions as `X`, by row, output and member.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import nnls
@@ -53,7 +54,7 @@ def pooling_factors(rows: Rows, prior: Array) -> tuple[Array, Array]:
         nonlocal offsets
         equal = np.full(is_used.sum(), expected_power(rows) / is_used.sum())
         factors[:] = 0
-        factors[is_used], offsets = fit_calibration(
+        factors[is_used], offsets = fit_present_classes(
             scores[..., is_used], rows, prior, equal, _PRIOR_ROWS
         )
         return factors
@@ -61,6 +62,22 @@ def pooling_factors(rows: Rows, prior: Array) -> tuple[Array, Array]:
     factors = np.zeros(n_members)
     _worth_using(solve, n_members)
     return factors, offsets - factors.sum() * prior
+
+
+def fit_present_classes(
+    scores: Array, rows: Rows, prior: Array, start: Array, trust: float
+) -> tuple[Array, Array]:
+    """Calibrate among the classes that the rows have. The others keep their prior.
+
+    A class of a few rows may be missing from a sample, however much weight it has.
+    """
+    is_present = rows.class_mass > 0
+    rows = replace(rows, y=rows.y[:][:, is_present])
+    offsets = prior.copy()
+    factors, offsets[is_present] = fit_calibration(
+        scores[:, is_present], rows, prior[is_present], start, trust
+    )
+    return factors, offsets
 
 
 def _worth_using(solve: Callable[[Array], Array], n_members: int) -> Array:

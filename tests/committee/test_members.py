@@ -132,6 +132,22 @@ def test_text_that_training_never_saw_reaches_a_member(hold, rng):
     assert model.member_scores_ > 0.7
 
 
+def test_a_member_reads_its_text_on_a_large_table_too(rng):
+    y = rng.random(22_000) < 0.2
+    words = np.where(y ^ (rng.random(len(y)) < 0.05), "prize", "hello")
+    X = pd.DataFrame({"note": [f"{word} {i}" for i, word in enumerate(words)]})
+    X["size"] = rng.normal(size=len(y))
+    counter = TfidfVectorizer(token_pattern="[a-z]+")
+    member = make_pipeline(
+        make_column_transformer((counter, "note")), LogisticRegression()
+    )
+    model = sm.CommitteeClassifier([("text", member)], random_state=0)
+    model.fit(X[:21_000], y[:21_000])
+    chances = model.predict_proba(X[21_000:])[:, 1]
+    expected = np.where(words[21_000:] == "prize", 0.19 / 0.23, 0.01 / 0.77)
+    assert_allclose(chances, expected, atol=0.03)
+
+
 def test_a_member_gets_the_users_dtypes_and_time_zone():
     X = pd.DataFrame(
         {

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.blas import dsyrk
 
-from .._base import Job, mean_error
+from .._base import Job, log_shares, mean_error
 from .._data import Rows, Scaling, first_rows
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import softmax_backward
@@ -58,8 +58,11 @@ def fit_kernel_network(
     are_all_rows = keeps_rows and len(centers) == len(job.table)
     coef, intercept = _kernel_ridge(job, units, centers, ridge, are_all_rows)
 
-    factor = _SHARPNESS if rows.has_classes else 1.0
-    readout = {"coef": factor * coef, "intercept": factor * intercept}
+    if rows.has_classes:
+        # Far from all centres, the probabilities are the classes' shares.
+        coef = _SHARPNESS * coef
+        intercept = log_shares(intercept)
+    readout = {"coef": coef, "intercept": intercept}
     roles = {FEATURES: "basis", READOUT: "readout"}
     graph = Graph(
         [plain_step("basis", module, INPUT)], "basis", {"basis": basis}, roles

@@ -48,13 +48,11 @@ def pooled(
     else:
         factors = equal_shares(len(members))
         offsets = np.zeros(n_classes)
-    if not plan.has_users_splits and 2 * len(rows) < len(job.rows):
-        sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * len(rows))
+    validates_on_minority = 2 * len(rows) < len(job.rows)
+    if validates_on_minority and not plan.has_users_splits:
         scorer = _with_scores(graph, nodes, factors, offsets)
-        scores = output_on(scorer, sample, job.given.X, job.given.schema)
-        power, shifts = _softening(replace(sample, X=scores), prior)
-        factors = power * factors
-        offsets = power * offsets + shifts
+        trained = _scored_training_rows(job, scorer, n_validated=len(rows))
+        factors, offsets = _softened(factors, offsets, trained, prior)
     graph = _with_scores(graph, nodes, factors, offsets)
     scored = replace(rows, X=np.log(rows.X) @ factors + offsets)
     graph, scores = with_effects(job, plan, graph, scored, LogLoss())
@@ -75,17 +73,24 @@ def _with_scores(
     return with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
 
 
-def _softening(rows: Rows, prior: Array) -> tuple[float, Array]:
-    """A power of at most 1 for the scores in `X`, and the classes' shifts.
+def _scored_training_rows(job: RawJob, scorer: Graph, n_validated: int) -> Rows:
+    sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * n_validated)
+    return replace(sample, X=output_on(scorer, sample, job.given.X, job.given.schema))
+
+
+def _softened(
+    factors: Array, offsets: Array, rows: Rows, prior: Array
+) -> tuple[Array, Array]:
+    """The factors and offsets, no sharper than the scores in `X` call for.
 
     A small validation set may ask for sharp scores by chance. The training rows flatter
     a model, so what is too sharp even for them is too sharp.
     """
     scores = (rows.X - prior)[..., None]
-    (power,), offsets = fit_present_classes(scores, rows, prior, np.ones(1), trust=0)
+    (power,), shifts = fit_present_classes(scores, rows, prior, np.ones(1), trust=0)
     if power >= 1:
-        return 1.0, np.zeros_like(prior)
-    return power, offsets - power * prior
+        return factors, offsets
+    return power * factors, power * (offsets - prior) + shifts
 
 
 def _factors_and_offsets(

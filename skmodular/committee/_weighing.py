@@ -72,7 +72,8 @@ def fit_present_classes(
     A class of a few rows may be missing from a sample, however much weight it has.
     """
     is_present = rows.class_mass > 0
-    rows = replace(rows, y=rows.y[:][:, is_present])
+    one_hot = rows.y[:]
+    rows = replace(rows, y=one_hot[:, is_present])
     offsets = prior.copy()
     factors, offsets[is_present] = fit_calibration(
         scores[:, is_present], rows, prior[is_present], start, trust

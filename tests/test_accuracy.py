@@ -72,3 +72,15 @@ def test_target_means_do_not_leak_across_groups(rng):
     model = skmodular.ModularNetworkRegressor(random_state=0)
     model.fit(X, rng.normal(size=150)[specimen], groups=specimen)
     assert min(model.validation_curve_) > 0.6
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_spline_stays_tame_on_few_rows_of_many_collinear_columns(seed):
+    rng = np.random.default_rng(seed)
+    causes = rng.normal(size=(3300, 2))
+    X = causes @ rng.normal(size=(2, 60)) + rng.normal(0, 0.05, (3300, 60))
+    n_claims = rng.poisson(0.1 * np.exp(1.5 * causes[:, 0].clip(-3, 3)))
+    y = rng.gamma(2 * n_claims, 500)
+    model = skmodular.SplineNetRegressor(random_state=0).fit(X[:100], y[:100])
+    assert model.predict(X[100:]).max() < 1.5 * y[:100].max()
+    assert model.score(X[100:], y[100:]) > 0.05

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.random import Generator
 from scipy.stats import rankdata
+from sklearn.utils.class_weight import compute_sample_weight
 
 TRAINING_SIZES = (100, 300, 1000, 3000)
 N_NEW_ROWS = 3000
@@ -34,6 +35,8 @@ class Problem:
     groups: np.ndarray | None = None
     # Errors added to `y` for the estimator. The reference models are spared them.
     contamination: np.ndarray | None = None
+    # A column of zeros and ones, whose effect is too faint to show in the loss.
+    treatment: str | None = None
     name: str = ""
 
 
@@ -294,6 +297,38 @@ def ab_test(draw: Draw) -> Problem:
     if draw.target is rare_class:
         return draw.split(X, has_bought)
     return draw.split(X, has_bought * rng.gamma(4, 15, len(X)))
+
+
+@design(rare_class)
+def faint_lift(draw: Draw) -> Problem:
+    """A treatment raises a rare outcome by a little, which many rows make certain."""
+    draw = replace(draw, n_rows=max(100 * draw.n_rows, 100_000))
+    n_levels = {"is_treated": 2, "device": 3, "is_new": 2}
+    codes = draw.rng.integers(list(n_levels.values()), size=(draw.n_total, 3))
+    X = pd.DataFrame(codes, columns=list(n_levels))
+    has_bought = draw.rng.binomial(1, 0.03 * 1.4 ** X["is_treated"])
+    return replace(draw.split(X, has_bought), treatment="is_treated")
+
+
+@design(continuous, two_classes)
+def three_distinct_rows(draw: Draw) -> Problem:
+    """Three recipes, each of which was made many times."""
+    recipe = draw.rng.integers(3, size=draw.n_total)
+    recipes = draw.measurements(draw.rng.integers(1, 6))
+    return draw.problem(recipes.iloc[recipe].reset_index(drop=True))
+
+
+@design(several_classes)
+def balanced_class_of_a_few_rows(draw: Draw) -> Problem:
+    """Weights make up for a class of a few rows. In new rows it is common."""
+    rng = draw.rng
+    draw = replace(draw, n_rows=10 * draw.n_rows)
+    y = rng.integers(3, size=draw.n_total)
+    y[: draw.n_rows] %= 2
+    y[rng.choice(draw.n_rows, rng.integers(3, 7), replace=False)] = 2
+    X = draw.measurements(4) + 4 * np.eye(4)[y]
+    problem = draw.split(X, y)
+    return replace(problem, sample_weight=compute_sample_weight("balanced", problem.y))
 
 
 @design(counts, *CLASS_TARGETS)

@@ -32,6 +32,7 @@ from .problems import Problem, endless_problems
 N_PROBLEMS = 200
 INTERVAL = (0.05, 0.95)
 MIN_COVERAGE = 0.8
+MIN_SHARE_OF_LIFT = 0.6
 COMMITTEE_SHORTFALL = 0.1
 NETWORK_SHORTFALL = 0.2
 MAX_SHORTFALLS = {
@@ -65,6 +66,7 @@ class Verdict:
     best_model: str
     shortfall: float = np.inf
     coverage: float | None = None
+    share_of_lift: float | None = None
     error: str | None = None
 
     def faults(self, max_shortfall: float) -> list[str]:
@@ -76,6 +78,8 @@ class Verdict:
             found.append(f"{self.shortfall:.2f} short of {self.best_model}")
         if self.coverage is not None and self.coverage < MIN_COVERAGE:
             found.append(f"intervals cover {self.coverage:.0%}")
+        if self.share_of_lift is not None and self.share_of_lift < MIN_SHARE_OF_LIFT:
+            found.append(f"shows {self.share_of_lift:.0%} of the lift")
         return found
 
 
@@ -135,6 +139,19 @@ def coverage_of(model: Any, problem: Problem) -> float | None:
     return np.mean((lower - slack <= problem.y_new) & (problem.y_new <= upper + slack))
 
 
+def share_of_lift_in(model: Any, problem: Problem) -> float | None:
+    """The predicted effect of the treatment, over that in the training rows."""
+    if problem.treatment is None:
+        return None
+
+    def lift(X: Any, outcome: np.ndarray) -> float:
+        is_treated = X[problem.treatment].to_numpy(bool)
+        return outcome[is_treated].mean() - outcome[~is_treated].mean()
+
+    risks = model.predict_proba(problem.X_new)[:, 1]
+    return lift(problem.X_new, risks) / lift(problem.X, problem.y)
+
+
 def fitted(estimator: Any, problem: Problem) -> Any:
     y = problem.y
     if problem.contamination is not None:
@@ -151,10 +168,11 @@ def judge(estimator: Any, problem: Problem, reference: Reference) -> Verdict:
         model = fitted(estimator, problem)
         loss = loss_of(model, problem.X_new, problem.y_new, shift)
         coverage = coverage_of(model, problem)
+        lift = share_of_lift_in(model, problem)
     except Exception as error:
         return Verdict(problem.name, reference.best_model, error=repr(error))
     shortfall = (loss - reference.best_loss) / reference.constant_loss
-    return Verdict(problem.name, reference.best_model, shortfall, coverage)
+    return Verdict(problem.name, reference.best_model, shortfall, coverage, lift)
 
 
 def report(name: str, verdicts: list[Verdict], max_shortfall: float) -> str:

@@ -69,6 +69,12 @@ def test_an_exception_is_flagged():
     assert "ValueError" in fault
 
 
+def test_a_missed_lift_is_flagged_though_it_hardly_shows_in_the_loss():
+    problem = draw_problem("faint_lift", 0, has_classes=True, n_rows=N_ROWS)
+    (fault,) = verdict_on(DummyClassifier(), problem, has_classes=True).faults(0.01)
+    assert "of the lift" in fault
+
+
 class Overconfident(LinearRegression):
     def predict_quantiles(self, X, quantiles):
         return self.predict(X)[:, None] + np.array(quantiles) - 0.5

@@ -23,7 +23,7 @@ from .._base import (
     with_mean_kept,
     without_costs,
 )
-from .._data import AllRows, Rows, first_rows
+from .._data import AllRows, Rows, first_rows, stratified_head
 from .._engine import (
     FEATURES,
     INPUT,
@@ -264,7 +264,7 @@ def _start(
     centers = place(rows)
     if not settings.keeps_rows:
         centers = off_the_rows(centers, rows)
-    rows = first_rows(rows, _START_ROWS)
+    rows = stratified_head(rows, _START_ROWS)
     basis = units_around(centers, rows)
     if rows.has_classes:
         basis["log_scales"] += 0.5 * np.log(min(1, _MANY_COLUMNS / rows.X.shape[1]))

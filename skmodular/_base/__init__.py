@@ -5,6 +5,7 @@ from .calibration import (
     TRUST,
     calibrated,
     can_calibrate,
+    class_shifts,
     expected_power,
     log_shares,
     power_and_offsets,

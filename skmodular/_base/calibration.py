@@ -69,6 +69,13 @@ def power_and_offsets(job: Job, result: Result) -> tuple[float, Array]:
     return powers[0], offsets - powers[0] * prior
 
 
+def class_shifts(rows: Rows, prior: Array) -> Array:
+    """What to add to each class's score in `X` to fit the rows best."""
+    scores = (rows.X - prior)[..., None]
+    _, offsets = fit_calibration(scores, rows, prior, np.ones(1), _FIXED)
+    return offsets - prior
+
+
 def expected_power(rows: Rows, share: float = 1.0) -> float:
     """The power to expect before validation: near 1, unless a class has few rows.
 

@@ -8,8 +8,8 @@ from itertools import compress
 
 import numpy as np
 
-from .._base import RawJob, Result, calibrated, log_shares
-from .._data import Rows, discounted_for_groups, first_rows
+from .._base import ASSESSED_ROWS, RawJob, Result, calibrated, class_shifts, log_shares
+from .._data import Rows, discounted_for_groups, first_rows, stratified_head
 from .._engine import Graph, plain_step
 from .._numerics import softmax
 from .._utils import Array
@@ -51,8 +51,14 @@ def pooled(
     validates_on_minority = 2 * len(rows) < len(job.rows)
     if validates_on_minority and not plan.has_users_splits:
         scorer = _with_scores(graph, nodes, factors, offsets)
-        trained = _scored_training_rows(job, scorer, n_validated=len(rows))
-        factors, offsets = _softened(factors, offsets, trained, prior)
+        sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * len(rows))
+        factors, offsets = _softened(
+            factors, offsets, _scored(job, scorer, sample), prior
+        )
+    is_unvalidated = (rows.class_mass == 0) & (job.rows.class_mass > 0)
+    if is_unvalidated.any():
+        scorer = _with_scores(graph, nodes, factors, offsets)
+        offsets = offsets + _shifts_of_unvalidated(job, scorer, is_unvalidated)
     graph = _with_scores(graph, nodes, factors, offsets)
     scored = replace(rows, X=np.log(rows.X) @ factors + offsets)
     graph, scores = with_effects(job, plan, graph, scored, LogLoss())
@@ -73,9 +79,19 @@ def _with_scores(
     return with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
 
 
-def _scored_training_rows(job: RawJob, scorer: Graph, n_validated: int) -> Rows:
-    sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * n_validated)
-    return replace(sample, X=output_on(scorer, sample, job.given.X, job.given.schema))
+def _scored(job: RawJob, scorer: Graph, rows: Rows) -> Rows:
+    return replace(rows, X=output_on(scorer, rows, job.given.X, job.given.schema))
+
+
+def _shifts_of_unvalidated(job: RawJob, scorer: Graph, is_unvalidated: Array) -> Array:
+    """Validation favours members that ignore a class it lacks, as one of a single row.
+
+    So the training rows say how likely such a class is.
+    """
+    sample = _scored(job, scorer, stratified_head(job.rows, ASSESSED_ROWS))
+    shifts = class_shifts(sample, log_shares(job.rows.class_mass))
+    usual_shift = np.median(shifts[~is_unvalidated])
+    return np.where(is_unvalidated, shifts - usual_shift, 0)
 
 
 def _softened(

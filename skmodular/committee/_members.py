@@ -18,6 +18,7 @@ from .._data import (
 from .._engine import Graph
 from .._utils import Array, check_params, in_processes
 from ._others import other_learner, picks_columns
+from ._rare_classes import rare_class_factors, with_class_factors, without_class_factors
 from ._table import output_on
 
 NamedEstimators = list[tuple[str, Any]]
@@ -135,11 +136,16 @@ def _train_on_all_folds(learner: Learner, raw: RawJob) -> list[Fold]:
         split._replace(training=_with_class_weights(learner, raw, split.training))
         for split in raw.splits
     ]
-    job = encoded(replace(raw, splits=weighted), learner.needs)
-    graphs = learner.solve(job).validated
+    factors = rare_class_factors(raw.rows.class_mass)
+    job = with_class_factors(replace(raw, splits=weighted), factors)
+    job = encoded(job, learner.needs)
+    graphs = [
+        without_class_factors(job.on(split).on_raw_columns(graph), factors)
+        for graph, split in zip(learner.solve(job).validated, job.splits, strict=True)
+    ]
     return [
-        _fold(job.on(split).on_raw_columns(graph), raw, raw_split.validation)
-        for graph, split, raw_split in zip(graphs, job.splits, raw.splits, strict=True)
+        _fold(graph, raw, split.validation)
+        for graph, split in zip(graphs, raw.splits, strict=True)
     ]
 
 

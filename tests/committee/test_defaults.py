@@ -130,3 +130,15 @@ def test_a_balanced_class_of_one_row_is_predicted_near_that_row():
     predicted = model.fit(X, y).predict(X)
     assert predicted[0] == 2
     assert np.mean(predicted[X[:, 1] < 1] == 2) < 0.02
+
+
+def test_a_large_table_learns_a_distinct_class_of_four_rows_without_weights():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(25_200, 4))
+    y = (X[:, 0] + rng.normal(size=len(X)) > 0) * 1
+    y[-204:] = 2
+    X[y == 2, 2] += 6
+    model = sm.CommitteeClassifier(effort=0.25, random_state=0)
+    risks = model.fit(X[:25_000], y[:25_000]).predict_proba(X)[:, 2]
+    assert risks[25_000:].mean() > 0.4
+    assert risks[y < 2].sum() < 4

@@ -26,6 +26,11 @@ def log_shares(class_mass: Array) -> Array:
     return np.log(np.maximum(class_mass / class_mass.sum(), _LEAST_SHARE))
 
 
+def smoothed_log_shares(class_mass: Array) -> Array:
+    """With one more row of each class, so that a stream can still learn a late one."""
+    return log_shares(class_mass + 1)
+
+
 def calibrated(job: Job, result: Result) -> Result:
     """The result, with a layer that calibrates its probabilities."""
     if not can_calibrate(job):
@@ -70,7 +75,7 @@ def power_and_offsets(job: Job, result: Result) -> tuple[float, Array]:
 
 
 def class_shifts(rows: Rows, prior: Array) -> Array:
-    """What to add to each class's score in `X` to fit the rows best."""
+    """What to add to each class's score in `X`, if that clearly fits better."""
     scores = (rows.X - prior)[..., None]
     _, offsets = fit_calibration(scores, rows, prior, np.ones(1), _FIXED)
     return offsets - prior

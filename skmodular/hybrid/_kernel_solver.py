@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.blas import dsyrk
 
-from .._base import Job, log_shares, mean_error
+from .._base import Job, mean_error, smoothed_log_shares
 from .._data import Rows, Scaling, first_rows
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import softmax_backward
@@ -59,9 +59,9 @@ def fit_kernel_network(
     coef, intercept = _kernel_ridge(job, units, centers, ridge, are_all_rows)
 
     if rows.has_classes:
-        # Far from all centres, the probabilities are the classes' shares.
         coef = _SHARPNESS * coef
-        intercept = log_shares(intercept)
+        # Far from all centres, the probabilities are the classes' shares.
+        intercept = smoothed_log_shares(job.table.class_mass)
     readout = {"coef": coef, "intercept": intercept}
     roles = {FEATURES: "basis", READOUT: "readout"}
     graph = Graph(

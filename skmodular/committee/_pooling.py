@@ -4,6 +4,7 @@ Multiplying them, rather than adding them, keeps their confidence.
 """
 
 from dataclasses import replace
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -48,18 +49,18 @@ def pooled(
     else:
         factors = equal_shares(len(members))
         offsets = np.zeros(n_classes)
+    scorer = partial(_with_scores, graph, nodes)
     validates_on_minority = 2 * len(rows) < len(job.rows)
     if validates_on_minority and not plan.has_users_splits:
-        scorer = _with_scores(graph, nodes, factors, offsets)
         sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * len(rows))
-        factors, offsets = _softened(
-            factors, offsets, _scored(job, scorer, sample), prior
-        )
+        trained = _scored(job, scorer(factors, offsets), sample)
+        factors, offsets = _softened(factors, offsets, trained, prior)
     is_unvalidated = (rows.class_mass == 0) & (job.rows.class_mass > 0)
     if is_unvalidated.any():
-        scorer = _with_scores(graph, nodes, factors, offsets)
-        offsets = offsets + _shifts_of_unvalidated(job, scorer, is_unvalidated)
-    graph = _with_scores(graph, nodes, factors, offsets)
+        sample = stratified_head(job.rows, ASSESSED_ROWS)
+        trained = _scored(job, scorer(factors, offsets), sample)
+        offsets = offsets + _shifts_of_unvalidated(trained, prior, is_unvalidated)
+    graph = scorer(factors, offsets)
     scored = replace(rows, X=np.log(rows.X) @ factors + offsets)
     graph, scores = with_effects(job, plan, graph, scored, LogLoss())
     graph = graph.with_output(COMMITTEE, Softmax(), {})
@@ -83,13 +84,12 @@ def _scored(job: RawJob, scorer: Graph, rows: Rows) -> Rows:
     return replace(rows, X=output_on(scorer, rows, job.given.X, job.given.schema))
 
 
-def _shifts_of_unvalidated(job: RawJob, scorer: Graph, is_unvalidated: Array) -> Array:
+def _shifts_of_unvalidated(rows: Rows, prior: Array, is_unvalidated: Array) -> Array:
     """Validation favours members that ignore a class it lacks, as one of a single row.
 
     So the training rows say how likely such a class is.
     """
-    sample = _scored(job, scorer, stratified_head(job.rows, ASSESSED_ROWS))
-    shifts = class_shifts(sample, log_shares(job.rows.class_mass))
+    shifts = class_shifts(rows, prior)
     usual_shift = np.median(shifts[~is_unvalidated])
     return np.where(is_unvalidated, shifts - usual_shift, 0)
 
@@ -103,10 +103,10 @@ def _softened(
     a model, so what is too sharp even for them is too sharp.
     """
     scores = (rows.X - prior)[..., None]
-    (power,), shifts = fit_present_classes(scores, rows, prior, np.ones(1), trust=0)
+    (power,), base = fit_present_classes(scores, rows, prior, np.ones(1), trust=0)
     if power >= 1:
         return factors, offsets
-    return power * factors, power * (offsets - prior) + shifts
+    return power * factors, power * (offsets - prior) + base
 
 
 def _factors_and_offsets(

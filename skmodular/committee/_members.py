@@ -137,8 +137,8 @@ def _train_on_all_folds(learner: Learner, raw: RawJob) -> list[Fold]:
         for split in raw.splits
     ]
     factors = rare_class_factors(raw.rows.class_mass)
-    job = with_class_factors(replace(raw, splits=weighted), factors)
-    job = encoded(job, learner.needs)
+    reweighted = with_class_factors(replace(raw, splits=weighted), factors)
+    job = encoded(reweighted, learner.needs)
     graphs = [
         without_class_factors(job.on(split).on_raw_columns(graph), factors)
         for graph, split in zip(learner.solve(job).validated, job.splits, strict=True)

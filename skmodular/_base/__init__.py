@@ -9,7 +9,6 @@ from .calibration import (
     expected_power,
     log_shares,
     power_and_offsets,
-    smoothed_log_shares,
     with_calibration,
 )
 from .classifier import Classifier

@@ -26,11 +26,6 @@ def log_shares(class_mass: Array) -> Array:
     return np.log(np.maximum(class_mass / class_mass.sum(), _LEAST_SHARE))
 
 
-def smoothed_log_shares(class_mass: Array) -> Array:
-    """With one more row of each class, so that a stream can still learn a late one."""
-    return log_shares(class_mass + 1)
-
-
 def calibrated(job: Job, result: Result) -> Result:
     """The result, with a layer that calibrates its probabilities."""
     if not can_calibrate(job):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.linalg.blas import dsyrk
 
-from .._base import Job, mean_error, smoothed_log_shares
+from .._base import Job, log_shares, mean_error
 from .._data import Rows, Scaling, first_rows
 from .._engine import FEATURES, INPUT, READOUT, Graph, plain_step
 from .._numerics import softmax_backward
@@ -61,7 +61,8 @@ def fit_kernel_network(
     if rows.has_classes:
         coef = _SHARPNESS * coef
         # Far from all centres, the probabilities are the classes' shares.
-        intercept = smoothed_log_shares(job.table.class_mass)
+        # One more row of each leaves a stream room for a late class.
+        intercept = log_shares(job.table.class_mass + 1)
     readout = {"coef": coef, "intercept": intercept}
     roles = {FEATURES: "basis", READOUT: "readout"}
     graph = Graph(

@@ -19,7 +19,6 @@ from .._base import (
     sampled,
     shrinkage,
     shrunk,
-    smoothed_log_shares,
     train,
     with_mean_kept,
     without_costs,
@@ -327,8 +326,6 @@ def _with_softmax_readout(
     design = with_ones(hidden.evaluate("basis", rows.X))
     penalty = slopes_only(alpha, design.shape[1]) + _LEAST_PENALTY
     start = np.zeros((design.shape[1], rows.y.shape[1]))
-    # One step from equal shares would stop far from those of a rare class.
-    start[-1] = smoothed_log_shares(rows.class_mass)
     counts = rows.y * rows.weight[:, None]
     coef, _ = fit_softmax(design, counts, penalty, start, n_steps)
     weights = Linear.weights_from(coef)

@@ -16,7 +16,7 @@ from .clusterer import Quantizer
 from .descending import input_noise_level, train, without_costs
 from .estimator import Estimator, TargetReader
 from .floors import Floor
-from .intervals import optimism, quantiles_from, with_intervals, with_scale_in_output
+from .intervals import Intervals, optimism
 from .job import (
     ENCODED_INPUT,
     PREDICTION,
@@ -32,6 +32,7 @@ from .methods import fit_method, partial_fit_method, row_by_row
 from .needs import Needs, WeightMeaning
 from .network import NetworkEstimator
 from .noise import NOISE_SCALE, with_noise_scale
+from .nonnegative import floored, least_values, without_floor
 from .observing import observed
 from .partial_fit import can_stream, classifier_partial_fit, regressor_partial_fit
 from .preparing import Holdout, Past, encoded, prepare

@@ -1,92 +1,156 @@
 """Prediction intervals, from the errors of out-of-fold predictions."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
 
-from .._data import Rows, Scaling, independent_weights, sample_size
-from .._engine import INPUT, Graph, plain_step
+from .._data import Encoder, Record, Rows, Scaling, independent_weights
+from .._engine import INPUT, Graph, Weights, plain_step
 from .._utils import Array
-from ..modules import Concatenate, Encode, Standardize
+from ..modules import Concatenate, Encode, NoiseScale, Standardize, Widening
 from .floors import Floor
-from .job import Job, Result
-from .noise import NOISE_SCALE, with_noise_scale
+from .future import Forecasts
+from .nonnegative import without_floor
+from .widening import (
+    NORMAL_SQUARED_SCALE,
+    costs_of_ignorance,
+    deflated,
+    level_factors,
+    n_blanked_rows,
+)
 
-_NOISE_INPUTS = "noise inputs"
-_SCALED_PREDICTION = "scaled prediction"
-_MAX_NOISE_ROWS = 20_000
 # The normal scores of the levels at which the errors' quantiles are kept.
 _SCORES = np.linspace(-6, 6, 241)
 # The same errors chose when to stop, the members' weights and the noise scale. That
 # flatters them as this many parameters would (Akaike's final prediction error).
 _N_CHOICES = 5
+# The scale of a forecast's errors is that which gives this coverage.
+_COVERAGE = 0.9
 
 
-def with_intervals(job: Job, result: Result, least: float = -np.inf) -> Result:
-    """Add the scale of each row's error, and the quantiles of errors on that scale.
+@dataclass(frozen=True, eq=False)
+class Intervals(Record):
+    """The scale of each row's error, and the quantiles of errors on that scale.
 
-    The job's rows must be raw. No quantile will be below the `least` possible target.
+    `noise` and `widths` are the weights of a `NoiseScale` and of the `widening`. They
+    are for a target that is standardised by `mean` and `scale`. The errors were
+    measured before outliers added their `shift` to the predictions.
     """
-    assert result.out_of_fold
-    y_scaling = Scaling.of(result.out_of_fold.y, result.out_of_fold.weight).open_ended()
-    inputs, rows = _sample(job, result.out_of_fold)
-    errors = (rows.y - rows.X) / y_scaling.scale
+
+    encoder: Encoder
+    mean: Array
+    scale: Array
+    shift: Array
+    noise: Weights
+    widening: Widening
+    widths: Weights
+    table: Array
+    floors: list[Floor]
+
+    def graph_after(self, graph: Graph) -> Graph:
+        """A model's graph, with the scales of its errors after its predictions."""
+        graph = without_floor(graph)
+        names = ["inputs", "standardised", "noise", "widened", "both"]
+        inputs, scaled, noise, widened, both = (
+            graph.free_name(f"interval {name}") for name in names
+        )
+        graph = graph.extended(
+            plain_step(inputs, Encode(self.encoder), INPUT),
+            plain_step(scaled, Standardize(), graph.output),
+            plain_step(noise, NoiseScale(), inputs, scaled),
+            plain_step(widened, self.widening, INPUT, noise),
+            plain_step(both, Concatenate(), graph.output, widened),
+            **{
+                scaled: {"mean": self.mean + self.shift, "scale": self.scale},
+                noise: self.noise,
+                widened: self.widths,
+            },
+        )
+        return replace(graph, output=both)
+
+    def errors_at(self, levels: Array) -> Array:
+        """The quantiles of an error of scale one, of shape (n_outputs, n_levels)."""
+        return np.array([np.interp(ndtri(levels), _SCORES, row) for row in self.table])
+
+    def quantiles(self, outputs: Array, levels: Array) -> Array:
+        """Shape (n_rows, n_outputs, n_levels), given the outputs of `graph_after`."""
+        shifted, scale = np.split(outputs[..., None], 2, axis=1)
+        center = shifted - self.shift[:, None]
+        quantiles = center + scale * self.errors_at(levels)
+        for k, floor in enumerate(self.floors):
+            quantiles[:, k] = floor.applied(quantiles[:, k], center[:, k], levels)
+        return quantiles
+
+
+def fit_intervals(
+    graph: Graph, encoder: Encoder, cells: Array, unseen: Rows, future: Forecasts | None
+) -> tuple[Intervals, Array, Array]:
+    """Intervals with no shift or floor, and the rows' scales before and after widening.
+
+    `unseen` has the out-of-fold predictions for the `cells` as `X`.
+    """
+    schema = encoder.schema
+    scaling = Scaling.of(unseen.y, unseen.weight).open_ended()
+    predicted = scaling.apply(unseen.X)
     # Use the effective sample size of the weights (Kish), and of the groups.
-    share = min(rows.weight.sum() / np.sum(rows.weight**2), 1)
-    weight = share * independent_weights(rows, rows.X)
-    graph = result.graph.extended(
-        plain_step(_NOISE_INPUTS, Encode(job.encoder), INPUT),
-        plain_step(_SCALED_PREDICTION, Standardize(), result.graph.output),
-        **{_SCALED_PREDICTION: y_scaling._asdict()},
+    share = min(unseen.weight.sum() / np.sum(unseen.weight**2), 1)
+    weight = share * independent_weights(unseen, unseen.X)
+    errors = Rows(cells, (unseen.y - unseen.X) / scaling.scale, weight)
+
+    def predict(cells: Array) -> Array:
+        return scaling.apply(graph.evaluate(graph.output, cells))
+
+    widening = Widening(tuple(schema.levels))
+    sample = cells[:: 1 + len(cells) // n_blanked_rows(schema.n_columns)]
+    widths = costs_of_ignorance(predict, sample, schema) | {"factor": np.ones(1)}
+    inputs = encoder.encode(cells)
+    plain_errors = deflated(errors, widening.variances(widths, cells))
+    noise = NoiseScale.weights_for(inputs, predicted, plain_errors, weight)
+    noise_scales = NoiseScale().forward(noise, inputs, predicted)
+
+    scales = widening.forward(widths, cells, noise_scales)
+    factors = level_factors(widening, replace(errors, y=errors.y / scales), schema)
+    widths |= {f"factors {j}": factors[j] for j in factors}
+    widening = Widening(widening.categories, tuple(factors))
+    scales = widening.forward(widths, cells, noise_scales)
+
+    table = _error_quantiles(errors.y / scales, weight) * scaling.scale[:, None]
+    no_shift = np.zeros_like(scaling.mean)
+    intervals = Intervals(
+        encoder, *scaling, no_shift, noise, widening, widths, table, floors=[]
     )
-    graph, scales = with_noise_scale(
-        graph,
-        _NOISE_INPUTS,
-        _SCALED_PREDICTION,
-        Rows(inputs, errors, weight),
-        y_scaling.apply(rows.X),
+    if future:
+        intervals = _with_future(intervals, graph, future)
+    return intervals, noise_scales, scales
+
+
+def _with_future(intervals: Intervals, graph: Graph, future: Forecasts) -> Intervals:
+    """Add as much variance for later dates as the forecasts needed."""
+    rows = future.rows
+    scorer = intervals.graph_after(graph)
+    _, scales = np.hsplit(scorer.evaluate(scorer.output, rows.X), 2)
+    tails = np.array([1 - _COVERAGE, 1 + _COVERAGE]) / 2
+    normal_reach = ndtri(tails[1]) / np.sqrt(NORMAL_SQUARED_SCALE) * intervals.scale
+    half_widths = np.diff(intervals.errors_at(tails))[:, 0] / 2
+    reach = np.fmin(normal_reach, np.where(half_widths > 0, half_widths, np.nan))
+    needed = ((rows.y - future.predicted) / reach) ** 2 - scales**2
+    variance = np.quantile(
+        needed, _COVERAGE, axis=0, weights=rows.weight, method="inverted_cdf"
     )
-    table = _error_quantiles(errors / scales, weight) * y_scaling.scale[:, None]
-    outputs = range(len(table))
-    floors = [Floor.of(job.rows, result.out_of_fold, k, least) for k in outputs]
-    history = result.history | {"_error_quantiles": table, "_floors": floors}
-    return replace(result, graph=graph, history=history)
-
-
-def with_scale_in_output(graph: Graph) -> Graph:
-    """The graph, with the scales of its errors after its predictions."""
-    both = graph.free_name("prediction and scale")
-    # The prediction that the errors were measured from, before any later shift.
-    _, scaled = graph[NOISE_SCALE].inputs
-    step = plain_step(both, Concatenate(), *graph[scaled].inputs, NOISE_SCALE)
-    return replace(graph.extended(step), output=both)
-
-
-def quantiles_from(
-    outputs: Array, table: Array, floors: list[Floor], levels: Array
-) -> Array:
-    """Shape (n_rows, n_outputs, n_levels), given those of `with_scale_in_output`."""
-    mean, scale = np.split(outputs[..., None], 2, axis=1)
-    errors = np.array([np.interp(ndtri(levels), _SCORES, row) for row in table])
-    quantiles = mean + scale * errors
-    for k, floor in enumerate(floors):
-        quantiles[:, k] = floor.applied(quantiles[:, k], mean[:, k], levels)
-    return quantiles
+    widths = intervals.widths | {
+        "last": np.array([future.last]),
+        "lead": np.array([future.lead]),
+        "future": variance.clip(0),
+    }
+    old = intervals.widening
+    widening = Widening(old.categories, old.factor_columns, future.column)
+    return replace(intervals, widening=widening, widths=widths)
 
 
 def optimism(n_rows: float) -> float:
     """How much larger the errors on new rows are than those on validation rows."""
     return 1 + _N_CHOICES / n_rows
-
-
-def _sample(job: Job, out_of_fold: Rows) -> tuple[Array, Rows]:
-    """Some rows of each split: their encoded inputs, and their predictions."""
-    parts = [split.validation for split in job.splits] or [job.rows]
-    size = max(1, sample_size(4 * job.encoder.width, _MAX_NOISE_ROWS) // len(parts))
-    is_sampled = np.concatenate([np.arange(len(part)) < size for part in parts])
-    inputs = np.concatenate([job.encoder.encode(part.X[:size]) for part in parts])
-    return inputs, out_of_fold[is_sampled]
 
 
 def _error_quantiles(errors: Array, weight: Array) -> Array:

@@ -105,10 +105,11 @@ class Job:
 
     def on_raw_columns(self, graph: Graph) -> Graph:
         """A solver's graph, made to predict from and in the user's scale."""
-        graph = self._with_scaling(graph)
+        graph = self.with_scaling(graph)
         return self.outliers.with_their_share(graph) if self.outliers else graph
 
-    def _with_scaling(self, graph: Graph) -> Graph:
+    def with_scaling(self, graph: Graph) -> Graph:
+        """As `on_raw_columns`, without the share of the outliers."""
         raise NotImplementedError
 
     def as_kind(self, kind: type[AnyJob]) -> AnyJob:
@@ -152,7 +153,7 @@ class RawJob(Job):
 
     given: Given
 
-    def _with_scaling(self, graph: Graph) -> Graph:
+    def with_scaling(self, graph: Graph) -> Graph:
         return graph
 
 
@@ -160,7 +161,7 @@ class RawJob(Job):
 class EncodedJob(Job):
     """Rows with encoded inputs, and with their targets as given."""
 
-    def _with_scaling(self, graph: Graph) -> Graph:
+    def with_scaling(self, graph: Graph) -> Graph:
         encode = plain_step(ENCODED_INPUT, Encode(self.encoder), INPUT)
         return _starting_with(encode, graph)
 
@@ -173,14 +174,14 @@ class ScaledJob(EncodedJob):
     def applied_y_scaling(self) -> Scaling | None:
         return self.y_scaling
 
-    def _with_scaling(self, graph: Graph) -> Graph:
+    def with_scaling(self, graph: Graph) -> Graph:
         if not self.y_scaling:
-            return super()._with_scaling(graph)
+            return super().with_scaling(graph)
         if any(TARGET in step.inputs for step in graph.steps):
             standardize = plain_step(SCALED_TARGET, Standardize(), TARGET)
             graph = _starting_with(standardize, graph)
             graph = graph.extended(**{SCALED_TARGET: self.y_scaling._asdict()})
-        graph = super()._with_scaling(graph)
+        graph = super().with_scaling(graph)
         return graph.with_output(PREDICTION, Rescale(), self.y_scaling._asdict())
 
 

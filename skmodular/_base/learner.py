@@ -9,9 +9,9 @@ import numpy as np
 from .._data import Given, Rows, joined_rows, stratified_head
 from .._engine import Graph
 from .._utils import Rng
-from .job import Job, Result
+from .job import Job, RawJob, Result
 from .needs import Needs
-from .preparing import Folds, Past, prepare
+from .preparing import Folds, Past, encoded, prepare
 from .stream_state import SolverMemory
 
 # More validation rows than this, of each split, add little to a calibration.
@@ -35,7 +35,7 @@ class Learner:
     check_targets : callable or None
         Raises a ValueError for rows that the learner cannot take.
     assess : callable or None
-        Calibrates a result, or gives it intervals, from its out-of-fold predictions.
+        Calibrates a classifier's result from its out-of-fold predictions.
     update : callable or None
         Teaches a fitted graph a later batch of a stream.
     shares_folds : bool
@@ -44,6 +44,12 @@ class Learner:
         Whether a shift by its mean error would improve a regressor's result.
     is_textbook : bool
         Whether the settings ask for the plain algorithm and its own outputs.
+    has_intervals : bool
+        Whether a regressor's intervals are to come from its out-of-fold errors.
+    least_target : float
+        A value that the solver's own predictions cannot go below.
+    widen_density : callable or None
+        For a graph with a density of its own, applies the intervals' widening to it.
     """
 
     needs: Needs
@@ -55,9 +61,15 @@ class Learner:
     shares_folds: bool = False
     estimates_mean: bool = True
     is_textbook: bool = False
+    has_intervals: bool = True
+    least_target: float = -np.inf
+    widen_density: Callable[..., Graph] | None = None
 
     def job_for(self, given: Given, rng: Rng, past: Past | None = None) -> Job:
-        """Check the targets, and prepare the rows."""
+        """Check the targets, and prepare the rows for `solve`."""
+        return encoded(self.raw_job_for(given, rng, past), self.needs, past)
+
+    def raw_job_for(self, given: Given, rng: Rng, past: Past | None = None) -> RawJob:
         if self.check_targets:
             given = _checked(given, self.check_targets)
         return prepare(given, self.needs, self.folds, rng, past)
@@ -67,13 +79,17 @@ class Learner:
         if not self.assess:
             return result
         if job.splits and not result.out_of_fold:
-            graphs = result.validated or [
-                self.solve(job.on(split)).graph for split in job.splits
-            ]
+            graphs = self.validated_graphs(job, result)
             parts = [stratified_head(s.validation, ASSESSED_ROWS) for s in job.splits]
             predicted = predictions(graphs, parts, result.scores or result.graph.output)
             result = replace(result, validated=graphs, out_of_fold=predicted)
         return self.assess(job, result)
+
+    def validated_graphs(self, job: Job, result: Result) -> list[Graph]:
+        """For each split, a graph that never saw its validation rows."""
+        return result.validated or [
+            self.solve(job.on(split)).graph for split in job.splits
+        ]
 
 
 def _checked(given: Given, check: Callable[[Rows], None]) -> Given:

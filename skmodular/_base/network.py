@@ -30,7 +30,8 @@ from .explaining import gradients, is_differentiable
 from .job import Job, RawJob, Result
 from .learner import Learner
 from .methods import fit_method, row_by_row
-from .preparing import Past
+from .nonnegative import without_floor
+from .preparing import Past, encoded
 from .progress import Progress
 from .stream import updated, updated_average, with_encoders_after_batch
 from .stream_state import RunningAverage, SolverMemory, Stream, TargetBounds
@@ -218,9 +219,17 @@ class NetworkEstimator(Estimator):
         past: Past | None = None,
     ) -> None:
         self._mean_weight = mean_weight(given.rows)
-        job = learner.job_for(given, make_rng(self.random_state), past)
-        result = learner.solve(self._watched(job, progress))
-        self._publish(job, learner.assessed(job, result))
+        raw = learner.raw_job_for(given, make_rng(self.random_state), past)
+        job = encoded(raw, learner.needs, past)
+        result = learner.assessed(job, learner.solve(self._watched(job, progress)))
+        self._publish(job, result)
+        self._assure(learner, raw, job, result)
+
+    def _assure(self, learner: Learner, raw: RawJob, job: Job, result: Result) -> None:
+        """Publish what says how far the predictions can be trusted."""
+
+    def _assure_batch(self, rows: Rows) -> None:
+        """Bring that up to date, after a later batch of a stream."""
 
     @property
     def _warms_up(self) -> bool:
@@ -285,7 +294,8 @@ class NetworkEstimator(Estimator):
     ) -> tuple[Job, Graph]:
         """The job for a batch, and the fitted graph, ready for its new levels."""
         encoder = after_batch(self.encoder_, schema, rows.X)
-        graph = self._graph
+        self._assure_batch(rows)
+        graph = without_floor(self._graph)
         if encoder is not self.encoder_:
             graph = with_encoders_after_batch(graph, schema, rows.X)
         needs = replace(learner.needs, form=RawJob, keeps_order=True)
@@ -337,6 +347,6 @@ class NetworkEstimator(Estimator):
     @property
     def _y_scaling(self) -> Any:
         """For a regressor that ends in a Rescale, the `Scaling` of the target."""
-        graph = self._graph
+        graph = without_floor(self._graph)
         is_rescaled = isinstance(graph[graph.output].module, Rescale)
         return Scaling(**graph.weights[graph.output]) if is_rescaled else None

@@ -44,8 +44,8 @@ class Past(NamedTuple):
 
 def prepare(
     given: Given, needs: Needs, folds: Folds | None, rng: Rng, past: Past | None = None
-) -> Job:
-    """The job that a solver `needs`. A given validation set replaces the `folds`."""
+) -> RawJob:
+    """Raw rows and their splits, for `encoded`. A validation set replaces `folds`."""
     factors = class_factors(needs.class_weight, given.classes, given.rows.class_mass)
     given = replace(given, class_factors=factors)
     encoder = past.encoder if past else None
@@ -54,10 +54,8 @@ def prepare(
     else:
         job = observed(given, needs, rng, encoder)
     if given.validation:
-        job = _with_validation_set(job, given.validation, needs)
-    elif folds:
-        job = replace(job, splits=folds(job))
-    return encoded(job, needs, past)
+        return _with_validation_set(job, given.validation, needs)
+    return replace(job, splits=folds(job)) if folds else job
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,7 @@ def _with_validation_set(job: RawJob, rows: Rows, needs: Needs) -> RawJob:
 
 
 def encoded(raw: RawJob, needs: Needs, past: Past | None = None) -> Job:
-    """The last step of `prepare`, which a committee takes again for each member."""
+    """The job that a solver `needs`. A committee makes one for each member."""
     if needs.resists_outliers:
         raw = _without_outliers(raw)
     y_scaling = past.y_scaling if past else _target_scaling(raw, needs)

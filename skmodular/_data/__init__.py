@@ -2,7 +2,7 @@
 
 from .blocks import Sums, map_blocks, row_blocks, zero_padded
 from .calendars import DAY, FIRST_WEEKDAY, WEEKDAYS, Calendar
-from .categories import GAP
+from .categories import GAP, positions
 from .chunks import AllRows, Chunks
 from .curves import median_scales
 from .dask import (
@@ -22,7 +22,7 @@ from .filling import with_gaps_filled
 from .frames import library_of, names_of
 from .given import Given
 from .imputing import Imputer
-from .kinds import CATEGORY, NUMBER_COLUMN, ORDERED
+from .kinds import CATEGORY, DATE, NUMBER_COLUMN, ORDERED
 from .level_slopes import slopes_that_differ
 from .levels import type_of_levels
 from .lines import with_lines_that_fit, without_curves

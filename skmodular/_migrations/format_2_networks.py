@@ -4,7 +4,9 @@ import numpy as np
 
 from .._base import (
     Estimator,
+    Intervals,
     KeptRows,
+    Regressor,
     RunningAverage,
     SolverMemory,
     Stream,
@@ -12,13 +14,13 @@ from .._base import (
 )
 from .._data import Encoder, Schema
 from .._utils import State, migration
-from ..committee import CommitteeRegressor
 from ..experts import (
     Covariances,
     Inference,
     MixtureOfExperts,
     MixtureOfExpertsClassifier,
 )
+from ..modules import Widening
 
 
 @migration(Schema, 2)
@@ -33,10 +35,33 @@ def _no_calendars(state: State) -> None:
         category["slopes"] = np.empty((0, 3))
 
 
-@migration(CommitteeRegressor, 2)
-def _no_floors(state: State) -> None:
-    if "network_" in state:
-        state["_floors"] = []
+@migration(Regressor, 2)
+def _intervals_as_a_record(state: State) -> None:
+    """Only a committee had intervals, whose noise scale was part of its network."""
+    if "network_" not in state:
+        return
+    state["intervals_"] = None
+    if "_error_quantiles" not in state:
+        return
+    graph = state["network_"].to_graph()
+    scaling = graph.weights["scaled prediction"]
+    n_outputs = len(scaling["mean"])
+    widths = {
+        "gaps": np.zeros((state["n_features_in_"], n_outputs)),
+        "unseen": np.empty((0, n_outputs)),
+        "factor": np.ones(1),
+    }
+    state["intervals_"] = Intervals(
+        encoder=graph["noise inputs"].module.encoder,
+        mean=scaling["mean"],
+        scale=scaling["scale"],
+        shift=np.zeros(n_outputs),
+        noise=graph.weights["noise scale"],
+        widening=Widening(),
+        widths=widths,
+        table=state.pop("_error_quantiles"),
+        floors=[],
+    )
 
 
 @migration(Estimator, 2)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from .._base import CALIBRATION, Classifier, Regressor
+from .._base import CALIBRATION, Classifier, Regressor, floored
 from .._numerics import softmax
 from .._utils import CLASS_WEIGHT, Array, Constraints, Seed, Table
 from ..modules import Linear
@@ -146,7 +146,8 @@ class CascadeCorrelationRegressor(Regressor, CascadeCorrelation):
         ------
         ndarray of shape (n_samples,) or (n_samples, n_outputs)
         """
-        return (self._like_y(self._y_scaling.undo(y)) for y in self._staged_outputs(X))
+        stages = map(self._y_scaling.undo, self._staged_outputs(X))
+        return (self._like_y(floored(self._graph, y)) for y in stages)
 
 
 class CascadeCorrelationClassifier(Classifier, CascadeCorrelation):

@@ -5,22 +5,10 @@ from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
-from .._base import (
-    Classifier,
-    Floor,
-    Job,
-    Learner,
-    Needs,
-    NetworkEstimator,
-    RawJob,
-    Regressor,
-    quantiles_from,
-    row_by_row,
-    with_intervals,
-    with_scale_in_output,
-)
+from .._base import Classifier, Job, Learner, Needs, NetworkEstimator, RawJob, Regressor
 from .._data import ColumnNeeds, Readable
 from .._engine import Graph
 from .._utils import (
@@ -34,7 +22,6 @@ from .._utils import (
     State,
     Table,
     between,
-    check_quantiles,
     one_of,
 )
 from ._defaults import DEFAULT_NAMES
@@ -161,15 +148,13 @@ class _Committee(NetworkEstimator):
         resists = not deviance and all(
             learner_of(member).needs.resists_outliers for _, member in judged
         )
-        intervals = partial(with_intervals, least=0.0) if deviance else with_intervals
         return Learner(
             # Each member encodes the rows for itself.
             Needs(ColumnNeeds(), RawJob, self._class_weight, resists_outliers=resists),
             partial(fit_committee, estimators=members, effort=self.effort, plan=plan),
             folds=partial(committee_folds, cv=self.cv),
             check_targets=deviance.check_targets if deviance else None,
-            # Weighing a classifier's members has calibrated it.
-            assess=None if is_classifier(self) else intervals,
+            least_target=0 if deviance else -np.inf,
         )
 
     def _attributes(self, job: Job, graph: Graph) -> State:
@@ -264,8 +249,6 @@ class CommitteeRegressor(Regressor, _Committee):
     (100, 2)
     """
 
-    _error_quantiles: Array
-    _floors: list[Floor]
     _parameter_constraints: Constraints = _Committee._parameter_constraints | {
         "loss": [one_of("squared_error", *DEVIANCES)]
     }
@@ -299,49 +282,6 @@ class CommitteeRegressor(Regressor, _Committee):
         tags = super().__sklearn_tags__()
         tags.target_tags.positive_only = self.loss != "squared_error"
         return tags
-
-    @row_by_row
-    def predict(self, X: Table, quantiles: Any = None) -> Array:
-        """Predict the mean of the target.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-        quantiles : float or list of float, default=None
-            If given, return `predict_quantiles` instead. A ``Pipeline`` passes this on.
-
-        Returns
-        -------
-        ndarray of shape (n_samples,) or (n_samples, n_outputs)
-        """
-        if quantiles is None:
-            return super().predict(X)
-        return self.predict_quantiles(X, quantiles)
-
-    @row_by_row
-    def predict_quantiles(self, X: Table, quantiles: Any = (0.05, 0.5, 0.95)) -> Array:
-        """Predict quantiles of each row's target, for prediction intervals.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-        quantiles : float or list of float, default=(0.05, 0.5, 0.95)
-            Each strictly between 0 and 1.
-
-        Returns
-        -------
-        ndarray
-            Shaped as `predict`'s result, and for a list with a last axis of quantiles.
-        """
-        levels = check_quantiles(quantiles)
-        cells = self._read(X)
-        graph = with_scale_in_output(self._graph)
-        outputs = self._values_of(graph, graph.output, cells, X)
-        values = quantiles_from(
-            outputs, self._error_quantiles, self._floors, levels.ravel()
-        )
-        values = self._like_y(values)
-        return values if levels.ndim else values[..., 0]
 
 
 class CommitteeClassifier(Classifier, _Committee):

@@ -15,9 +15,9 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtr
 
-from .._base import NOISE_SCALE, Job, optimism, with_noise_scale
+from .._base import NOISE_SCALE, Intervals, Job, optimism, with_noise_scale
 from .._data import Rows, Split, first_rows, independent_weights
-from .._engine import TARGET, Graph, Step, plain_step
+from .._engine import INPUT, TARGET, Graph, Step, plain_step
 from .._numerics import MIN_NOISE, posterior
 from .._utils import Array
 from ..modules import (
@@ -30,6 +30,7 @@ from ..modules import (
 from ._gaussian import fit_log_noise, log_densities
 from ._layout import GATE_INPUT
 
+_WIDENED = "widened noise scale"
 _SEPARATIONS = (1.0, 0.5, 0.2, 0.0)
 _MAX_ROWS = 3000
 _COVERAGE = 0.9
@@ -253,3 +254,27 @@ def _with_density(graph: Graph, separation: float, log_noise: Array) -> Graph:
         "densities": {"log_noise": log_noise.ravel()},
     }
     return replace(graph, steps=steps, weights=graph.weights | weights)
+
+
+def with_widening(
+    graph: Graph, intervals: Intervals, noise_scales: Array, widened_scales: Array
+) -> Graph:
+    """A graph on raw columns, whose noise also follows levels, gaps and later dates.
+
+    The scales are those of the `intervals` on the validation rows. The graph's own has
+    a mean of one, and has been calibrated, so its mean stays as it is.
+    """
+    if NOISE_SCALE not in graph.weights:
+        return graph
+    usual = noise_scales.mean(axis=0)
+    widths = dict(intervals.widths)
+    for name in widths.keys() & {"gaps", "unseen", "future"}:
+        widths[name] = widths[name] / usual**2
+    widths["factor"] = np.exp(np.log(noise_scales / widened_scales).mean(axis=0))
+    steps = []
+    for step in graph.steps:
+        if step.name == "densities":
+            steps.append(plain_step(_WIDENED, intervals.widening, INPUT, NOISE_SCALE))
+            step = step._replace(inputs=(*step.inputs[:-1], _WIDENED))
+        steps.append(step)
+    return replace(graph, steps=steps).extended(**{_WIDENED: widths})

@@ -34,6 +34,7 @@ from .._utils import (
     settings_of,
 )
 from ..modules import Columns, Fitted
+from ._calibration import with_widening
 from ._evidence import Grouping
 from ._inference import MAX_PARAMETERS
 from ._layout import EXPERT_INPUT, GATE_INPUT, GATE_SCORES, posterior_of
@@ -258,12 +259,13 @@ class Mixture(NetworkEstimator):
             folds = Holdout(VALIDATION_FRACTION)
         options = {"is_linear": True, "categories": "reference"} if uses_em else {}
         weights: WeightMeaning = "frequency" if self.frequency_weights else "survey"
+        fits_mean = FAMILIES[self.family].is_least_squares and not uses_em
         needs = Needs(
             self._column_needs(has_expert, **options),
             ScaledJob if FAMILIES[self.family].is_location_scale else EncodedJob,
             self._class_weight,
             needs_spread=True,
-            resists_outliers=FAMILIES[self.family].is_least_squares and not uses_em,
+            resists_outliers=fits_mean,
             weights=weights if uses_em else None,
         )
         return Learner(
@@ -272,6 +274,8 @@ class Mixture(NetworkEstimator):
             folds,
             check_targets=partial(check_targets, name=self.family),
             shares_folds=bool(folds) and not uses_em,
+            has_intervals=fits_mean,
+            widen_density=with_widening,
         )
 
     def _from_em(self, part: Callable[[Inference], Found | None]) -> Found:

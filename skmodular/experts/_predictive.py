@@ -142,7 +142,8 @@ class Density(NamedTuple):
             eta = linear_predictors(graph, X).reshape(-1, *log_noise.shape)
             dispersion = log_noise
             if NOISE_SCALE in graph.weights:
-                dispersion = log_noise + np.log(graph.evaluate(NOISE_SCALE, X))[:, None]
+                *_, scale = graph["densities"].inputs
+                dispersion = log_noise + np.log(graph.evaluate(scale, X))[:, None]
             # No target is known here, so `eta` fills its place.
             fields = np.broadcast_arrays(eta, eta, exposure[:, None, None], dispersion)
             return function(Predictive(self.family, gates, Point(*fields)), *others)

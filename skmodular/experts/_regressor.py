@@ -9,7 +9,14 @@ import numpy as np
 from scipy.special import ndtri
 from sklearn.utils import Tags, check_scalar, column_or_1d
 
-from .._base import SCALED_TARGET, Progress, Regressor, fit_method, row_by_row
+from .._base import (
+    SCALED_TARGET,
+    Progress,
+    Regressor,
+    fit_method,
+    least_values,
+    row_by_row,
+)
 from .._data import Scaling, read_groups, refuse_dask
 from .._families import FAMILIES, Point
 from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng, one_of
@@ -574,6 +581,7 @@ class MixtureOfExperts(Regressor, Mixture):
             function, X, groups, exposure, *others, n_values=n_values
         )
         outputs_last = self._density_scaling.undo(scaled.swapaxes(1, 2))
+        outputs_last = np.maximum(outputs_last, least_values(self._graph))
         return self._like_y(outputs_last.swapaxes(1, 2))
 
     def __sklearn_tags__(self) -> Tags:

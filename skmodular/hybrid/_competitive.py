@@ -100,7 +100,21 @@ def fit_counterpropagation(job: Job, settings: CompetitiveSettings) -> Result:
     outputs = tiles.outputs(n_prior, linear_share)
     graph = _graph(Winner(len(centers)), {"centers": centers}, outputs)
     summary = _summary(job, centers, tiles.mass, settings.domain_quantile)
-    return Result(graph, {**summary, "grid_": grid})
+    validated = []
+    if job.rows.has_values:  # for the intervals
+        validated = [
+            _graph_of_split(split.training, centers, n_prior, linear_share)
+            for split, centers in zip(job.splits, split_centers, strict=False)
+        ]
+    return Result(graph, {**summary, "grid_": grid}, validated)
+
+
+def _graph_of_split(
+    rows: Rows, centers: Array, n_prior: float, linear_share: float
+) -> Graph:
+    tiles = Tiles.of(rows, rows, centers, is_smoothed=True)
+    outputs = tiles.outputs(n_prior, linear_share)
+    return _graph(Winner(len(centers)), {"centers": centers}, outputs)
 
 
 def update_units(

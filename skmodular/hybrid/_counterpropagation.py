@@ -214,6 +214,7 @@ class CounterpropagationRegressor(Regressor, _Counterpropagation):
     array([2., 8.])
     """
 
+    _validating_settings = "early_stopping=True and target_weight=None"
     partial_fit = regressor_partial_fit
 
     def __init__(

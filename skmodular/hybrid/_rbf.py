@@ -173,6 +173,7 @@ class RBFNetRegressor(Regressor, _RBFNet):
     True
     """
 
+    _validating_settings = "refine=True and early_stopping=True"
     partial_fit = regressor_partial_fit
 
     def __init__(

@@ -12,6 +12,7 @@ from .._base import (
     Regressor,
     regressor_partial_fit,
     row_by_row,
+    without_floor,
 )
 from .._data import map_blocks
 from .._engine import READOUT, VALIDATION_FRACTION
@@ -117,6 +118,7 @@ class SplineNetRegressor(Regressor):
 
     centers_ = property(decoded_centers)
     centers_frame = centers_frame
+    _validating_settings = "refine=True and early_stopping=True"
     partial_fit = regressor_partial_fit
     _parameter_constraints: Constraints = {
         **CONSTRAINTS,
@@ -177,7 +179,7 @@ class SplineNetRegressor(Regressor):
             The intercept, the slopes, then the products, as in ``local_term_names_``.
         """
         X = self._read(X)
-        graph = self._graph
+        graph = without_floor(self._graph)
         n_coefficients = self.n_outputs_ * len(graph.weights_of(READOUT)["coef"])
         width = max(n_coefficients // _COEFFICIENTS_PER_CELL, graph.width)
         expand = partial(local_expansion, graph, self.encoder_)

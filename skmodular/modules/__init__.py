@@ -27,8 +27,9 @@ from ._network import Network, Shared
 from ._noise import NoiseScale
 from ._polynomial import Polynomial
 from ._regression_costs import GammaDeviance, HuberError, PoissonDeviance, QuantileError
-from ._scaling import Encode, Rescale, Standardize
+from ._scaling import Encode, NonNegative, Rescale, Standardize
 from ._tree import TreeSoftmax
+from ._widening import Widening
 from ._wiring import Columns, Concatenate, GatedSum, Identity, Sum, WeightedSum
 
 __all__ = [
@@ -63,6 +64,7 @@ __all__ = [
     "Module",
     "Network",
     "NoiseScale",
+    "NonNegative",
     "PerceptronError",
     "PoissonDeviance",
     "Polynomial",
@@ -83,6 +85,7 @@ __all__ = [
     "TreeSoftmax",
     "ValueEffects",
     "WeightedSum",
+    "Widening",
     "Winner",
     "check_gradient",
 ]

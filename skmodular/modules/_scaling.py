@@ -1,5 +1,7 @@
 """Modules that carry values between the user's scale and standard deviations."""
 
+import numpy as np
+
 from .._data import Encoder, Scaling, Schema, require_names
 from .._engine import Module, Start, Weights, require_shape
 from .._utils import Array, Constraints
@@ -75,6 +77,33 @@ class Rescale(_ChangeOfScale):
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
         return grad * weights["scale"]
+
+    def _output_scale(self) -> str:
+        return "target"
+
+
+class NonNegative(Module):
+    """Take a ``shift`` off each column, and keep it from going below its ``least``.
+
+    Regressors put this module in for a target that is an amount. It is never trained.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import NonNegative
+    >>> weights = {"shift": np.array([1.0]), "least": np.array([0.0])}
+    >>> NonNegative().forward(weights, np.array([[-2.0], [5.0]]))
+    array([[0.],
+           [4.]])
+    """
+
+    _is_trainable = False
+
+    def forward(self, weights: Weights, x: Array) -> Array:
+        return np.maximum(x - weights["shift"], weights["least"])
+
+    def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
+        return grad * (output > weights["least"])
 
     def _output_scale(self) -> str:
         return "target"

@@ -3,7 +3,15 @@
 They are public so that a stored model can name them. Their fields are not an interface.
 """
 
-from .._base import Floor, KeptRows, RunningAverage, SolverMemory, Stream, TargetBounds
+from .._base import (
+    Floor,
+    Intervals,
+    KeptRows,
+    RunningAverage,
+    SolverMemory,
+    Stream,
+    TargetBounds,
+)
 from .._data import Imputer
 from .._utils import register_public
 from ..art import CategoryHistory, Pooling, Voter
@@ -17,6 +25,7 @@ __all__ = [
     "Grid",
     "Imputer",
     "Inference",
+    "Intervals",
     "KeptRows",
     "Pooling",
     "RunningAverage",

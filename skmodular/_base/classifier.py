@@ -7,6 +7,8 @@ from sklearn.base import ClassifierMixin
 
 from .._data import OpenClassWeight, computed, find_classes, one_hot, require_target
 from .._utils import Array, Table
+from .contributions import predict_contributions
+from .domain import in_domain
 from .estimator import Estimator, TargetReader
 from .explaining import feature_importances
 from .methods import row_by_row
@@ -19,6 +21,8 @@ class Classifier(ClassifierMixin, Estimator):
     class_weight: Any
     _takes_new_classes = False  # after `fit`
     feature_importances_ = property(feature_importances)
+    in_domain = in_domain
+    predict_contributions = predict_contributions
 
     @row_by_row
     def predict(self, X: Table) -> Array:

@@ -53,6 +53,8 @@ class Estimator(
 
     encoder_: Encoder
     _stream: Stream | None = None
+    _importances: Array | None = None
+    _y_is_flat: bool = False
     _takes_gaps = True
     _fits_chunks = True  # whether `fit` can leave a Dask collection on its workers
 
@@ -111,6 +113,10 @@ class Estimator(
             is_fitted = name in declared if name.startswith("_") else name.endswith("_")
             if is_fitted:
                 delattr(self, name)
+
+    def _far_cells(self, cells: Array) -> Array:
+        """The cells that the kind of model adds to those outside its ``domain_``."""
+        return np.zeros(cells.shape, bool)
 
     def _known_schemas(self) -> list[Schema]:
         """Those of the fitted parts that the estimator was given."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._data import Readable, map_blocks
+from .._data import UNSEEN, Readable, map_blocks
 from .._engine import Graph, Module
 from .._utils import Array
 
@@ -24,11 +24,17 @@ def feature_importances(model: "NetworkEstimator") -> Array:
     """Each column's share of the change in the output when it alone is drawn anew.
 
     The rows are drawn from each column's training distribution, so the model keeps no
-    row for this, and a fit spends no time on it.
+    row for this. A fit spends no time on it: it is computed when first asked for.
     """
     model._require_fitted()
+    if model._importances is None:
+        model._importances = _importances(model)
+    return model._importances.copy()
+
+
+def _importances(model: "NetworkEstimator") -> Array:
     sample = _marginal_sample(model.encoder_.marginals)
-    width = sample.shape[1]
+    n_rows, width = sample.shape
     rng = np.random.default_rng(seed=0)
     rows = rng.permuted(sample, axis=0)
     others = rng.permuted(sample, axis=0)
@@ -36,14 +42,33 @@ def feature_importances(model: "NetworkEstimator") -> Array:
     scale = np.hypot.reduce(outputs - outputs.mean(axis=0)) + _TINY
     if is_classifier(model):
         scale = scale.max()
+    level_shares = model.domain_.level_shares if model.domain_ else {}
+
+    def outputs_with(column: int, cells: Array) -> Array:
+        changed = rows.copy()
+        changed[:, column] = cells
+        return model._outputs(changed)
 
     def change(column: int) -> float:
-        changed = rows.copy()
-        changed[:, column] = others[:, column]
-        return float(np.sum(((model._outputs(changed) - outputs) / scale) ** 2))
+        if column not in level_shares:
+            changes = outputs_with(column, others[:, column]) - outputs
+            return float(np.sum((changes / scale) ** 2))
+        levels, weight = _level_sample(level_shares[column], n_rows)
+        order = rng.permutation(n_rows)
+        changes = outputs_with(column, levels) - outputs_with(column, levels[order])
+        return float((weight * weight[order]) @ np.sum((changes / scale) ** 2, axis=1))
 
     changes = np.array([change(column) for column in range(width)])
     return changes / changes.sum() if changes.any() else np.full(width, 1 / width)
+
+
+def _level_sample(shares: Array, n_rows: int) -> tuple[Array, Array]:
+    """Cells in which rare levels are commoner, and weights that make up for that."""
+    chances = np.cumsum(np.sqrt(shares))
+    places = chances.searchsorted((np.arange(n_rows) + 0.5) / n_rows * chances[-1])
+    weight = shares[places] / np.bincount(places)[places]
+    cells = np.r_[np.arange(len(shares) - 2), np.nan, UNSEEN]
+    return cells[places], weight / weight.mean()
 
 
 def _marginal_sample(marginals: Array) -> Array:

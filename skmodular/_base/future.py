@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._data import DATE, Rows, first_rows
+from .._data import DATE, Rows, column_bounds, first_rows, map_blocks
 from .._utils import Array
 from .job import RawJob
 from .learner import ASSESSED_ROWS, Learner
@@ -36,7 +36,8 @@ def forecasts(learner: Learner, job: RawJob) -> Forecasts | None:
     columns = np.flatnonzero(np.equal(job.given.schema.kinds, DATE))
     if not (len(columns) and job.splits and isinstance(rows, Rows)):
         return None
-    all_dates = np.where(rows.weight[:, None] > 0, rows.X[:, columns], np.nan)
+    all_dates = map_blocks(lambda X: X[:, columns], rows.X)
+    all_dates[rows.weight == 0] = np.nan
     # A date of birth lies before the date of the row.
     latest = int(np.nan_to_num(np.fmax.reduce(all_dates), nan=-np.inf).argmax())
     column = int(columns[latest])
@@ -49,9 +50,8 @@ def forecasts(learner: Learner, job: RawJob) -> Forecasts | None:
     given = replace(job.given, rows=early, validation=late, X_val=job.given.X)
     earlier = learner.job_for(given, job.rng)
     graph = earlier.with_scaling(learner.solve(earlier).graph)
-    sample = first_rows(
-        rows.subset(job.rng.permutation(is_late.nonzero()[0])), ASSESSED_ROWS
-    )
+    shuffled = job.rng.permutation(np.flatnonzero(is_late))
+    sample = first_rows(rows.subset(shuffled), ASSESSED_ROWS)
     lead = dates[is_late].mean() - np.nanmax(dates[~is_late])
     predicted = graph.evaluate(graph.output, sample.X)
     return Forecasts(column, np.nanmax(dates), lead, sample, predicted)
@@ -68,5 +68,6 @@ def _are_late(dates: Array) -> Array | None:
 
 def _validates_later(job: RawJob, column: int) -> bool:
     training, validation, *_ = job.splits[-1]
-    last_trained = np.fmax.reduce(training.X[:, column])
-    return bool(np.fmin.reduce(validation.X[:, column]) >= last_trained)
+    _, last_trained = column_bounds(training.X)[:, column]
+    first_validated, _ = column_bounds(validation.X)[:, column]
+    return bool(first_validated >= last_trained)

@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from .._data import (
     AllRows,
     ColumnNeeds,
+    Domain,
     Given,
     Readable,
     Rows,
@@ -19,6 +20,7 @@ from .._data import (
     Schema,
     after_batch,
     drop_zero_weights,
+    fit_domain,
     gather,
     mean_weight,
 )
@@ -49,10 +51,10 @@ class NetworkEstimator(Estimator):
     standardize: bool
     random_state: Seed
     network_: Network
+    domain_: Domain | None  # if the estimator is supervised
     _mean_weight: float
     _n_features_out: int
     _solver_memory: SolverMemory | None = None
-    _y_is_flat: bool = False
     # Whether a stream's first batch is shuffled and split, as the rows of `fit` are.
     _fits_first_batch = True
     _has_fixed_units = False  # whether a stream trains only what follows its units
@@ -227,9 +229,13 @@ class NetworkEstimator(Estimator):
 
     def _assure(self, learner: Learner, raw: RawJob, job: Job, result: Result) -> None:
         """Publish what says how far the predictions can be trusted."""
+        if raw.rows.y.shape[1]:
+            self.domain_ = fit_domain(raw.encoder.schema, raw.rows)
 
     def _assure_batch(self, rows: Rows) -> None:
         """Bring that up to date, after a later batch of a stream."""
+        if rows.y.shape[1] and self.domain_:
+            self.domain_ = self.domain_.after_batch(rows.X)
 
     @property
     def _warms_up(self) -> bool:

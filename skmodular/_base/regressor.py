@@ -10,6 +10,8 @@ from .._data import Rows, computed, is_dask, read_values, require_target
 from .._utils import Array, Table, check_quantiles
 from ..modules import Network
 from .assuring import assured
+from .contributions import predict_contributions
+from .domain import in_domain
 from .estimator import TargetReader
 from .explaining import feature_importances
 from .intervals import Intervals
@@ -27,6 +29,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     # What makes a fit validate, in the words of an error message.
     _validating_settings = "early_stopping=True"
     feature_importances_ = property(feature_importances)
+    in_domain = in_domain
+    predict_contributions = predict_contributions
 
     @row_by_row
     def predict(self, X: Table, quantiles: Any = None) -> Array:

@@ -15,6 +15,7 @@ from .dask import (
     row_parts,
     stack_parts,
 )
+from .domain import Domain, fit_domain
 from .dtypes import in_time_zones
 from .encoder import Encoder, affine_encoder
 from .encoding import ColumnNeeds, fit_encoder

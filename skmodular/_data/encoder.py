@@ -288,12 +288,6 @@ class Encoder(Record):
             scaled[:, j] = np.interp(scaled[:, j], knots, values)
         return slopes, scaled - slopes * expanded
 
-    def is_within_bounds(self, cells: Array) -> Array:
-        """Whether no number of each row lies beyond the ``bounds``."""
-        numbers = cells[:, self.numeric_columns]
-        lower, upper = self.bounds
-        return ~((numbers < lower) | (numbers > upper)).any(axis=1)
-
     def encoded_columns(self, columns: list[int]) -> list[int]:
         """The encoded columns behind some of the user's, in the order of those."""
         order = np.argsort(self.sources, kind="stable")

@@ -75,6 +75,12 @@ class Imputer(Record):
         total[cells] += pulls / self.scale * ((lower <= given) & (given <= upper))
         return total
 
+    def residuals(self, numbers: Array) -> Array:
+        """What the factors leave of each of the `columns`, in standard deviations."""
+        scores = (numbers[:, self.columns] - self.mean) / self.scale
+        expected = _projected(self.loadings, np.isnan(scores), np.nan_to_num(scores))
+        return np.nan_to_num(scores - expected)
+
     def select(self, columns: list[int]) -> Self | None:
         """The model of some of the numeric columns, which are numbered anew."""
         places = {column: k for k, column in enumerate(self.columns.tolist())}

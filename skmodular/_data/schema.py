@@ -294,6 +294,12 @@ class Schema(Record):
         return with_time_zones(frame, self.time_zones).to_native()
 
     @cached_property
+    def without_orders(self) -> Self:
+        """The schema under which a new ordered level is unseen, and not missing."""
+        kinds = [CATEGORY if kind == ORDERED else kind for kind in self.kinds]
+        return replace(self, kinds=kinds)
+
+    @cached_property
     def _is_numeric(self) -> bool:
         return set(self.kinds) <= {NUMBER_COLUMN, EMPTY}
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._base import (
+    Classifier,
     Estimator,
     Intervals,
     KeptRows,
@@ -12,7 +13,7 @@ from .._base import (
     Stream,
     TargetBounds,
 )
-from .._data import Encoder, Schema
+from .._data import Domain, Encoder, Schema
 from .._utils import State, migration
 from ..experts import (
     Covariances,
@@ -35,7 +36,6 @@ def _no_calendars(state: State) -> None:
         category["slopes"] = np.empty((0, 3))
 
 
-@migration(Regressor, 2)
 def _intervals_as_a_record(state: State) -> None:
     """Only a committee had intervals, whose noise scale was part of its network."""
     if "network_" not in state:
@@ -62,6 +62,28 @@ def _intervals_as_a_record(state: State) -> None:
         table=state.pop("_error_quantiles"),
         floors=[],
     )
+
+
+def _domain_from_bounds(state: State) -> None:
+    """Only counterpropagation had a domain."""
+    if "encoder_" not in state:
+        return
+    state["domain_"] = None
+    if "_gap_limit" in state:
+        encoder = state["encoder_"]
+        limits = np.outer([-np.inf, np.inf], np.ones(encoder.schema.n_columns))
+        limits[:, encoder.numeric_columns] = encoder.bounds
+        gap_limit = state.pop("_gap_limit")
+        state["domain_"] = Domain(*limits, gap_limit, None, np.inf, level_shares={})
+
+
+@migration(Regressor, 2)
+def _domain_and_intervals(state: State) -> None:
+    _domain_from_bounds(state)
+    _intervals_as_a_record(state)
+
+
+migration(Classifier, 2)(_domain_from_bounds)
 
 
 @migration(Estimator, 2)

@@ -26,6 +26,7 @@ from .._base import (
 from .._data import (
     AllRows,
     ColumnNeeds,
+    Domain,
     Given,
     Readable,
     Rows,
@@ -34,6 +35,8 @@ from .._data import (
     as_floats,
     class_factors,
     find_classes,
+    fit_domain,
+    gather,
     in_turn,
     is_dask,
     is_one_row,
@@ -149,6 +152,7 @@ class ARTMAPClassifier(Classifier):
     """
 
     _takes_new_classes = True
+    domain_: Domain | None
     _parameter_constraints: Constraints = {
         **CLASS_WEIGHT,
         "variant": [one_of(*VOTING_VARIANTS)],
@@ -281,6 +285,7 @@ class ARTMAPClassifier(Classifier):
                 self._calibrate(anew.X, anew.y)
             else:
                 self.encoder_ = after_batch(self.encoder_, schema, X)
+                self.domain_ = self.domain_ and self.domain_.after_batch(X)
                 self._learn(X, y, progress, classes, rehearses=self.n_voters > 1)
         return self
 
@@ -383,6 +388,7 @@ class ARTMAPClassifier(Classifier):
         self.encoder_, self.bounds_ = fit_art_encoder(
             schema, rows, needs, self.bounds, is_batch
         )
+        self.domain_ = fit_domain(schema, gather(rows, make_rng(self.random_state)))
         self._variant_name = self.variant
         # Without any classes yet, `_numbered` starts from the first row's.
         n_classes = len(self.classes_) if hasattr(self, "classes_") else 1

@@ -64,8 +64,6 @@ _RATE_PER_WIDTH = 0.05
 
 # The applicability domain is measured on this many rows.
 _LEAVE_ONE_OUT_ROWS = 3000
-# A row may always lack this share of its cells.
-_MIN_GAP_LIMIT = 0.5
 # Rounding must not put a training row outside the domain.
 _RELATIVE_MARGIN = 1e-9
 _ABSOLUTE_MARGIN = 1e-6
@@ -305,10 +303,8 @@ def _with_gaps_filled(job: Job, split_centers: list[Array]) -> Job:
 def _summary(job: Job, centers: Array, mass: Array, quantile: float) -> State:
     """What `in_domain` and ``map_`` need to know of the training rows."""
     sample = first_rows(job.rows, _LEAVE_ONE_OUT_ROWS)
-    missing_shares = np.isnan(sample.X).sum(axis=1) / job.encoder.schema.n_columns
     return {
         "domain_radius_": _domain_radius(sample, centers, mass, quantile),
-        "_gap_limit": max(_MIN_GAP_LIMIT, float(np.quantile(missing_shares, quantile))),
         "_mass": mass,
         "_scatter": _scatter(sample, centers, mass),
     }

@@ -16,7 +16,7 @@ from .._base import (
     regressor_partial_fit,
     row_by_row,
 )
-from .._data import class_positions, derived, map_blocks, read_values, refuse_dask
+from .._data import DATE, class_positions, derived, read_values, refuse_dask
 from .._engine import FEATURES, READOUT, VALIDATION_FRACTION
 from .._numerics import distances_to_own, nearest
 from .._utils import (
@@ -38,7 +38,6 @@ from ._layer import CONSTRAINTS, centers_frame, decoded_centers
 
 class _Counterpropagation(NetworkEstimator):
     domain_radius_: float
-    _gap_limit: float  # the largest share of missing cells that `in_domain` accepts
     grid_: Grid | None
     _mass: Array  # the total weight of each unit's training rows
     _scatter: Array  # the sum of their squared distances from it
@@ -71,29 +70,19 @@ class _Counterpropagation(NetworkEstimator):
         centers = self._graph.weights_of(FEATURES)["centers"]
         return np.sqrt(distances_to_own(X, centers, nearest(X, centers)))
 
-    @row_by_row
-    def in_domain(self, X: Table) -> Array:
-        """Return whether each row is in the applicability domain: near enough a unit.
-
-        A row is also outside if a value is far beyond its column's range, or if most
-        of its cells are missing, and more than is usual in the training rows.
-
-        Parameters
-        ----------
-        X : array-like of shape (n_samples, n_features)
-
-        Returns
-        -------
-        ndarray of bool, of shape (n_samples,)
-        """
-
-        def is_plausible(cells: Array) -> Array:
-            missing_share = np.isnan(cells).mean(axis=1)
-            is_filled = (missing_share <= self._gap_limit) & (missing_share < 1)
-            return is_filled & self.encoder_.is_within_bounds(cells)
-
-        is_near = self.winner_distance(X) <= self.domain_radius_
-        return is_near & map_blocks(is_plausible, self._read(X))
+    def _far_cells(self, cells: Array) -> Array:
+        """Of a row that is near no unit, the cell farthest from its winner's."""
+        encoder = self.encoder_
+        is_date = np.equal(encoder.schema.kinds, DATE)
+        is_later = is_date & (cells > encoder.marginals[-1])
+        # A later date alone is in the domain, so it is left out of the distance.
+        X = encoder.encode(np.where(is_later, np.nan, cells))
+        centers = self._graph.weights_of(FEATURES)["centers"]
+        winners = nearest(X, centers)
+        is_far = np.sqrt(distances_to_own(X, centers, winners)) > self.domain_radius_
+        farthest = np.nan_to_num(np.abs(X - centers[winners])).argmax(axis=1)
+        is_blamed = encoder.sources[farthest, None] == np.arange(cells.shape[1])
+        return is_blamed & is_far[:, None]
 
     @property
     def map_(self) -> KohonenMap:

@@ -3,6 +3,7 @@
 from ._art import ARTBoxDisplay, ARTTemplateDisplay
 from ._cascade import CascadeGrowthDisplay, CascadeWiringDisplay
 from ._committee import CommitteeDisplay
+from ._contributions import WaterfallDisplay
 from ._diagnostics import (
     QuantileResidualDisplay,
     ResponsibilityDisplay,
@@ -31,4 +32,5 @@ __all__ = [
     "SelectionDisplay",
     "UMatrixDisplay",
     "UnitDisplay",
+    "WaterfallDisplay",
 ]

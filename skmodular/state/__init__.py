@@ -12,7 +12,7 @@ from .._base import (
     Stream,
     TargetBounds,
 )
-from .._data import Imputer
+from .._data import Domain, Imputer
 from .._utils import register_public
 from ..art import CategoryHistory, Pooling, Voter
 from ..experts import Covariances, Inference
@@ -21,6 +21,7 @@ from ..kohonen import Grid
 __all__ = [
     "CategoryHistory",
     "Covariances",
+    "Domain",
     "Floor",
     "Grid",
     "Imputer",

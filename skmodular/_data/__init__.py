@@ -28,6 +28,7 @@ from .level_slopes import slopes_that_differ
 from .levels import type_of_levels
 from .lines import with_lines_that_fit, without_curves
 from .merging import distinct_rows, merge_duplicates, number_rows
+from .monotone import Monotone, require_two_classes
 from .observations import Observations
 from .record import Record
 from .rows import Rows, Source, joined_rows, unlabelled

@@ -15,6 +15,7 @@ from .curves import fit_curves, medians_of, needs_curve, robust_scales
 from .encoder import Encoder
 from .imputing import fit_imputer
 from .kinds import CATEGORY, DATE, EMPTY, NUMBER_COLUMN
+from .monotone import Monotone
 from .rows import Rows
 from .sampling import sample_size
 from .scaling import Scaling, column_bounds
@@ -58,6 +59,9 @@ class ColumnNeeds(NamedTuple):
     has_fixed_units
         Whether a stream's units stay where its first rows put them. A later date then
         counts as the last of those, or its rows would leave all units behind.
+    monotone
+        The columns whose order must be kept. No value of theirs is read as missing, and
+        they fill no other column's gaps.
     """
 
     scaling: str = "standard"
@@ -67,6 +71,7 @@ class ColumnNeeds(NamedTuple):
     bounds: Array | None = None
     derives_inputs: bool = True
     has_fixed_units: bool = False
+    monotone: Monotone | None = None
 
 
 def fit_encoder(
@@ -77,12 +82,15 @@ def fit_encoder(
     is_batch: bool = False,
 ) -> Encoder:
     """Fit what all splits share. If `rows` are a sample, `full` has them all."""
+    is_free = np.ones(schema.n_columns, bool)
+    if encoding.monotone:
+        is_free = encoding.monotone.by_column(schema) == 0
     if encoding.is_linear or not encoding.derives_inputs:
         return _plain_encoder(schema, rows, encoding, full, is_batch)
     plausible = {}
     # A stream may yet drift that far, and a distance has a place for any value.
     if rows.has_values and encoding.gaps == "indicate" and not is_batch:
-        numbers = np.flatnonzero(np.equal(schema.kinds, NUMBER_COLUMN))
+        numbers = np.flatnonzero(np.equal(schema.kinds, NUMBER_COLUMN) & is_free)
         plausible = plausible_ranges(_spaced_sample(rows), numbers)
     if plausible:
         cleaned = methodcaller("with_inputs", partial(without_typos, ranges=plausible))
@@ -92,7 +100,8 @@ def fit_encoder(
     sample = _spaced_sample(rows)
     imputer = None
     if encoder.fill is not None:
-        imputer = fit_imputer(sample.X[:, encoder.numeric_columns])
+        free_cells = np.where(is_free, sample.X, np.nan)
+        imputer = fit_imputer(free_cells[:, encoder.numeric_columns])
     encoder = replace(encoder, plausible=plausible, imputer=imputer)
     if is_batch and encoding.has_fixed_units:
         encoder = _with_fixed_dates(encoder, sample.X)

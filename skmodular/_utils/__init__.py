@@ -7,6 +7,7 @@ from .params import (
     EFFORT,
     ESTIMATOR,
     FRACTION,
+    MONOTONIC_CST,
     N_JOBS,
     NON_NEGATIVE,
     NUMBER,

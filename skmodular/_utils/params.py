@@ -29,6 +29,7 @@ REPEATS = Interval(Integral, 1, 1000, closed="both")
 ESTIMATOR = HasMethods(["fit"])
 SPLITTER = HasMethods(["split", "get_n_splits"])
 
+MONOTONIC_CST = {"monotonic_cst": ["array-like", dict, None]}
 CLASS_WEIGHT = {"class_weight": [dict, StrOptions({"balanced"}), None]}
 
 Constraints = dict[str, list[Any]]

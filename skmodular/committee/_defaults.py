@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .._data import Rows
 from ..hybrid import RBFNetClassifier, RBFNetRegressor
 from ..network import ModularNetworkClassifier, ModularNetworkRegressor
 from ._linear import linear_learner
-from ._losses import Deviance
+from ._plan import Plan
 
 LINEAR = "linear"
 DEFAULT_NAMES = "network", "rbf", "neighbors", LINEAR
@@ -28,27 +29,36 @@ _NETWORK_EFFORT = 2
 _RBF_EFFORT = 0.75
 
 
-def default_learners(
-    rows: Rows, effort: float, deviance: Deviance | None
-) -> dict[str, Learner]:
-    batch_size = int(np.clip(len(rows) // _BATCHES_PER_EPOCH, *_BATCH_SIZES))
+def default_learners(rows: Rows, effort: float, plan: Plan) -> dict[str, Learner]:
+    """Radial units cannot be kept monotone."""
+    learners = {"network": _network(rows, plan)}
+    if not plan.monotone:
+        learners |= _radial_learners(rows, effort)
+    return learners | {LINEAR: linear_learner(plan.deviance, plan.monotone)}
+
+
+def _network(rows: Rows, plan: Plan) -> Learner:
+    settings: dict[str, Any] = {
+        "batch_size": int(np.clip(len(rows) // _BATCHES_PER_EPOCH, *_BATCH_SIZES)),
+        "monotonic_cst": plan.monotone and plan.monotone.as_parameter(),
+    }
     if rows.has_classes:
-        affordable = np.sqrt(effort * _KERNEL_WORK / len(rows))
-        n_units = int(np.clip(affordable, _FEWEST_UNITS, _MOST_UNITS))
-        neighbors = RBFNetClassifier(n_units, basis="exponential")
-        return {
-            "network": ModularNetworkClassifier(batch_size=batch_size)._learner(),
-            "rbf": RBFNetClassifier()._learner(keeps_rows=False),
-            "neighbors": neighbors._learner(keeps_rows=False),
-            LINEAR: linear_learner(None),
-        }
-    cost = deviance.cost() if deviance else None
-    network = ModularNetworkRegressor(batch_size=batch_size, cost=cost)
-    rbf = RBFNetRegressor()._learner(keeps_rows=False)
+        return ModularNetworkClassifier(**settings)._learner()
+    cost = plan.deviance.cost() if plan.deviance else None
+    network = ModularNetworkRegressor(cost=cost, **settings)
+    return _with_effort(network._learner(), _NETWORK_EFFORT)
+
+
+def _radial_learners(rows: Rows, effort: float) -> dict[str, Learner]:
+    if not rows.has_classes:
+        rbf = RBFNetRegressor()._learner(keeps_rows=False)
+        return {"rbf": _with_effort(rbf, _RBF_EFFORT)}
+    affordable = np.sqrt(effort * _KERNEL_WORK / len(rows))
+    n_units = int(np.clip(affordable, _FEWEST_UNITS, _MOST_UNITS))
+    neighbors = RBFNetClassifier(n_units, basis="exponential")
     return {
-        "network": _with_effort(network._learner(), _NETWORK_EFFORT),
-        "rbf": _with_effort(rbf, _RBF_EFFORT),
-        LINEAR: linear_learner(deviance),
+        "rbf": RBFNetClassifier()._learner(keeps_rows=False),
+        "neighbors": neighbors._learner(keeps_rows=False),
     }
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from sklearn.base import is_classifier, is_regressor
 
 from .._base import Classifier, Job, Learner, Needs, NetworkEstimator, RawJob, Regressor
-from .._data import ColumnNeeds, Readable
+from .._data import ColumnNeeds, Monotone, Readable
 from .._engine import Graph
 from .._utils import (
     CLASS_WEIGHT,
     EFFORT,
+    MONOTONIC_CST,
     N_JOBS,
     SPLITTER,
     Array,
@@ -29,6 +30,7 @@ from ._folds import committee_folds
 from ._last_stage import with_listed_values
 from ._losses import DEVIANCES, Deviance
 from ._members import NamedEstimators, learner_of, reads_table
+from ._monotone import require_constrainable
 from ._plan import Plan
 from ._solver import fit_committee
 from ._table import TABLE_READER, evaluate
@@ -43,6 +45,7 @@ class _Committee(NetworkEstimator):
     _parameter_constraints: Constraints = {
         "members": [list, tuple, None],
         "extra_members": [list, tuple, None],
+        **MONOTONIC_CST,
         "effort": [EFFORT],
         "cv": [between(2, 100), SPLITTER, list, tuple, Iterator, None],
         "n_jobs": N_JOBS,
@@ -54,6 +57,7 @@ class _Committee(NetworkEstimator):
         members: Any = None,
         *,
         extra_members: Any = None,
+        monotonic_cst: Any = None,
         effort: float = 1.0,
         cv: Any = None,
         n_jobs: int | None = None,
@@ -61,6 +65,7 @@ class _Committee(NetworkEstimator):
     ) -> None:
         self.members = members
         self.extra_members = extra_members
+        self.monotonic_cst = monotonic_cst
         self.effort = effort
         self.cv = cv
         self.n_jobs = n_jobs
@@ -142,7 +147,10 @@ class _Committee(NetworkEstimator):
             has_defaults=self.members is None,
             deviance=deviance,
             has_users_splits=not isinstance(self.cv, Integral | None),
+            monotone=Monotone.of(self.monotonic_cst),
         )
+        if plan.monotone:
+            require_constrainable(members)
         # The default members resist outliers, and then spare the extra ones too.
         judged = [] if self.members is None else members
         resists = not deviance and all(
@@ -196,6 +204,10 @@ class CommitteeRegressor(Regressor, _Committee):
         "poisson" is for counts, rates and other amounts that are not negative, and
         "gamma" for amounts above zero. Under both, predictions are positive and add up
         to the training targets. For a rate, pass the exposure as ``sample_weight``.
+    monotonic_cst : list of int or dict, default=None
+        1 for a column with which the prediction may only rise, -1 if it may
+        only fall, and 0 for a free one. A dictionary goes by name.
+        The RBF networks are then left out, and your members must have this parameter.
     effort : float, default=1.0
         A factor for the length of the networks' training, up to 100.
     cv : int, splitter or list of splits, default=None
@@ -259,6 +271,7 @@ class CommitteeRegressor(Regressor, _Committee):
         *,
         extra_members: Any = None,
         loss: str = "squared_error",
+        monotonic_cst: Any = None,
         effort: float = 1.0,
         cv: Any = None,
         n_jobs: int | None = None,
@@ -267,6 +280,7 @@ class CommitteeRegressor(Regressor, _Committee):
         super().__init__(
             members,
             extra_members=extra_members,
+            monotonic_cst=monotonic_cst,
             effort=effort,
             cv=cv,
             n_jobs=n_jobs,
@@ -302,6 +316,10 @@ class CommitteeClassifier(Classifier, _Committee):
         ``ColumnTransformer`` gets the table itself.
     extra_members : list of (str, estimator), default=None
         More members, beside the default ones or those in `members`.
+    monotonic_cst : list of int or dict, default=None
+        1 for a column with which the second of two classes may only rise, -1 if it may
+        only fall, and 0 for a free one. A dictionary goes by name.
+        The RBF networks are then left out, and your members must have this parameter.
     effort : float, default=1.0
         A factor for the length of the networks' training, up to 100.
     cv : int, splitter or list of splits, default=None
@@ -365,6 +383,7 @@ class CommitteeClassifier(Classifier, _Committee):
         members: Any = None,
         *,
         extra_members: Any = None,
+        monotonic_cst: Any = None,
         effort: float = 1.0,
         cv: Any = None,
         class_weight: Any = None,
@@ -374,6 +393,7 @@ class CommitteeClassifier(Classifier, _Committee):
         super().__init__(
             members,
             extra_members=extra_members,
+            monotonic_cst=monotonic_cst,
             effort=effort,
             cv=cv,
             n_jobs=n_jobs,

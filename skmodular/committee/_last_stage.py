@@ -38,7 +38,11 @@ def with_effects(
     originals = _originals(job, plan)
     chosen = np.unique(originals)[: sample_size(job.encoder.schema.n_columns)]
     rows, folds = _raw_rows_and_folds(job, plan, scored, chosen)
-    effects = fit_effects(rows, scored.X[chosen], folds, loss, job.encoder.schema)
+    schema = job.encoder.schema
+    if plan.monotone:  # as gaps, the constrained columns get no effects
+        is_free = plan.monotone.by_column(schema) == 0
+        rows = replace(rows, X=np.where(is_free, rows.X, np.nan))
+    effects = fit_effects(rows, scored.X[chosen], folds, loss, schema)
     if effects is None:
         return graph, scored.X
     added = np.zeros_like(scored.X)

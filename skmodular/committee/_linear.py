@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base import EncodedJob, Job, Learner, Needs, RawJob, Result, ScaledJob, encoded
-from .._data import ColumnNeeds, Rows, first_rows, sample_size, without_curves
+from .._data import ColumnNeeds, Monotone, Rows, first_rows, sample_size, without_curves
 from .._engine import INPUT, Graph, Module, Weights, plain_step
 from .._numerics import (
     fit_softmax,
@@ -62,14 +62,13 @@ class _Choice(NamedTuple):
     graphs: list[Graph]
 
 
-def linear_learner(deviance: Deviance | None) -> Learner:
-    solve = partial(_fit, deviance=deviance)
-    return Learner(
-        Needs(ColumnNeeds(), RawJob), solve, shares_folds=True, estimates_mean=False
-    )
+def linear_learner(deviance: Deviance | None, monotone: Monotone | None) -> Learner:
+    needs = Needs(ColumnNeeds(monotone=monotone), RawJob)
+    solve = partial(_fit, deviance=deviance, monotone=monotone)
+    return Learner(needs, solve, shares_folds=True, estimates_mean=False)
 
 
-def _fit(raw: RawJob, deviance: Deviance | None) -> Result:
+def _fit(raw: RawJob, deviance: Deviance | None, monotone: Monotone | None) -> Result:
     model = _model_for(raw, deviance)
     jobs = [raw]
     if raw.encoder.has_curves and raw.splits:
@@ -77,7 +76,7 @@ def _fit(raw: RawJob, deviance: Deviance | None) -> Result:
         splits = [split._replace(encoder=encoder) for split in raw.splits]
         jobs.append(replace(raw, encoder=encoder, splits=splits))
     needs = Needs(ColumnNeeds(), EncodedJob if deviance else ScaledJob)
-    choices = [_choice(encoded(job, needs), model) for job in jobs]
+    choices = [_choice(encoded(job, needs), model, monotone) for job in jobs]
     graphs = min(choices, key=lambda choice: choice.loss).graphs
     return Result(graphs[0], validated=graphs)
 
@@ -98,7 +97,7 @@ def _model_for(job: Job, deviance: Deviance | None) -> _Model:
     return _Model(deviance, path, _PENALTIES, _PATIENCE, steps, mean)
 
 
-def _choice(job: Job, model: _Model) -> _Choice:
+def _choice(job: Job, model: _Model, monotone: Monotone | None) -> _Choice:
     """The graphs of all folds, at the penalty under which they validate best."""
     jobs = [job.on(split) for split in job.splits] or [job]
     width = len(jobs) * (job.encoder.width + job.rows.y.shape[1])
@@ -109,7 +108,10 @@ def _choice(job: Job, model: _Model) -> _Choice:
 
     validations = [sample(split.validation, _MOST_VALIDATED) for split in job.splits]
     penalties = model.penalties if validations else _DEFAULT_PENALTY
-    paths = [model.path(sample(fold.rows, _MOST_ROWS), penalties) for fold in jobs]
+    path = model.path
+    if monotone:
+        path = partial(_signed_path, path, monotone.by_input(jobs[0].encoder))
+    paths = [path(sample(fold.rows, _MOST_ROWS), penalties) for fold in jobs]
     totals: list[float] = []
     for coefs in zip(*paths, strict=True):
         total = sum(
@@ -134,6 +136,24 @@ def _graph(coef: Array, last_steps: Steps) -> Graph:
     for name, module, weights in last_steps:
         graph = graph.with_output(name, module, weights)
     return graph
+
+
+def _signed_path(
+    path: Path, signs: Array, rows: Rows, penalties: Array
+) -> Iterator[Array]:
+    """At each penalty, leave out the columns whose slopes take the wrong sign."""
+    for penalty, coef in zip(penalties, path(rows, penalties), strict=True):
+        is_used = np.ones(len(signs), bool)
+        while (is_wrong := _are_against(signs, coef, rows.has_classes)).any():
+            is_used &= ~is_wrong
+            (coef,) = path(replace(rows, X=rows.X * is_used), penalty[None])
+            coef[:-1] *= is_used[:, None]
+        yield coef
+
+
+def _are_against(signs: Array, coef: Array, has_classes: bool) -> Array:
+    slopes = np.diff(coef[:-1]) if has_classes else coef[:-1]
+    return (signs[:, None] * slopes < 0).any(axis=1)
 
 
 def _ridge_path(rows: Rows, penalties: Array) -> Iterator[Array]:

@@ -5,10 +5,13 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from sklearn.base import clone
+
 from .._base import UNWATCHED, Holdout, Learner, NetworkEstimator, RawJob, encoded
 from .._data import (
     ColumnNeeds,
     Encoder,
+    Monotone,
     Rows,
     Split,
     class_factors,
@@ -84,9 +87,11 @@ def _split_of_all_rows(job: RawJob) -> Split:
     return Split(job.rows, sample, job.encoder, job.source)
 
 
-def learner_of(estimator: Any) -> Learner:
+def learner_of(estimator: Any, monotone: Monotone | None = None) -> Learner:
     if not _is_our_learner(estimator):
-        return other_learner(estimator)
+        return other_learner(estimator, monotone)
+    if monotone:
+        estimator = clone(estimator).set_params(monotonic_cst=monotone.as_parameter())
     check_params(estimator)
     return estimator._learner()
 

@@ -5,12 +5,13 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.utils import get_tags
 
 from .._base import ENCODED_INPUT, Estimator, Learner, Needs, RawJob, Result
-from .._data import ColumnNeeds, Rows, dense_rows, encode_rows
+from .._data import ColumnNeeds, Monotone, Rows, dense_rows, encode_rows
 from .._engine import INPUT, Graph, plain_step
 from .._utils import Array, take_rows
 from ..modules import Encode, Fitted, Linear
@@ -23,13 +24,18 @@ _READER = "Your own member"
 _PLAIN = ColumnNeeds("none", is_linear=True, categories="all")
 
 
-def other_learner(estimator: Any) -> Learner:
-    return Learner(Needs(_PLAIN, RawJob), partial(_fit, estimator=estimator))
+def other_learner(estimator: Any, monotone: Monotone | None) -> Learner:
+    return Learner(
+        Needs(_PLAIN, RawJob), partial(_fit, estimator=estimator, monotone=monotone)
+    )
 
 
-def _fit(job: RawJob, estimator: Any) -> Result:
+def _fit(job: RawJob, estimator: Any, monotone: Monotone | None) -> Result:
     """Fit on the user's own rows of a fold, unmerged and with the user's weights."""
     given = job.given
+    if monotone:
+        signs = monotone.by_input(job.encoder)
+        estimator = clone(estimator).set_params(monotonic_cst=signs)
     assert isinstance(given.rows, Rows)
     rows = replace(given.rows.subset(job.source.positions), weight=job.source.weight)
     repeats, arguments = fit_arguments(estimator, rows, given.class_factors)

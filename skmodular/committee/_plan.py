@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from .._data import Monotone
 from ._losses import Deviance
 
 
@@ -12,4 +13,5 @@ class Plan:
     has_defaults: bool
     deviance: Deviance | None
     has_users_splits: bool
+    monotone: Monotone | None = None
     has_final: bool = False

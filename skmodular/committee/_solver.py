@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base import RawJob, Result
-from .._data import joined_rows
+from .._data import joined_rows, require_two_classes
 from .._engine import plain_step
 from .._utils import seeded_clone
 from ..modules import Concatenate
@@ -25,12 +25,14 @@ def fit_committee(
     job: RawJob, estimators: NamedEstimators, effort: float, plan: Plan
 ) -> Result:
     """The default members, if the plan has them, come before the user's estimators."""
+    if plan.monotone:
+        require_two_classes(job.rows)
     plan = replace(plan, has_final=plan.has_users_splits and leave_rows_out(job))
     learners = {}
     if plan.has_defaults:
-        learners = default_learners(job.rows, effort, plan.deviance)
+        learners = default_learners(job.rows, effort, plan)
     for name, estimator in estimators:
-        learners[name] = learner_of(seeded_clone(estimator, job.rng))
+        learners[name] = learner_of(seeded_clone(estimator, job.rng), plan.monotone)
     members = train_members(replace(job, effort=effort), learners, plan.has_final)
     by_member = [
         np.concatenate([fold.predicted for fold in member.folds]) for member in members

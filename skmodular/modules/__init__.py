@@ -14,7 +14,7 @@ from ._exponential import ExponentialBasis
 from ._family import FamilyLogDensity, Link
 from ._fitted import Fitted
 from ._gradient_check import check_gradient
-from ._linear import Linear
+from ._linear import Linear, MonotoneLinear
 from ._local_distance import LocalDistance
 from ._lvq import GLVQError, LVQ1Error, QuantizationError, SoftLVQError
 from ._mixture import (
@@ -62,6 +62,7 @@ __all__ = [
     "Minimum",
     "MixtureLikelihood",
     "Module",
+    "MonotoneLinear",
     "Network",
     "NoiseScale",
     "NonNegative",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from .._base import (
     EncodedJob,
@@ -14,7 +15,7 @@ from .._base import (
     RawJob,
     Result,
 )
-from .._data import ColumnNeeds, Schema
+from .._data import ColumnNeeds, Monotone, Schema, require_two_classes
 from .._engine import Cost
 from .._utils import (
     COUNT,
@@ -68,16 +69,25 @@ class GraphEstimator(NetworkEstimator):
             is_textbook=self.solver != "adam",
         )
 
-    def _supervised_learner(self) -> Learner:
+    def _supervised_learner(self, monotonic_cst: Any) -> Learner:
         is_default = self.network is None
+        monotone = Monotone.of(monotonic_cst)
+        if monotone and not is_default:
+            raise ValueError(
+                "monotonic_cst needs the default network. Leave network at None, or "
+                "build yours from MonotoneLinear."
+            )
         columns = self._column_needs(
             has_user_parts=True,
             is_linear=not is_default,
             categories="means" if is_default else "all",
             derives_inputs=self.solver == "adam",
+            monotone=monotone,
         )
-        design = partial(supervised_design, parts=settings_of(self, Parts))
-        return self._graph_learner(columns, design)
+        parts = settings_of(self, Parts)
+        design = partial(supervised_design, parts=parts, monotone=monotone)
+        learner = self._graph_learner(columns, design)
+        return replace(learner, check_targets=require_two_classes if monotone else None)
 
     def _known_schemas(self) -> list[Schema]:
         return self.network.to_graph().schemas if self.network else []

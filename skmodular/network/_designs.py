@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from .._base import Job
+from .._data import Monotone
 from .._engine import Cost, Module
 from ..modules import (
     CrossEntropy,
@@ -27,11 +28,13 @@ class Parts:
     transform_node: str | None
 
 
-def supervised_design(job: Job, parts: Parts) -> Design:
+def supervised_design(
+    job: Job, parts: Parts, monotone: Monotone | None = None
+) -> Design:
     has_classes = job.rows.has_classes
     is_tuned = job.splits and not parts.network
     return Design(
-        network=parts.network or default_network(job),
+        network=parts.network or default_network(job, monotone),
         cost=parts.cost,
         default_cost=_cost_of_classes if has_classes else lambda _: SquaredError(),
         add_output=add_probabilities if has_classes else add_prediction,

@@ -12,7 +12,7 @@ from .._base import (
     regressor_partial_fit,
 )
 from .._engine import Cost
-from .._utils import CLASS_WEIGHT, Constraints, Seed
+from .._utils import CLASS_WEIGHT, MONOTONIC_CST, Constraints, Seed
 from ..modules import Network, SquaredError
 from ._base import USER_NETWORK, GraphEstimator
 from ._calibration import assess_classifier
@@ -31,6 +31,10 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
     cost : Cost, default=None
         A cost on the network's output. None means ``SquaredError()``, unless the
         network holds costs that train all its parts.
+    monotonic_cst : list of int or dict, default=None
+        1 for a column with which the prediction may only rise, -1 if it may
+        only fall, and 0 for a free one. A dictionary goes by name.
+        It needs the default network.
     solver : {"adam", "sgd", "gd", "lbfgs"}, default="adam"
         "sgd" and "gd" are Bottou and Gallinari's stochastic and full-batch gradient.
         Adam works in single precision, and the others in double.
@@ -100,7 +104,7 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
     True
     """
 
-    _parameter_constraints: Constraints = USER_NETWORK
+    _parameter_constraints: Constraints = USER_NETWORK | MONOTONIC_CST
     partial_fit = regressor_partial_fit
 
     def __init__(
@@ -108,6 +112,7 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
         network: Network | None = None,
         *,
         cost: Cost | None = None,
+        monotonic_cst: Any = None,
         solver: str = "adam",
         learning_rate: float = 0.01,
         anneal: bool = True,
@@ -124,6 +129,7 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
     ) -> None:
         self.network = network
         self.cost = cost
+        self.monotonic_cst = monotonic_cst
         self.solver = solver
         self.learning_rate = learning_rate
         self.anneal = anneal
@@ -144,7 +150,7 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
         )
         costs += [self.cost] if self.cost else []
         is_squared = all(cost._behaves_as(SquaredError) for cost in costs)
-        learner = self._supervised_learner()
+        learner = self._supervised_learner(self.monotonic_cst)
         # The user's own network may be meant as plain least squares.
         resists = is_squared and self.network is None and not learner.is_textbook
         needs = replace(learner.needs, resists_outliers=resists)
@@ -166,6 +172,10 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
         A cost on the network's output, which sees the classes one-hot. None means
         ``CrossEntropy()``, or after a ``Distance`` ``SoftLVQError()``, unless the
         network holds costs that train all its parts.
+    monotonic_cst : list of int or dict, default=None
+        1 for a column with which the second of two classes may only rise, -1 if it may
+        only fall, and 0 for a free one. A dictionary goes by name.
+        It needs the default network.
     solver : {"adam", "sgd", "gd", "lbfgs"}, default="adam"
         "sgd" and "gd" are Bottou and Gallinari's stochastic and full-batch gradient.
         Adam works in single precision, and the others in double.
@@ -239,7 +249,7 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
     True
     """
 
-    _parameter_constraints: Constraints = USER_NETWORK | CLASS_WEIGHT
+    _parameter_constraints: Constraints = USER_NETWORK | MONOTONIC_CST | CLASS_WEIGHT
 
     partial_fit = classifier_partial_fit
 
@@ -248,6 +258,7 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
         network: Network | None = None,
         *,
         cost: Cost | None = None,
+        monotonic_cst: Any = None,
         solver: str = "adam",
         learning_rate: float = 0.01,
         anneal: bool = True,
@@ -265,6 +276,7 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
     ) -> None:
         self.network = network
         self.cost = cost
+        self.monotonic_cst = monotonic_cst
         self.solver = solver
         self.learning_rate = learning_rate
         self.anneal = anneal
@@ -286,4 +298,4 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
             has_class_weight=self.class_weight is not None,
             validates=self.early_stopping,
         )
-        return replace(self._supervised_learner(), assess=assess)
+        return replace(self._supervised_learner(self.monotonic_cst), assess=assess)

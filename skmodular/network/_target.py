@@ -9,7 +9,7 @@ import numpy as np
 from .. import modules
 from .._data import Rows, Scaling, first_rows, median_scales
 from .._engine import INPUT, TARGET, Cost, Graph, Module, Step, plain_step
-from ..modules import Linear, ReLU, Rescale
+from ..modules import Linear, MonotoneLinear, ReLU, Rescale
 
 # Where a rectified output starts, for a target whose root mean square is 1: its level,
 # and how far below that it may go on a sample of this many rows.
@@ -70,9 +70,8 @@ def _require_within_bounds(
 
 
 def has_free_intercept(module: Module) -> bool:
-    return (
-        isinstance(module, Linear) and module._behaves_as(Linear) and module.intercept
-    )
+    is_product = module._behaves_as(Linear) or module._behaves_as(MonotoneLinear)
+    return isinstance(module, Linear) and is_product and module.intercept
 
 
 def with_output_rescaled(source: Graph) -> Graph | None:

@@ -41,7 +41,7 @@ from .sampling import (
     weighted_sample,
 )
 from .scaling import Scaling, column_bounds, fit_scaling, is_one_row
-from .schema import UNSEEN, Schema, column_positions, require_names
+from .schema import MISSING_WORDS, UNSEEN, Schema, column_positions, require_names
 from .splits import (
     Split,
     is_too_small_to_split,

@@ -39,6 +39,8 @@ from .zones import EPOCH, SEVERAL_ZONES, tzinfo_of, zone_of_dates
 # The cell of a level that the schema does not have, and its name.
 UNSEEN = -1
 OTHER = "(other)"
+# How ``astype(str)`` spells a gap. Where such a word is no level, it is missing.
+MISSING_WORDS = "nan", "NaN", "None", "<NA>"
 # These are left as they are, and become float64 a block at a time.
 _DTYPES = list(map(np.dtype, "dfe?bBhHiIlLqQ"))
 _FEW_CELLS = 2**16
@@ -236,9 +238,10 @@ class Schema(Record):
                 "themselves, not their codes."
             )
         code = index.in_any_case(str(level))
-        if code is None:
-            return UNSEEN if self.kinds[column] == CATEGORY else np.nan
-        return code
+        if code is not None:
+            return code
+        is_unseen = self.kinds[column] == CATEGORY and level not in MISSING_WORDS
+        return UNSEEN if is_unseen else np.nan
 
     def select(self, columns: list[int]) -> Self:
         """Return the schema of some of the columns."""

@@ -34,6 +34,17 @@ def imputed(writer: Writer, imputer: Imputer, numbers: str, bounds: Array) -> st
     return writer.ScatterND(numbers, rows, updates)
 
 
+def residuals(writer: Writer, imputer: Imputer, numbers: str) -> str:
+    """As ``Imputer.residuals``."""
+    given = writer.columns(numbers, imputer.columns)
+    is_gap = writer.IsNaN(given)
+    scores = writer.Div(writer.Sub(given, imputer.mean), imputer.scale)
+    scores = writer.Where(is_gap, 0.0, scores)
+    factors = _factors(writer, imputer.loadings, is_gap, scores)
+    expected = writer.MatMul(factors, imputer.loadings.T)
+    return writer.Where(is_gap, 0.0, writer.Sub(scores, expected))
+
+
 def _factors(writer: Writer, loadings: Array, is_gap: str, scores: str) -> str:
     """Solve each row's equations by Gauss-Jordan elimination, as ONNX has no solver."""
     n_factors = loadings.shape[1]

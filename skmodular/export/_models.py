@@ -1,7 +1,7 @@
 """From a fitted estimator to an ONNX model."""
 
 from itertools import starmap
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
@@ -9,16 +9,17 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from .._base import NetworkEstimator
-from .._data import Schema
 from .._utils import Array
 from ..entropy import MaxEntropyClusterer
 from ..kohonen import KohonenMap
-from ._modules import TINY, convert_graph, nearest_center, without_gaps
-from ._table import encode, read_table
+from ._domain import in_domain
+from ._modules import TINY, Nodes, nearest_center, without_gaps
+from ._quantiles import quantiles_of
+from ._table import encode, read_table, with_orders
 from ._writer import Writer
 
-_OPSETS = {"": 18, "ai.onnx.ml": 2}
-_IR_VERSION = 8
+_OPSETS = {"": 20, "ai.onnx.ml": 2}
+_IR_VERSION = 9
 
 
 class _Output(NamedTuple):
@@ -30,7 +31,12 @@ class _Output(NamedTuple):
     row_shape: tuple[int, ...] = ()
 
 
-def to_onnx(model: NetworkEstimator | KohonenMap | MaxEntropyClusterer) -> ModelProto:
+def to_onnx(
+    model: NetworkEstimator | KohonenMap | MaxEntropyClusterer,
+    *,
+    quantiles: Any = None,
+    domain: bool = False,
+) -> ModelProto:
     """Convert a fitted estimator, with its encoder, to an ONNX model.
 
     The model has an input of shape (n_samples, 1) for each named column, or one input
@@ -45,6 +51,10 @@ def to_onnx(model: NetworkEstimator | KohonenMap | MaxEntropyClusterer) -> Model
     ----------
     model : estimator
         Any of this library's but ART and ARTMAP, with no other library's inside it.
+    quantiles : float or list of float, default=None
+        For a regressor, adds the output ``quantiles``, as from ``predict_quantiles``.
+    domain : bool, default=False
+        For a regressor or classifier, whether to add the output ``in_domain``.
 
     Returns
     -------
@@ -66,15 +76,26 @@ def to_onnx(model: NetworkEstimator | KohonenMap | MaxEntropyClusterer) -> Model
             "estimators, other than ART and ARTMAP. Of a search, pass best_estimator_."
         )
     check_is_fitted(model)
+    if quantiles is not None and not is_regressor(model):
+        raise ValueError("Only a regressor has quantiles. Leave them at None.")
+    if domain and not (is_regressor(model) or is_classifier(model)):
+        raise ValueError("A clusterer has no domain. Leave domain at False.")
     writer = Writer()
     schema = model.encoder_.schema
-    inputs, cells = read_table(writer, schema)
+    inputs, unordered = read_table(writer, schema)
+    cells = with_orders(writer, schema, unordered)
     if isinstance(model, NetworkEstimator):
-        outputs = _network_outputs(writer, model, cells)
+        nodes = Nodes(writer, cells, schema.read(schema.example()))
+        outputs = _network_outputs(writer, model, nodes)
+        if quantiles is not None:
+            outputs.append(_quantile_output(writer, model, nodes, quantiles))
     else:
         label = _nearest_prototype(writer, model, cells)
         outputs = [_Output("label", label, TensorProto.INT64)]
-    declared = [_declare(writer, output, schema) for output in outputs]
+    if domain:
+        is_inside = in_domain(writer, model, unordered)
+        outputs.append(_Output("in_domain", is_inside, TensorProto.BOOL))
+    declared = [_declare(writer, output) for output in outputs]
     name = type(model).__name__
     graph = helper.make_graph(writer.nodes, name, inputs, declared, writer.constants)
     opsets = list(starmap(helper.make_opsetid, _OPSETS.items()))
@@ -83,20 +104,30 @@ def to_onnx(model: NetworkEstimator | KohonenMap | MaxEntropyClusterer) -> Model
     )
 
 
-def _declare(writer: Writer, output: _Output, schema: Schema) -> ValueInfoProto:
+def _declare(writer: Writer, output: _Output) -> ValueInfoProto:
     """Give an output its public name, with an underscore if a column has that name."""
-    name = f"{output.name}_" if output.name in schema.labels else output.name
+    name = writer.public_name(output.name)
     writer.nodes.append(helper.make_node("Identity", [output.value], [name]))
     shape = [None, *output.row_shape]
     return helper.make_tensor_value_info(name, output.tensor_type, shape)
 
 
+def _quantile_output(
+    writer: Writer, model: Any, nodes: Nodes, quantiles: Any
+) -> _Output:
+    example = model.predict_quantiles(model.encoder_.schema.example(), quantiles)
+    row_shape = example.shape[1:]
+    values = quantiles_of(writer, model, nodes, np.ravel(quantiles).astype(float))
+    values = writer.Reshape(values, [-1, *row_shape])
+    return _Output("quantiles", values, TensorProto.DOUBLE, row_shape)
+
+
 def _network_outputs(
-    writer: Writer, model: NetworkEstimator, cells: str
+    writer: Writer, model: NetworkEstimator, nodes: Nodes
 ) -> list[_Output]:
     graph = model.network_.to_graph()
     schema = model.encoder_.schema
-    output = convert_graph(writer, graph, cells, schema.read(schema.example()))
+    output = nodes.output_of(graph)
     if is_regressor(model):
         row_shape = np.shape(model.predict(schema.example()))[1:]
         prediction = writer.Reshape(output, [-1, *row_shape])

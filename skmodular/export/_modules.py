@@ -64,17 +64,32 @@ def register_converter(module_type: type) -> Callable[[Converter], Converter]:
     return register
 
 
-def convert_graph(writer: Writer, graph: Graph, cells: str, example: Array) -> str:
-    """The graph's output. One `example` row of cells shows each node's width."""
-    names = {INPUT: cells}
-    values = {INPUT: example}
-    for step in graph.upstream([graph.output]):
+class Nodes:
+    """Converts the nodes of a model's graph, each once, as they are asked for.
+
+    One `example` row of cells shows each node's width.
+    """
+
+    def __init__(self, writer: Writer, cells: str, example: Array) -> None:
+        self._writer = writer
+        self._names = {INPUT: cells}
+        self._values = {INPUT: example}
+
+    def output_of(self, graph: Graph) -> str:
+        for step in graph.upstream([graph.output]):
+            if step.name not in self._names:
+                self._convert(graph, step)
+        return self._names[graph.output]
+
+    def _convert(self, graph: Graph, step: Step) -> None:
         converter = _converter_for(step)
-        inputs = [_Value(names[name], values[name].shape[1]) for name in step.inputs]
+        inputs = [
+            _Value(self._names[name], self._values[name].shape[1])
+            for name in step.inputs
+        ]
         weights = graph.weights.get(step.owner, {})
-        names[step.name] = converter(writer, step.module, weights, *inputs)
-        values[step.name] = graph.run(step, values)
-    return names[graph.output]
+        self._names[step.name] = converter(self._writer, step.module, weights, *inputs)
+        self._values[step.name] = graph.run(step, self._values)
 
 
 def _converter_for(step: Step) -> Converter:
@@ -222,6 +237,20 @@ def _log(writer: Writer, module: modules.Log, weights: Weights, x: str) -> str:
 def _linear(writer: Writer, module: modules.Linear, weights: Weights, x: str) -> str:
     product = writer.MatMul(x, weights["coef"])
     return writer.Add(product, weights["intercept"]) if module.intercept else product
+
+
+@register_converter(modules.MonotoneLinear)
+def _monotone_linear(
+    writer: Writer, module: modules.MonotoneLinear, weights: Weights, x: str
+) -> str:
+    return _linear(writer, module, module.signed(weights), x)
+
+
+@register_converter(modules.NonNegative)
+def _non_negative(
+    writer: Writer, module: modules.NonNegative, weights: Weights, x: str
+) -> str:
+    return writer.Max(writer.Sub(x, weights["shift"]), weights["least"])
 
 
 @register_converter(modules.Standardize)

@@ -3,24 +3,24 @@
 import numpy as np
 from onnx import TensorProto, ValueInfoProto, helper
 
-from .._data import CATEGORY, GAP, UNSEEN, Encoder, Schema, type_of_levels
+from .._data import GAP, ORDERED, UNSEEN, Encoder, Schema, type_of_levels
 from .._utils import Array
 from ._calendar import calendar_inputs
 from ._imputing import imputed
+from ._text import codes_of_text, parsed_numbers
 from ._writer import Writer
-
-# How text spells a missing value, once it has been through ``astype(str)``.
-_MISSING_TEXTS = dict.fromkeys(["", "nan", "NaN", "None", "<NA>"], np.nan)
-# ONNX matches text exactly, so each level is listed in all of these cases.
-_CASES = (str, str.lower, str.upper, str.title, str.capitalize)
 
 
 def read_table(writer: Writer, schema: Schema) -> tuple[list[ValueInfoProto], str]:
-    """The graph's inputs, and the table of floats that they give."""
+    """The graph's inputs, and the cells that they give under ``without_orders``."""
     positions = range(schema.n_columns)
     is_text = [_holds_text(schema, j) for j in positions]
     if schema.names:
-        columns = schema.names
+        # Only an empty name has to change, so it comes last.
+        renamed = {
+            name: writer.public_name(name) for name in sorted(schema.names)[::-1]
+        }
+        columns = [renamed[name] for name in schema.names]
         inputs = [_input(columns[j], is_text[j], width=1) for j in positions]
     else:
         # One input has one type, so any text makes all columns text.
@@ -31,6 +31,21 @@ def read_table(writer: Writer, schema: Schema) -> tuple[list[ValueInfoProto], st
         columns = [writer.columns("X", [j]) for j in positions]
     cells = [_as_floats(writer, schema, j, columns[j], is_text[j]) for j in positions]
     return inputs, writer.join(cells)
+
+
+def with_orders(writer: Writer, schema: Schema, cells: str) -> str:
+    """The cells, in which an unseen level of an ordered category is missing."""
+    is_ordered = np.equal(schema.kinds, ORDERED)
+    if not is_ordered.any():
+        return cells
+    is_unseen = writer.And(writer.Equal(cells, float(UNSEEN)), is_ordered)
+    return writer.Where(is_unseen, np.nan, cells)
+
+
+def level_places(writer: Writer, cells: str, j: int) -> str:
+    """As ``positions``, of one column."""
+    column = writer.Gather(cells, j, axis=1)
+    return writer.integer(writer.Where(writer.IsNaN(column), float(GAP), column))
 
 
 def encode(writer: Writer, encoder: Encoder, cells: str) -> str:
@@ -119,9 +134,7 @@ def _indicators_and_categories(
         is_missing = writer.IsNaN(writer.columns(cells, encoder.gap_columns))
         parts.append(writer.number(is_missing))
     for j, category in encoder.categories.items():
-        column = writer.Gather(cells, j, axis=1)
-        filled = writer.Where(writer.IsNaN(column), float(GAP), column)
-        codes = writer.Cast(filled, to=TensorProto.INT64)
+        codes = level_places(writer, cells, j)
         if category["table"].size:
             slots = writer.Gather(category["slots"], codes)
             parts.append(writer.Gather(category["table"], slots))
@@ -157,22 +170,10 @@ def _as_floats(
 ) -> str:
     """Column `j` as its numbers, or as the codes of its levels."""
     if j not in schema.levels:
-        return _parsed_numbers(writer, column) if is_text else column
+        return parsed_numbers(writer, column) if is_text else column
     if is_text:
-        return _codes_of_text(writer, schema, j, column)
+        return codes_of_text(writer, schema, j, column)
     return _codes_of_numbers(writer, schema, j, column)
-
-
-def _parsed_numbers(writer: Writer, text: str) -> str:
-    is_missing = writer.IsNaN(_look_up(writer, text, _MISSING_TEXTS, default=0.0))
-    return writer.number(writer.Where(is_missing, np.array("nan", object), text))
-
-
-def _codes_of_text(writer: Writer, schema: Schema, j: int, column: str) -> str:
-    spellings = {case(str(level)) for level in schema.levels[j] for case in _CASES}
-    codes = {text: schema.code_of(j, text) for text in sorted(spellings)}
-    unseen = UNSEEN if schema.kinds[j] == CATEGORY else np.nan
-    return _look_up(writer, column, _MISSING_TEXTS | codes, default=unseen)
 
 
 def _codes_of_numbers(writer: Writer, schema: Schema, j: int, column: str) -> str:
@@ -186,21 +187,4 @@ def _codes_of_numbers(writer: Writer, schema: Schema, j: int, column: str) -> st
     # Count from 1 and then subtract it, so that a value that is no level gets -1.
     ranks = np.arange(1.0, len(levels) + 1)[:, None]
     codes = writer.Sub(writer.MatMul(is_level, ranks), 1.0)
-    if schema.kinds[j] == CATEGORY:
-        is_missing = writer.IsNaN(column)
-    else:
-        is_missing = writer.Less(codes, 0.0)
-    return writer.Where(is_missing, np.nan, codes)
-
-
-def _look_up(
-    writer: Writer, text: str, numbers: dict[str, float], default: float
-) -> str:
-    places = writer.LabelEncoder(
-        text,
-        domain="ai.onnx.ml",
-        keys_strings=list(numbers),
-        values_int64s=list(range(len(numbers))),
-        default_int64=len(numbers),
-    )
-    return writer.Gather(np.array([*numbers.values(), default], float), places)
+    return writer.Where(writer.IsNaN(column), np.nan, codes)

@@ -27,6 +27,7 @@ class Writer:
     """
 
     def __init__(self) -> None:
+        self._public_names: set[str] = set()
         self.nodes: list[NodeProto] = []
         self.constants: list[TensorProto] = []
 
@@ -36,7 +37,7 @@ class Writer:
 
         def add(*inputs: ArrayLike, **attributes: Any) -> str:
             names = [self._name_of(operand) for operand in inputs]
-            name = f"{operator} #{len(self.nodes)}"
+            name = self._free(f"{operator} #{len(self.nodes)}")
             self.nodes.append(helper.make_node(operator, names, [name], **attributes))
             return name
 
@@ -54,9 +55,24 @@ class Writer:
         """Return booleans, integers or text as numbers."""
         return self.Cast(x, to=TensorProto.DOUBLE)
 
+    def integer(self, x: str) -> str:
+        """Return whole numbers as integers, which can be positions."""
+        return self.Cast(x, to=TensorProto.INT64)
+
     def join(self, values: Sequence[str]) -> str:
         """Return values side by side."""
         return self.Concat(*values, axis=1)
+
+    def public_name(self, name: str) -> str:
+        """Return a name for an input or output, with underscores if it is taken."""
+        name = self._free(name)
+        self._public_names.add(name)
+        return name
+
+    def _free(self, name: str) -> str:
+        while not name or name in self._public_names:
+            name += "_"
+        return name
 
     def _name_of(self, operand: ArrayLike) -> str:
         """A name as it is, or else the name of a new constant."""
@@ -64,6 +80,6 @@ class Writer:
             return operand
         array = np.asarray(operand)
         array = array.astype(_WIDEST_TYPES.get(array.dtype.kind, array.dtype))
-        name = f"constant #{len(self.constants)}"
+        name = self._free(f"constant #{len(self.constants)}")
         self.constants.append(numpy_helper.from_array(array, name))
         return name

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from . import (
     artmap,
+    assurances,
     cluster,
     clustering,
     committee,
@@ -39,6 +40,10 @@ PARTS = {
     "engine": engine.against_mlp,
     "spirals": lambda tables, seeds: constructive.spirals_and_parity(),
     "intervals": intervals.coverage,
+    "pinball": intervals.against_catboost,
+    "domain": assurances.domain,
+    "contributions": lambda tables, seeds: assurances.contributions(seeds),
+    "monotone": assurances.monotone,
     "forecast": lambda tables, seeds: forecasting.against_features_by_hand(seeds),
     "survey": lambda tables, seeds: survey.run(),
     "em": lambda tables, seeds: flexmix.compare(tables, seeds[0]),

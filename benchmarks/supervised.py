@@ -124,13 +124,16 @@ def measure(model: Any, table: Table, seed: int) -> Outcome:
 
 @KEPT.cache
 def catboost(table: Table, seed: int) -> Outcome:
+    return measure(*catboost_for(table, seed), seed)
+
+
+def catboost_for(table: Table, seed: int, **settings: Any) -> tuple[Any, Table]:
+    """CatBoost on one thread, and the table as it can take it."""
     kind = CatBoostRegressor if table.task == REGRESSION else CatBoostClassifier
     if text := text_columns(table.X):  # it takes no gaps in text
         table = table._replace(X=table.X.fillna(dict.fromkeys(text, "(missing)")))
-    quiet = {"verbose": 0, "allow_writing_files": False}
-    return measure(
-        kind(thread_count=1, cat_features=text, random_seed=seed, **quiet), table, seed
-    )
+    settings |= {"verbose": 0, "allow_writing_files": False}
+    return kind(thread_count=1, cat_features=text, random_seed=seed, **settings), table
 
 
 def compare(task: str, tables: list[Table], seeds: list[int]) -> None:

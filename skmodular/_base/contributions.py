@@ -3,7 +3,7 @@
 A walk goes from a background row to the row to explain, one column at a time, and
 credits each column with the change in the output. The mean over random orders is the
 Shapley value (Castro, Gomez and Tejada, 2009). Each order is also walked in reverse,
-which makes it exact for interactions of two columns.
+which cancels much of the error.
 """
 
 from collections.abc import Callable
@@ -15,9 +15,10 @@ from .._data import UNSEEN, map_blocks
 from .._utils import Array, Table, require_at_most
 from .methods import row_by_row
 
-# The predictions for each explained row, and the bounds on its pairs of walks.
-_PREDICTIONS_PER_ROW = 600
-_N_PAIRS = 4, 128
+# A row gets this many pairs of walks over the square of its columns, within bounds.
+# With more columns, each matters less, and a walk takes longer.
+_WORK = 3600
+_N_PAIRS = 8, 128
 _DEFAULT_BACKGROUND_ROWS = 128
 _MOST_BACKGROUND_ROWS = 2000
 _MOST_COLUMNS = 5000
@@ -73,37 +74,39 @@ def _spread_evenly(ordered: Array, n_rows: int) -> Array:
 def _shapley_values(outputs: Outputs, cells: Any, background: Array) -> Array:
     """Shape (n_rows, n_columns + 1, n_outputs). A row's batch makes no difference."""
     n_columns = background.shape[1]
-    n_pairs = int(np.clip(_PREDICTIONS_PER_ROW // (2 * n_columns), *_N_PAIRS))
+    n_walks = 2 * int(np.clip(_WORK // n_columns**2, *_N_PAIRS))
+    at_background = outputs(background)
+    chosen = _spread_evenly(np.argsort(at_background[:, 0], kind="stable"), n_walks)
+    correction = _sampling_error(outputs, background, chosen)
+    baseline = at_background.mean(axis=0)
     # Each start has as many walks as any other.
-    starts = background[:n_pairs]
-    starts = np.tile(starts, (n_pairs // len(starts), 1))
-    orders = np.tile(np.arange(n_columns), (len(starts), 1))
-    turns = np.random.default_rng(0).permuted(orders, axis=1)
-    turns = np.vstack([turns, n_columns - 1 - turns])
-    correction = _sampling_error(outputs, background, n_pairs)
-    baseline = outputs(background).mean(axis=0)
+    rng = np.random.default_rng(0)
+    starts = background[rng.permutation(np.tile(chosen, n_walks // len(chosen)))]
+    turns = rng.permuted(np.tile(np.arange(n_columns), (len(starts), 1)), axis=1)
+    turns[1::2] = n_columns - 1 - turns[:-1:2]
 
     def of_block(rows: Array) -> Array:
-        credits = _mean_credits(outputs, np.vstack([starts, starts]), turns, rows)
+        credits = _mean_credits(outputs, starts, turns, rows)
         baselines = np.broadcast_to(baseline, (len(rows), 1, len(baseline)))
         return np.concatenate([credits - correction, baselines], axis=1)
 
-    return map_blocks(of_block, cells, width=_PREDICTIONS_PER_ROW)
+    return map_blocks(of_block, cells, width=turns.size)
 
 
 def _sampling_error(
-    outputs: Outputs, background: Array, n_starts: int
+    outputs: Outputs, background: Array, chosen: Array
 ) -> Array | float:
-    """By how much each column's credit is too high, if only the first rows start.
+    """By how much each column's credit is too high, if only the `chosen` rows start.
 
-    Walks from one row to all the others show how the first rows differ from the rest.
-    That control variate is exact for an additive model.
+    Walks from one row to all the others show how those rows differ from the rest. That
+    control variate is exact for an additive model.
     """
-    if len(background) <= n_starts:
+    if len(chosen) == len(background):
         return 0.0
+    middle = background[[chosen[len(chosen) // 2]]]
     turns = np.arange(background.shape[1])[None]
-    credits = _mean_credits(outputs, background[:1], turns, background)
-    return credits.mean(axis=0) - credits[:n_starts].mean(axis=0)
+    credits = _mean_credits(outputs, middle, turns, background)
+    return credits.mean(axis=0) - credits[chosen].mean(axis=0)
 
 
 def _mean_credits(outputs: Outputs, starts: Array, turns: Array, ends: Array) -> Array:

@@ -126,6 +126,8 @@ class ARTMAPClassifier(Classifier):
     bounds_ : ndarray of shape (2, n_features)
     feature_importances_ : ndarray of shape (n_features,)
         How much each column moves the prediction. They add up to 1.
+    domain_ : Domain
+        The limits that `in_domain` checks.
     encoder_ : Encoder
         How the columns are read and scaled.
     n_features_in_ : int

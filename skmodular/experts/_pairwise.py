@@ -77,6 +77,8 @@ class PairwiseModuleClassifier(Classifier, NetworkEstimator):
         The fitted modules.
     feature_importances_ : ndarray of shape (n_features,)
         How much each column moves the prediction. They add up to 1.
+    domain_ : Domain
+        The limits that `in_domain` checks.
     encoder_ : Encoder
         How the columns are read and scaled.
     n_features_in_ : int

@@ -90,6 +90,10 @@ class SplineNetRegressor(Regressor):
         The fitted modules.
     feature_importances_ : ndarray of shape (n_features,)
         How much each column moves the prediction. They add up to 1.
+    domain_ : Domain
+        The limits that `in_domain` checks.
+    intervals_ : Intervals or None
+        What the validation rows showed of the errors. None if nothing was validated.
     encoder_ : Encoder
         How the columns are read and scaled.
     n_outputs_ : int

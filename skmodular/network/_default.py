@@ -1,7 +1,6 @@
 """The default network, and how it is best trained."""
 
 from dataclasses import replace
-from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -9,10 +8,10 @@ import numpy as np
 from .._base import Job, input_noise_level
 from .._data import Monotone, Rows, first_rows
 from .._engine import INPUT, Descent
-from ..modules import Curves, Linear, MonotoneLinear, Network, ReLU
+from ..modules import Curves, Linear, Network, ReLU
+from ._monotone import monotone_network
 
-_FIRST_UNITS = 64
-_SECOND_UNITS = 32
+_HIDDEN_UNITS = 64, 32
 _SAMPLE_ROWS = 500
 _CURVES = ("curves", "coef")
 # Factors for the learning rate of all weights, and again for that of the curves.
@@ -39,31 +38,23 @@ def default_network(job: Job, monotone: Monotone | None) -> Network:
     n_distinct = 1 + (numbers[1:] > numbers[:-1]).sum(axis=0)
     # Any curve of a column with two values is a line.
     has_curve = n_distinct > 2
-    layers = [Linear(_FIRST_UNITS), Linear(_SECOND_UNITS), Linear()]
     if monotone:
         signs = monotone.by_input(job.encoder)
         has_curve &= signs[: len(has_curve)] == 0
-        layers = _monotone_layers(signs.tolist(), job.rows)
-    first, second, readout = layers
+    curves = Curves(np.flatnonzero(has_curve).tolist())
+    if monotone:
+        return monotone_network(job.rows, signs, curves, _HIDDEN_UNITS)
+    first, second = _HIDDEN_UNITS
     return Network(
         [
-            ("curves", Curves(np.flatnonzero(has_curve).tolist())),
-            ("first", first),
+            ("curves", curves),
+            ("first", Linear(first)),
             ("first activation", ReLU()),
-            ("second", second),
+            ("second", Linear(second)),
             ("second activation", ReLU()),
-            ("readout", readout),
+            ("readout", Linear()),
         ]
     )
-
-
-def _monotone_layers(input_signs: list[int], rows: Rows) -> list[Linear]:
-    """Rising, falling and free units in turn. The second of two classes rises."""
-    first = np.resize([1, -1, 0], _FIRST_UNITS).tolist()
-    second = np.resize([1, -1, 0], _SECOND_UNITS).tolist()
-    outputs = [-1, 1] if rows.has_classes else [1] * rows.y.shape[1]
-    signs = [input_signs, first, second, outputs]
-    return list(starmap(MonotoneLinear, pairwise(signs)))
 
 
 def tuned_descent(descent: Descent, rows: Rows) -> Descent:

@@ -1,7 +1,5 @@
 """The domain, the contributions and the monotone constraints."""
 
-from itertools import product
-from math import comb
 from typing import Any
 
 import numpy as np
@@ -12,6 +10,7 @@ from skmodular import CommitteeClassifier, CommitteeRegressor
 
 from .committee import committee
 from .measure import show, split, timed
+from .shapley import exact_shapley_values
 from .supervised import catboost_for, measure
 from .tables import CLASSIFICATION, REGRESSION, Table, suites
 
@@ -61,19 +60,6 @@ def domain(tables: list[Table], seeds: list[int]) -> None:
     ]
     rows.append(("mean", np.mean([share for _, share in rows])))
     show("test rows in the domain", ["", "share"], rows)
-
-
-def exact_shapley_values(predict: Any, row: np.ndarray, background: np.ndarray) -> Any:
-    n_columns = len(row)
-    values = np.zeros(n_columns)
-    for is_known in map(np.array, product([False, True], repeat=n_columns)):
-        worth = predict(np.where(is_known, row, background)).mean()
-        size = is_known.sum()
-        if size:
-            values[is_known] += worth / (size * comb(n_columns, size))
-        if size < n_columns:
-            values[~is_known] -= worth / ((n_columns - size) * comb(n_columns, size))
-    return values
 
 
 def contributions(seeds: list[int]) -> None:

@@ -13,7 +13,15 @@ import skmodular as sm
 from skmodular import modules as m
 from skmodular.datasets import make_rents
 from skmodular.export import register_converter, to_onnx
-from tests.catalog import ESTIMATORS, SPECIAL, data_for, each, is_all_ours
+from tests.catalog import (
+    DEFAULTS,
+    ESTIMATORS,
+    SPECIAL,
+    data_for,
+    each,
+    is_all_ours,
+    is_supervised,
+)
 
 X, RENTS = make_rents(240, random_state=0)
 X = X.assign(floor=pd.Categorical(np.arange(240) % 4), debt=np.exp(RENTS / 300))
@@ -22,8 +30,8 @@ NEW.loc[160:165, "district"] = ["HARBOUR", "airport", None, "Old Town", "", "sub
 NEW.loc[170] = None
 
 
-def run(model, table):
-    exported = to_onnx(model)
+def run(model, table, **options):
+    exported = to_onnx(model, **options)
     onnx.checker.check_model(exported, full_check=True)
     session = InferenceSession(exported.SerializeToString())
     if not isinstance(table, pd.DataFrame):
@@ -138,3 +146,80 @@ def test_a_level_is_the_same_in_either_precision():
     table = pd.DataFrame({"dose": pd.Categorical(doses.astype(np.float32))})
     model = sm.RBFNetRegressor(random_state=0).fit(table, doses)
     assert_alike(model, table.assign(dose=doses))
+
+
+@each(DEFAULTS, when=lambda e: is_supervised(e) and "ART" not in repr(e))
+def test_quantiles_and_the_domain_on_request(estimator):
+    new = NEW.assign(listed=NEW["listed"] + pd.Timedelta(days=200))
+    new.loc[180:185, "debt"] = -5
+    amounts = (RENTS - 700).clip(0)
+    estimator.fit(
+        X[:160], amounts[:160] if is_regressor(estimator) else amounts[:160] > 200
+    )
+    levels = [0.05, 0.5, 0.95] if is_regressor(estimator) else None
+    *others, is_inside = run(estimator, new, quantiles=levels, domain=True)
+    assert_array_equal(is_inside, estimator.in_domain(new))
+    assert 0.3 < is_inside.mean() < 0.9
+    if levels:
+        expected = estimator.predict_quantiles(new, levels)
+        assert_allclose(others[1], expected, atol=1e-4 * amounts.std())
+
+
+def test_the_domain_of_spectra_and_the_quantiles_of_two_noisy_targets(rng):
+    table = rng.normal(size=(900, 2)) @ rng.normal(size=(2, 12))
+    table = pd.DataFrame(table + rng.normal(0, 0.01, table.shape)).add_prefix("x")
+    table["site"] = rng.choice(["calm", "noisy"], 900)
+    table.loc[::4, "x0"] = np.nan
+    noise = np.where(table["site"] == "noisy", 5, 0.1) * np.where(
+        table["x0"].isna(), 4, 1
+    )
+    model = sm.RBFNetRegressor(random_state=0)
+    model.fit(table, rng.normal(size=(900, 2)) * noise[:, None])
+    table.loc[:99, "x5"] += 0.5
+    _, quantiles, is_inside = run(model, table, quantiles=0.9, domain=True)
+    assert_allclose(quantiles, model.predict_quantiles(table, 0.9), atol=1e-6)
+    assert_array_equal(is_inside, np.arange(900) >= 100)
+
+
+@pytest.mark.parametrize(
+    ("levels", "texts"),
+    [
+        ([" Self-emp", "New York", "Ärzte"], ["\tself-EMP\xa0", "new  york", " äRZTE"]),
+        (["a", "A", "a+b", "(c|d)"], ["A ", " a", "A+B", "aab", "c", "(C|D)"]),
+        (["None", "some", None], ["none", "None", "nan", " <NA>", "", "  ", "NA"]),
+        ([1.0, 2.5, -3, "4+"], ["1.0", "1", "01", "2.50", "-3.0", "4", "4+", "25"]),
+        ([f"n{k}" for k in range(600)], ["N0", "n254", "n255 ", "n599", "n600"]),
+    ],
+)
+def test_text_is_read_as_python_reads_it(levels, texts, rng):
+    codes = np.arange(6 * len(levels) + 30) % len(levels)
+    table = pd.DataFrame({"text": np.array(levels, object)[codes]})
+    model = sm.RBFNetRegressor(max_iter=20, random_state=0)
+    model.fit(table, rng.normal(size=len(levels))[codes])
+    assert_alike(model, pd.DataFrame({"text": texts}, dtype=object))
+
+
+def test_any_names_of_columns_work(rng):
+    names = ["", "_", "prediction", "prediction_", "Concat #0", "constant #0"]
+    table = pd.DataFrame(rng.normal(size=(40, 6)), columns=names)
+    model = sm.RBFNetRegressor(refine=False).fit(table, table.sum(axis=1))
+    session = InferenceSession(to_onnx(model).SerializeToString())
+    inputs = [given.name for given in session.get_inputs()]
+    assert inputs == ["__", *names[1:]]
+    columns = dict(zip(inputs, table.to_numpy().T[..., None], strict=True))
+    assert_allclose(session.run(["prediction__"], columns)[0], model.predict(table))
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (sm.RBFNetClassifier(refine=False), {"quantiles": 0.5}, "Only a regressor"),
+        (sm.RBFNetRegressor(refine=False), {"quantiles": 0.5}, "refine=True"),
+        (sm.MixtureOfExperts(1, family="poisson"), {"quantiles": 0.5}, "gaussian"),
+        (sm.KohonenMap(2), {"domain": True}, "no domain"),
+    ],
+)
+def test_outputs_that_a_model_lacks_are_refused(model, options, message, rng):
+    model.fit(rng.normal(size=(40, 2)), np.arange(40) % 2)
+    with pytest.raises(ValueError, match=message):
+        to_onnx(model, **options)

@@ -9,12 +9,13 @@ from .._engine import Graph
 from .._utils import Array
 from .floors import Floor
 from .future import forecasts
-from .intervals import Intervals, fit_intervals
+from .intervals import Intervals, Sample, fit_intervals, with_future
 from .job import Job, RawJob, Result
 from .learner import ASSESSED_ROWS, Learner
 from .nonnegative import with_floor
 
 _MOST_ROWS = 20_000
+_ENOUGH_ROWS = 3000
 # A target that is never negative gets a floor if this share of these quantiles are.
 _LOW_LEVEL = 0.05
 _NEGATIVE_SHARE = 0.01
@@ -27,11 +28,13 @@ def assured(
     is_validated = bool(job.splits or result.out_of_fold)
     if job.is_batch or not (is_validated and learner.has_intervals):
         return graph, None
-    cells, unseen = _out_of_fold(learner, raw, job, result)
+    cells, unseen = validated = _out_of_fold(learner, raw, job, result)
     unshifted = job.with_scaling(result.graph)
-    intervals, noise_scales, scales = fit_intervals(
-        unshifted, raw.encoder, cells, unseen, forecasts(learner, raw)
-    )
+    trained = _training_sample(raw, job, unshifted, n_validated=len(cells))
+    intervals = fit_intervals(unshifted, raw.encoder, validated, trained)
+    if future := forecasts(learner, raw):
+        intervals = with_future(intervals, unshifted, future)
+    noise_scales, scales = intervals.scales(cells, unseen.X)
     lower = intervals.quantiles(np.hstack([unseen.X, scales]), np.array([_LOW_LEVEL]))
     is_amount = _are_amounts(raw.rows, lower[..., 0], unseen.weight)
     is_amount &= not learner.needs.columns.is_linear
@@ -61,9 +64,7 @@ def _shift_between(before: Graph, after: Graph, row: Array) -> Array:
     return (after.evaluate(after.output, row) - before.evaluate(before.output, row))[0]
 
 
-def _out_of_fold(
-    learner: Learner, raw: RawJob, job: Job, result: Result
-) -> tuple[Array, Rows]:
+def _out_of_fold(learner: Learner, raw: RawJob, job: Job, result: Result) -> Sample:
     """The cells of some rows of each split, and those rows with their predictions."""
     parts = [split.validation for split in raw.splits] or [raw.rows]
     if job.outliers:
@@ -73,10 +74,23 @@ def _out_of_fold(
     cells = np.concatenate([sample.X for sample in samples])
     if result.out_of_fold:
         is_sampled = np.concatenate([np.arange(len(part)) < size for part in parts])
-        return cells, result.out_of_fold[is_sampled]
+        return Sample(cells, result.out_of_fold[is_sampled])
     graphs = learner.validated_graphs(job, result)
     predicted = []
     for graph, split, sample in zip(graphs, job.splits, samples, strict=True):
         scaled = replace(job, encoder=split.encoder).with_scaling(graph)
         predicted.append(scaled.evaluate(scaled.output, sample.X))
-    return cells, joined_rows(samples, np.concatenate(predicted))
+    return Sample(cells, joined_rows(samples, np.concatenate(predicted)))
+
+
+def _training_sample(
+    raw: RawJob, job: Job, graph: Graph, n_validated: int
+) -> Sample | None:
+    """None if the validation rows are many, or are most of the table."""
+    n_wanted = sample_size(4 * raw.encoder.width, _ENOUGH_ROWS) - n_validated
+    if n_wanted <= 0 or 2 * n_validated > len(raw.rows) or not raw.splits:
+        return None
+    rows = raw.splits[0].training[:n_wanted]
+    if job.outliers:
+        rows = job.outliers.removed_from(rows) or rows
+    return Sample(rows.X, replace(rows, X=graph.evaluate(graph.output, rows.X)))

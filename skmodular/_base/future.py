@@ -9,16 +9,19 @@ from typing import NamedTuple
 import numpy as np
 
 from .._data import DATE, Rows, column_bounds, first_rows, map_blocks
+from .._engine import VALIDATION_FRACTION, Graph
 from .._utils import Array
 from .job import RawJob
 from .learner import ASSESSED_ROWS, Learner
+from .preparing import Holdout
 
 _LATE_SHARE = 0.1
 _MIN_LATE_ROWS = 20
+_ONE_SPLIT = Holdout(VALIDATION_FRACTION, n_splits=1)
 
 
 class Forecasts(NamedTuple):
-    """The latest rows by one column, and what a model of the others predicts for them.
+    """The latest rows by one column, and the `graph` of a model of the others.
 
     `lead` is how far ahead they lie on average, and `last` is the last date of all.
     """
@@ -27,7 +30,18 @@ class Forecasts(NamedTuple):
     last: float
     lead: float
     rows: Rows
-    predicted: Array
+    graph: Graph
+
+    def disagreement_with(self, other: Graph) -> Array:
+        """How differently the two predictions change as the rows move past `last`."""
+        later = np.array(self.rows.X)
+        later[:, self.column] += 2 * self.lead
+
+        def change(graph: Graph) -> Array:
+            before = graph.evaluate(graph.output, self.rows.X)
+            return graph.evaluate(graph.output, later) - before
+
+        return np.sqrt(np.mean((change(self.graph) - change(other)) ** 2, axis=0))
 
 
 def forecasts(learner: Learner, job: RawJob) -> Forecasts | None:
@@ -46,15 +60,13 @@ def forecasts(learner: Learner, job: RawJob) -> Forecasts | None:
     if is_late is None or _validates_later(job, column):
         return None
     early = replace(rows, weight=rows.weight * ~is_late)
-    late = replace(rows, weight=rows.weight * is_late)
-    given = replace(job.given, rows=early, validation=late, X_val=job.given.X)
-    earlier = learner.job_for(given, job.rng)
+    given = replace(job.given, rows=early, validation=None, X_val=None)
+    earlier = replace(learner, folds=_ONE_SPLIT).job_for(given, job.rng)
     graph = earlier.with_scaling(learner.solve(earlier).graph)
     shuffled = job.rng.permutation(np.flatnonzero(is_late))
     sample = first_rows(rows.subset(shuffled), ASSESSED_ROWS)
     lead = dates[is_late].mean() - np.nanmax(dates[~is_late])
-    predicted = graph.evaluate(graph.output, sample.X)
-    return Forecasts(column, np.nanmax(dates), lead, sample, predicted)
+    return Forecasts(column, np.nanmax(dates), lead, sample, graph)
 
 
 def _are_late(dates: Array) -> Array | None:

@@ -1,11 +1,12 @@
 """Prediction intervals, from the errors of out-of-fold predictions."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
 
-from .._data import Encoder, Record, Rows, Scaling, independent_weights
+from .._data import Encoder, Record, Rows, Scaling, independent_weights, joined_rows
 from .._engine import INPUT, Graph, Weights, plain_step
 from .._utils import Array
 from ..modules import Concatenate, Encode, NoiseScale, Standardize, Widening
@@ -16,6 +17,7 @@ from .widening import (
     NORMAL_SQUARED_SCALE,
     costs_of_ignorance,
     deflated,
+    gap_logs,
     level_factors,
     n_blanked_rows,
 )
@@ -27,6 +29,10 @@ _SCORES = np.linspace(-6, 6, 241)
 _N_CHOICES = 5
 # The scale of a forecast's errors is that which gives this coverage.
 _COVERAGE = 0.9
+# The latest period is one draw of the drift, and may well have been a calm one.
+_ONE_PERIOD = 2
+_TRUST_POWER = 4
+_TINY = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +75,14 @@ class Intervals(Record):
         )
         return replace(graph, output=both)
 
+    def scales(self, cells: Array, predicted: Array) -> tuple[Array, Array]:
+        """The scales of the errors of unshifted predictions, plain and widened."""
+        standardised = (predicted - self.mean) / self.scale
+        plain = NoiseScale().forward(
+            self.noise, self.encoder.encode(cells), standardised
+        )
+        return plain, self.widening.forward(self.widths, cells, plain)
+
     def errors_at(self, levels: Array) -> Array:
         """The quantiles of an error of scale one, of shape (n_outputs, n_levels)."""
         return np.array([np.interp(ndtri(levels), _SCORES, row) for row in self.table])
@@ -83,65 +97,98 @@ class Intervals(Record):
         return quantiles
 
 
-def fit_intervals(
-    graph: Graph, encoder: Encoder, cells: Array, unseen: Rows, future: Forecasts | None
-) -> tuple[Intervals, Array, Array]:
-    """Intervals with no shift or floor, and the rows' scales before and after widening.
+class Sample(NamedTuple):
+    """Some `rows`, with a model's predictions as `X`, and their `cells`."""
 
-    `unseen` has the out-of-fold predictions for the `cells` as `X`.
+    cells: Array
+    rows: Rows
+
+
+def fit_intervals(
+    graph: Graph, encoder: Encoder, unseen: Sample, seen: Sample | None
+) -> Intervals:
+    """Intervals with no shift or floor, from validation rows that are `unseen`.
+
+    Where they are few, rows that were `seen` in training help to show how errors vary.
     """
     schema = encoder.schema
-    scaling = Scaling.of(unseen.y, unseen.weight).open_ended()
-    predicted = scaling.apply(unseen.X)
-    # Use the effective sample size of the weights (Kish), and of the groups.
-    share = min(unseen.weight.sum() / np.sum(unseen.weight**2), 1)
-    weight = share * independent_weights(unseen, unseen.X)
-    errors = Rows(cells, (unseen.y - unseen.X) / scaling.scale, weight)
+    scaling = Scaling.of(unseen.rows.y, unseen.rows.weight).open_ended()
+    if encoder.fill is None:  # the noise scale cannot leave a gap out
+        encoder = replace(encoder, fill=encoder.mean[: len(encoder.numeric_columns)])
 
     def predict(cells: Array) -> Array:
         return scaling.apply(graph.evaluate(graph.output, cells))
 
+    errors = _errors(unseen, scaling)
+    weight = errors.weight
+    predicted = scaling.apply(unseen.rows.X)
+    if seen:
+        errors = _with_residuals(errors, _errors(seen, scaling))
+        predicted = np.vstack([predicted, scaling.apply(seen.rows.X)])
+    cells = errors.X
+
     widening = Widening(tuple(schema.levels))
-    sample = cells[:: 1 + len(cells) // n_blanked_rows(schema.n_columns)]
-    widths = costs_of_ignorance(predict, sample, schema) | {"factor": np.ones(1)}
+    blanked = cells[:: 1 + len(cells) // n_blanked_rows(schema.n_columns)]
+    widths = Widening.neutral_weights(schema.n_columns, predicted.shape[1])
+    widths |= costs_of_ignorance(predict, blanked, schema)
     inputs = encoder.encode(cells)
     plain_errors = deflated(errors, widening.variances(widths, cells))
-    noise = NoiseScale.weights_for(inputs, predicted, plain_errors, weight)
+    noise = NoiseScale.weights_for(inputs, predicted, plain_errors, errors.weight)
     noise_scales = NoiseScale().forward(noise, inputs, predicted)
 
-    scales = widening.forward(widths, cells, noise_scales)
-    factors = level_factors(widening, replace(errors, y=errors.y / scales), schema)
+    factors = level_factors(replace(errors, y=plain_errors / noise_scales), schema)
     widths |= {f"factors {j}": factors[j] for j in factors}
     widening = Widening(widening.categories, tuple(factors))
     scales = widening.forward(widths, cells, noise_scales)
+    widths["gap logs"] = gap_logs(replace(errors, y=errors.y / scales))
+    scales = widening.forward(widths, cells, noise_scales)
 
-    table = _error_quantiles(errors.y / scales, weight) * scaling.scale[:, None]
+    standardised = (errors.y / scales)[: len(weight)]
+    table = _error_quantiles(standardised, weight) * scaling.scale[:, None]
     no_shift = np.zeros_like(scaling.mean)
-    intervals = Intervals(
-        encoder, *scaling, no_shift, noise, widening, widths, table, floors=[]
-    )
-    if future:
-        intervals = _with_future(intervals, graph, future)
-    return intervals, noise_scales, scales
+    return Intervals(encoder, *scaling, no_shift, noise, widening, widths, table, [])
 
 
-def _with_future(intervals: Intervals, graph: Graph, future: Forecasts) -> Intervals:
+def _errors(sample: Sample, scaling: Scaling) -> Rows:
+    """Use the effective sample size of the weights (Kish), and of the groups."""
+    rows = sample.rows
+    share = min(rows.weight.sum() / np.sum(rows.weight**2), 1)
+    weight = share * independent_weights(rows, rows.X)
+    return Rows(sample.cells, (rows.y - rows.X) / scaling.scale, weight)
+
+
+def _with_residuals(errors: Rows, residuals: Rows) -> Rows:
+    """Residuals are scaled up to the errors, and count less the more that takes."""
+
+    def sizes(rows: Rows) -> Array:
+        return np.average(np.abs(rows.y), axis=0, weights=rows.weight) + _TINY
+
+    ratios = sizes(residuals) / sizes(errors)
+    trust = min(ratios.min(), 1) ** _TRUST_POWER
+    scaled = replace(residuals, y=residuals.y / ratios, weight=trust * residuals.weight)
+    return joined_rows([errors, scaled], np.vstack([errors.X, residuals.X]))
+
+
+def with_future(intervals: Intervals, graph: Graph, future: Forecasts) -> Intervals:
     """Add as much variance for later dates as the forecasts needed."""
     rows = future.rows
-    scorer = intervals.graph_after(graph)
-    _, scales = np.hsplit(scorer.evaluate(scorer.output, rows.X), 2)
+    predicted = future.graph.evaluate(future.graph.output, rows.X)
+    _, scales = intervals.scales(rows.X, predicted)
     tails = np.array([1 - _COVERAGE, 1 + _COVERAGE]) / 2
     normal_reach = ndtri(tails[1]) / np.sqrt(NORMAL_SQUARED_SCALE) * intervals.scale
     half_widths = np.diff(intervals.errors_at(tails))[:, 0] / 2
     reach = np.fmin(normal_reach, np.where(half_widths > 0, half_widths, np.nan))
-    needed = ((rows.y - future.predicted) / reach) ** 2 - scales**2
+    needed = ((rows.y - predicted) / reach) ** 2 - scales**2
     variance = np.quantile(
         needed, _COVERAGE, axis=0, weights=rows.weight, method="inverted_cdf"
     )
+    # Two fits that go on differently show that the trend itself is uncertain.
+    disagreement = future.disagreement_with(graph) / intervals.scale
+    variance = np.maximum(variance, NORMAL_SQUARED_SCALE * disagreement**2)
     widths = intervals.widths | {
         "last": np.array([future.last]),
         "lead": np.array([future.lead]),
-        "future": variance.clip(0),
+        "future": _ONE_PERIOD * variance,
     }
     old = intervals.widening
     widening = Widening(old.categories, old.factor_columns, future.column)

@@ -5,10 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from .._data import UNSEEN, Rows, Schema
+from .._data import UNSEEN, Rows, Schema, positions
 from .._engine import Weights
 from .._utils import Array
-from ..modules import Widening
 
 # Scales are mean absolute errors. This is the square of a standard normal one.
 NORMAL_SQUARED_SCALE = 2 / np.pi
@@ -82,22 +81,38 @@ def deflated(rows: Rows, variances: Array) -> Array:
     return errors
 
 
-def level_factors(module: Widening, rows: Rows, schema: Schema) -> dict[int, Array]:
-    """Factors for each column whose levels or gaps clearly differ in their errors.
+def level_factors(errors: Rows, schema: Schema) -> dict[int, Array]:
+    """Factors for each category whose levels clearly differ in their errors.
 
     The rows have cells as `X`, and errors over their scale as `y`.
     """
-    has_gaps = np.flatnonzero(np.isnan(rows.X).any(axis=0)).tolist()
-    places = {j: module.places(rows.X, j) for j in sorted({*schema.levels, *has_gaps})}
-    sizes = np.abs(rows.y) + _TINY
+    # Gaps and unseen levels have a place each, at the end.
+    n_places = {j: len(levels) + 2 for j, levels in schema.levels.items()}
+    places = {j: positions(errors.X[:, j]) % n_places[j] for j in n_places}
+    return _backfitted(errors, places, n_places)
+
+
+def gap_logs(errors: Rows) -> Array:
+    """By column, the logarithm of what real gaps still do to the `errors`."""
+    is_gap = np.isnan(errors.X)
+    places = {j: 1 * is_gap[:, j] for j in np.flatnonzero(is_gap.any(axis=0))}
+    logs = np.zeros((is_gap.shape[1], errors.y.shape[1]))
+    factors = _backfitted(errors, places, dict.fromkeys(places, 2))
+    for j, (with_value, with_gap) in factors.items():
+        logs[j] = np.log(with_gap / with_value)
+    return logs
+
+
+def _backfitted(
+    errors: Rows, places: dict[int, Array], n_places: dict[int, int]
+) -> dict[int, Array]:
+    sizes = np.abs(errors.y) + _TINY
     factors: dict[int, Array] = {}
     for j in _N_PASSES * list(places):
         if j in factors:
             sizes = sizes * factors.pop(j)[places[j]]
-        # Gaps and unseen levels have a place each, at the end.
-        n_places = len(schema.levels.get(j, [0])) + 2
         by_output = [
-            _shrunken_ratios(column, rows.weight, places[j] % n_places, n_places)
+            _shrunken_ratios(column, errors.weight, places[j], n_places[j])
             for column in sizes.T
         ]
         found = np.column_stack(by_output)

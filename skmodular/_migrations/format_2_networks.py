@@ -44,21 +44,17 @@ def _intervals_as_a_record(state: State) -> None:
     if "_error_quantiles" not in state:
         return
     graph = state["network_"].to_graph()
-    scaling = graph.weights["scaled prediction"]
+    inputs, scaled_prediction = graph["noise scale"].inputs
+    scaling = graph.weights[scaled_prediction]
     n_outputs = len(scaling["mean"])
-    widths = {
-        "gaps": np.zeros((state["n_features_in_"], n_outputs)),
-        "unseen": np.empty((0, n_outputs)),
-        "factor": np.ones(1),
-    }
     state["intervals_"] = Intervals(
-        encoder=graph["noise inputs"].module.encoder,
+        encoder=graph[inputs].module.encoder,
         mean=scaling["mean"],
         scale=scaling["scale"],
         shift=np.zeros(n_outputs),
         noise=graph.weights["noise scale"],
         widening=Widening(),
-        widths=widths,
+        widths=Widening.neutral_weights(state["n_features_in_"], n_outputs),
         table=state.pop("_error_quantiles"),
         floors=[],
     )

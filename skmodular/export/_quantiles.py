@@ -9,7 +9,7 @@ from scipy.special import ndtri
 
 from .. import modules
 from .._base import NOISE_SCALE, SCALED_TARGET, Floor, Intervals, least_values
-from .._data import GAP, UNSEEN
+from .._data import UNSEEN
 from .._engine import Graph, Weights
 from .._utils import Array
 from ..experts import MixtureOfExperts
@@ -116,7 +116,11 @@ def _noise_scale(
 def _widening(
     writer: Writer, module: modules.Widening, weights: Weights, cells: str, scale: str
 ) -> str:
-    gaps = writer.MatMul(writer.number(writer.IsNaN(cells)), weights["gaps"])
+    for j in module.factor_columns:
+        factors = writer.Gather(weights[f"factors {j}"], level_places(writer, cells, j))
+        scale = writer.Mul(scale, factors)
+    is_gap = writer.number(writer.IsNaN(cells))
+    gaps = writer.MatMul(is_gap, weights["gaps"])
     variances = writer.Add(writer.Mul(scale, scale), gaps)
     if module.categories:
         is_unseen = writer.Equal(
@@ -129,12 +133,6 @@ def _widening(
         lead = writer.Div(ahead, weights["lead"])
         lead = writer.Where(writer.Greater(lead, 0.0), writer.Max(lead, 1.0), 0.0)
         variances = writer.Add(variances, writer.Mul(lead, weights["future"]))
-    widened = writer.Mul(writer.Sqrt(variances), weights["factor"])
-    for j in module.factor_columns:
-        if j in module.categories:
-            places = level_places(writer, cells, j)
-        else:
-            is_gap = writer.IsNaN(writer.Gather(cells, j, axis=1))
-            places = writer.Where(is_gap, GAP, 0)
-        widened = writer.Mul(widened, writer.Gather(weights[f"factors {j}"], places))
-    return widened
+    gap_factors = writer.Exp(writer.MatMul(is_gap, weights["gap logs"]))
+    widened = writer.Mul(writer.Sqrt(variances), gap_factors)
+    return writer.Mul(widened, weights["factor"])

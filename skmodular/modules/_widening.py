@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._data import GAP, UNSEEN, positions
+from .._data import UNSEEN, positions
 from .._engine import Module, Weights
 from .._utils import Array
 
@@ -10,16 +10,17 @@ from .._utils import Array
 class Widening(Module):
     """The scale of each row's error, corrected for its levels, its gaps and its date.
 
-    The inputs are a table's cells and a scale. A gap, an unseen level and a date after
-    the last one each add to the scale's square. Some columns then multiply it by a
-    factor for each level, or for a gap. Estimators fit this module to their errors.
+    The inputs are a table's cells and a scale. Some columns multiply the scale by a
+    factor for each level. A gap, an unseen level and a date after the last one each add
+    to its square. Last come factors for the gaps that training had, and one for all
+    rows. Estimators fit this module to their errors.
 
     Parameters
     ----------
     categories : list of int, default=()
         The columns whose cells are the codes of levels.
     factor_columns : list of int, default=()
-        The columns that have factors.
+        Those of them whose levels have factors.
     date_column : int, default=None
         The column that says how far ahead a prediction is.
 
@@ -27,7 +28,7 @@ class Widening(Module):
     --------
     >>> import numpy as np
     >>> from skmodular.modules import Widening
-    >>> weights = {"gaps": np.array([[16.0]]), "unseen": np.empty((0, 1)), "factor": 1}
+    >>> weights = Widening.neutral_weights(1, 1) | {"gaps": np.array([[16.0]])}
     >>> Widening().forward(weights, np.array([[7], [np.nan]]), np.full((2, 1), 3))
     array([[3.],
            [5.]])
@@ -46,11 +47,22 @@ class Widening(Module):
         self.factor_columns = factor_columns
         self.date_column = date_column
 
+    @staticmethod
+    def neutral_weights(n_columns: int, n_outputs: int) -> Weights:
+        """Return the weights under which ``Widening()`` changes nothing."""
+        return {
+            "gaps": np.zeros((n_columns, n_outputs)),
+            "unseen": np.zeros((0, n_outputs)),
+            "gap logs": np.zeros((n_columns, n_outputs)),
+            "factor": np.ones(n_outputs),
+        }
+
     def forward(self, weights: Weights, cells: Array, scale: Array) -> Array:
-        widened = np.sqrt(scale**2 + self.variances(weights, cells))
         for j in self.factor_columns:
-            widened *= weights[f"factors {j}"][self.places(cells, j)]
-        return widened * weights["factor"]
+            scale = scale * weights[f"factors {j}"][positions(cells[:, j])]
+        widened = np.sqrt(scale**2 + self.variances(weights, cells))
+        gap_factors = np.exp(np.isnan(cells) @ weights["gap logs"])
+        return widened * gap_factors * weights["factor"]
 
     def variances(self, weights: Weights, cells: Array) -> Array:
         """Return what is added to the square of each row's scale."""
@@ -60,9 +72,3 @@ class Widening(Module):
             lead = (cells[:, [self.date_column]] - weights["last"]) / weights["lead"]
             variances += np.where(lead > 0, np.maximum(lead, 1), 0) * weights["future"]
         return variances
-
-    def places(self, cells: Array, column: int) -> Array:
-        """Return each row's place among a column's factors. All numbers share one."""
-        if column in self.categories:
-            return positions(cells[:, column])
-        return np.where(np.isnan(cells[:, column]), GAP, 0)

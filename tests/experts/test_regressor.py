@@ -104,6 +104,7 @@ def test_the_objective_falls_only_at_a_revival(n_experts, alpha, seed):
 @pytest.mark.parametrize("solver", ["em", "gradient"])
 def test_spread_quantiles_and_draws_describe_the_density(solver):
     X, y = regimes()
+    y = y - 10  # amounts would get a floor
     model, row = em(2, solver=solver).fit(X, y), np.array([[51, 0.05]])
     grid, step = np.linspace(-40, 70, 22001, retstep=True)
     mass = step * np.exp(model.log_density(row.repeat(len(grid), axis=0), grid))

@@ -54,6 +54,7 @@ CASES = [
     (m.LVQ1Error(), normal(6) ** 2, CLASSES),
     (m.Linear(5),),
     (m.Linear(intercept=False),),
+    (m.MonotoneLinear([1, -1], [1, -1, 0]),),
     (m.Minimum(2), normal(6)),
     (m.MixtureLikelihood(), softmax(normal(4), axis=1), normal(4)),
     (m.Network([("a", m.Linear(3)), ("b", m.Tanh()), ("c", m.Shared("a"))]),),
@@ -87,7 +88,7 @@ def test_every_built_in_module_has_a_case():
     public = {c for c in classes if inspect.isclass(c) and issubclass(c, m.Module)}
     without_equations = {m.Module, m.Cost, m.Shared, m.Fitted, m.Encode}
     without_equations |= {m.NoiseScale, m.ScaledLogDensity, m.ExponentialBasis}
-    without_equations.add(m.ValueEffects)
+    without_equations |= {m.ValueEffects, m.Widening, m.NonNegative}
     assert public - without_equations == {type(case[0]) for case in CASES}
 
 

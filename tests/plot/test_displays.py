@@ -54,7 +54,8 @@ def fitted(model, n_columns=4):
 
 
 def test_every_display_has_a_case():
-    assert {display.__name__ for display, *_ in CASES} == set(plot.__all__)
+    of_one_row = {"WaterfallDisplay"}  # tested with the contributions
+    assert {display.__name__ for display, *_ in CASES} | of_one_row == set(plot.__all__)
 
 
 @pytest.mark.parametrize(("display", "model", "n_tables"), CASES)

@@ -64,7 +64,7 @@ def _with_rollback(method: Method) -> Method:
     def guarded(estimator: Estimator, *args: Any, **kwargs: Any) -> Any:
         check_params(estimator)
         before = vars(estimator).copy()
-        vars(estimator).pop("_importances", None)
+        estimator.__dict__.pop("_importances", None)  # they would be out of date
         try:
             with serial_blas(), jobs_of(estimator):
                 return method(estimator, *args, **kwargs)

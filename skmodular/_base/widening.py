@@ -95,7 +95,7 @@ def level_factors(errors: Rows, schema: Schema) -> dict[int, Array]:
 def gap_logs(errors: Rows) -> Array:
     """By column, the logarithm of what real gaps still do to the `errors`."""
     is_gap = np.isnan(errors.X)
-    places = {j: 1 * is_gap[:, j] for j in np.flatnonzero(is_gap.any(axis=0))}
+    places = {j: 1 * is_gap[:, j] for j in np.flatnonzero(is_gap.any(axis=0)).tolist()}
     logs = np.zeros((is_gap.shape[1], errors.y.shape[1]))
     factors = _backfitted(errors, places, dict.fromkeys(places, 2))
     for j, (with_value, with_gap) in factors.items():

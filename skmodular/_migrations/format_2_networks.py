@@ -70,7 +70,10 @@ def _domain_from_bounds(state: State) -> None:
         limits = np.outer([-np.inf, np.inf], np.ones(encoder.schema.n_columns))
         limits[:, encoder.numeric_columns] = encoder.bounds
         gap_limit = state.pop("_gap_limit")
-        state["domain_"] = Domain(*limits, gap_limit, None, np.inf, level_shares={})
+        lower, upper = limits
+        state["domain_"] = Domain(
+            lower, upper, gap_limit, None, np.inf, level_shares={}
+        )
 
 
 @migration(Regressor, 2)

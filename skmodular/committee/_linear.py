@@ -153,7 +153,7 @@ def _signed_path(
 
 def _are_against(signs: Array, coef: Array, has_classes: bool) -> Array:
     slopes = np.diff(coef[:-1]) if has_classes else coef[:-1]
-    return (signs[:, None] * slopes < 0).any(axis=1)
+    return np.asarray((signs[:, None] * slopes < 0).any(axis=1))
 
 
 def _ridge_path(rows: Rows, penalties: Array) -> Iterator[Array]:

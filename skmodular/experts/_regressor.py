@@ -277,7 +277,7 @@ class MixtureOfExperts(Regressor, Mixture):
         return self
 
     @row_by_row
-    def predict(
+    def predict(  # type: ignore[override]
         self,
         X: Table,
         return_std: bool = False,

@@ -109,6 +109,14 @@ def test_importances_see_a_rare_level_and_are_computed_once_for_a_fit(rng, monke
     assert model.fit(X, X["x"] + rng.normal(0, 0.1, 4000)).feature_importances_[0] < 0.1
 
 
+def test_importances_see_a_level_that_a_stream_learned_late(rng):
+    model = sm.ModularNetworkRegressor(random_state=0)
+    for levels in ["ab"] * 3 + ["abc"] * 20:
+        X = pd.DataFrame({"kind": rng.choice(list(levels), 500), "x": rng.random(500)})
+        model.partial_fit(X, X["x"] + 3 * (X["kind"] == "c"))
+    assert model.feature_importances_[0] > 0.8
+
+
 def test_a_waterfall_leads_from_the_baseline_to_the_prediction(rng):
     X = pd.DataFrame(rng.normal(size=(200, 15))).add_prefix("x").assign(kind="car")
     y = np.where(X["x3"] > 0, "yes", "no")

@@ -107,3 +107,24 @@ def test_a_stream_extends_the_domain(estimator, rng):
     assert not estimator.in_domain([[1.5, 0.5]], by_column=True)[0, 0]
     estimator.partial_fit(X[1200:], y[1200:])
     assert estimator.domain_.contains(np.array([[1.5, 0.5]])).all()
+
+
+def test_lone_errors_in_training_do_not_open_the_domain(rng):
+    X = loans(rng, 1500)
+    X.loc[:1, "rate"] = [0, 9999]
+    X["is_rare"] = np.arange(1500) == 7
+    model = quick(X, rng)
+    assert model.in_domain(X[2:]).mean() > 0.99
+    assert model.in_domain(X[7:8]).all()
+    for rate in 0.12, 1200:
+        assert not model.in_domain(X.assign(rate=rate)).any()
+
+
+def test_a_level_of_weight_zero_is_unseen(rng):
+    X = pd.DataFrame({"site": np.resize(["a", "b", "c"], 300), "x": rng.random(300)})
+    y = X["x"] + 5 * (X["site"] == "c") + rng.normal(0, 0.1, 300)
+    is_used = X["site"] != "b"
+    weighted = sm.RBFNetRegressor(random_state=0).fit(X, y, 1.0 * is_used)
+    assert_array_equal(weighted.in_domain(X), is_used)
+    dropped = sm.RBFNetRegressor(random_state=0).fit(X[is_used], y[is_used])
+    assert weighted.predict_quantiles(X) == pytest.approx(dropped.predict_quantiles(X))

@@ -67,7 +67,7 @@ def test_a_messy_table_goes_in_as_it_is(estimator):
 def test_columns_without_names_are_one_input():
     table, y = data_for(model := sm.RBFNetRegressor(max_iter=5))
     assert_alike(model.fit(table, np.c_[y, -y]), table)
-    mixed = X[["district", "built"]].to_numpy(object)
+    mixed = X[["district", "built"]].assign(is_dear=RENTS > 1000).to_numpy(object)
     model.fit(mixed, RENTS)
     assert_allclose(
         run(model, mixed.astype(str).astype(object))[0], model.predict(mixed)

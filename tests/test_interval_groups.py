@@ -47,6 +47,25 @@ def test_the_days_after_a_wandering_series_are_covered(estimator):
     assert np.mean(shares) > 0.75
 
 
+def test_a_placeholder_and_other_dates_do_not_hide_the_drift(rng):
+    days = pd.date_range("2022", periods=700)
+    X = pd.DataFrame(
+        {"day": days, "due": rng.permutation(days) + np.timedelta64(9, "W")}
+    )
+    X.loc[5, "day"] = pd.Timestamp("2099")
+    y = rng.normal(size=700).cumsum() + rng.normal(size=700)
+    model = sm.RBFNetRegressor(random_state=0).fit(X[:600], y[:600])
+    widths = np.ptp(model.predict_quantiles(X, [0.05, 0.95]), axis=1)
+    assert widths[600:].min() > 1.5 * np.median(widths[:600])
+
+
+def test_a_table_is_fitted_even_if_its_early_rows_alone_could_not_be():
+    X = pd.DataFrame({"day": pd.date_range("2022", periods=300)})
+    counts = 3.0 * (np.arange(300) >= 280)
+    model = sm.CommitteeRegressor(loss="poisson", effort=0.25, random_state=0)
+    assert model.fit(X, counts).score(X, counts) > 0.5
+
+
 @each(REGRESSORS)
 def test_amounts_are_never_negative_and_keep_their_mean(estimator, rng):
     X = rng.normal(size=(1500, 3))

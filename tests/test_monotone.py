@@ -87,6 +87,20 @@ def test_it_holds_under_a_deviance_and_with_other_members():
     assert np.diff(by_member, axis=0).min() > -1e-9
 
 
+def test_a_series_goes_by_its_names():
+    X, y = table()
+    signs = pd.Series({"grade": -1, "interest": 0, "job": 0, "debt": 1})
+    model = sm.ModularNetworkRegressor(monotonic_cst=signs, random_state=0)
+    assert_monotone(model.fit(X, y), X[:100])
+
+
+def test_a_stream_cannot_take_up_new_constraints():
+    X, y = table(100)
+    model = sm.ModularNetworkRegressor(random_state=0).fit(X, y)
+    with pytest.raises(ValueError, match="has changed"):
+        model.set_params(monotonic_cst=SIGNS).partial_fit(X, y)
+
+
 def test_it_holds_in_a_stream():
     X, y = table(2000)
     model = sm.ModularNetworkRegressor(monotonic_cst=SIGNS, random_state=0)

@@ -8,8 +8,8 @@ from .._data import Rows, column_bounds, first_rows, joined_rows, sample_size
 from .._engine import Graph
 from .._utils import Array
 from .floors import Floor
-from .future import forecasts
-from .intervals import Intervals, Sample, fit_intervals, with_future
+from .future import with_future
+from .intervals import Intervals, Sample, fit_intervals
 from .job import Job, RawJob, Result
 from .learner import ASSESSED_ROWS, Learner
 from .nonnegative import with_floor
@@ -32,8 +32,7 @@ def assured(
     unshifted = job.with_scaling(result.graph)
     trained = _training_sample(raw, job, unshifted, n_validated=len(cells))
     intervals = fit_intervals(unshifted, raw.encoder, validated, trained)
-    if future := forecasts(learner, raw):
-        intervals = with_future(intervals, unshifted, future)
+    intervals = with_future(intervals, unshifted, learner, raw)
     noise_scales, scales = intervals.scales(cells, unseen.X)
     lower = intervals.quantiles(np.hstack([unseen.X, scales]), np.array([_LOW_LEVEL]))
     is_amount = _are_amounts(raw.rows, lower[..., 0], unseen.weight)

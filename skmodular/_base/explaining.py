@@ -42,7 +42,7 @@ def _importances(model: "NetworkEstimator") -> Array:
     scale = np.hypot.reduce(outputs - outputs.mean(axis=0)) + _TINY
     if is_classifier(model):
         scale = scale.max()
-    level_shares = model.domain_.level_shares if model.domain_ else {}
+    level_mass = model.domain_.level_mass if model.domain_ else {}
 
     def outputs_with(column: int, cells: Array) -> Array:
         changed = rows.copy()
@@ -50,10 +50,10 @@ def _importances(model: "NetworkEstimator") -> Array:
         return model._outputs(changed)
 
     def change(column: int) -> float:
-        if column not in level_shares:
+        if column not in level_mass:
             changes = outputs_with(column, others[:, column]) - outputs
             return float(np.sum((changes / scale) ** 2))
-        levels, weight = _level_sample(level_shares[column], n_rows)
+        levels, weight = _level_sample(level_mass[column], n_rows)
         order = rng.permutation(n_rows)
         changes = outputs_with(column, levels) - outputs_with(column, levels[order])
         return float((weight * weight[order]) @ np.sum((changes / scale) ** 2, axis=1))
@@ -62,12 +62,12 @@ def _importances(model: "NetworkEstimator") -> Array:
     return changes / changes.sum() if changes.any() else np.full(width, 1 / width)
 
 
-def _level_sample(shares: Array, n_rows: int) -> tuple[Array, Array]:
+def _level_sample(mass: Array, n_rows: int) -> tuple[Array, Array]:
     """Cells in which rare levels are commoner, and weights that make up for that."""
-    chances = np.cumsum(np.sqrt(shares))
+    chances = np.cumsum(np.sqrt(mass))
     places = chances.searchsorted((np.arange(n_rows) + 0.5) / n_rows * chances[-1])
-    weight = shares[places] / np.bincount(places)[places]
-    cells = np.r_[np.arange(len(shares) - 2), np.nan, UNSEEN]
+    weight = mass[places] / np.bincount(places)[places]
+    cells = np.r_[np.arange(len(mass) - 2), np.nan, UNSEEN]
     return cells[places], weight / weight.mean()
 
 

@@ -3,79 +3,94 @@
 Random validation rows lie between training rows, which says nothing of the future.
 """
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from .._data import DATE, Rows, column_bounds, first_rows, map_blocks
 from .._engine import VALIDATION_FRACTION, Graph
 from .._utils import Array
+from ..modules import Widening
+from .intervals import Intervals
 from .job import RawJob
 from .learner import ASSESSED_ROWS, Learner
 from .preparing import Holdout
+from .widening import NORMAL_SQUARED_SCALE
 
+# Each takes a fit, so only those that the model relies on most are tried.
+_MOST_COLUMNS = 2
 _LATE_SHARE = 0.1
 _MIN_LATE_ROWS = 20
+# A date this many times as far ahead as is usual for the late rows is a placeholder.
+_FAR_LEADS = 10
 _ONE_SPLIT = Holdout(VALIDATION_FRACTION, n_splits=1)
+# The scale of a forecast's errors is that which gives this coverage.
+_COVERAGE = 0.9
+# The latest period is one draw of the drift, and may well have been a calm one.
+_ONE_PERIOD = 2
 
 
-class Forecasts(NamedTuple):
-    """The latest rows by one column, and the `graph` of a model of the others.
-
-    `lead` is how far ahead they lie on average, and `last` is the last date of all.
-    """
+class _Period(NamedTuple):
+    """The latest rows by one column, their usual `lead`, and the `last` real date."""
 
     column: int
-    last: float
+    is_early: Array
+    is_late: Array
     lead: float
-    rows: Rows
-    graph: Graph
-
-    def disagreement_with(self, other: Graph) -> Array:
-        """How differently the two predictions change as the rows move past `last`."""
-        later = np.array(self.rows.X)
-        later[:, self.column] += 2 * self.lead
-
-        def change(graph: Graph) -> Array:
-            before = graph.evaluate(graph.output, self.rows.X)
-            return graph.evaluate(graph.output, later) - before
-
-        return np.sqrt(np.mean((change(self.graph) - change(other)) ** 2, axis=0))
+    last: float
 
 
-def forecasts(learner: Learner, job: RawJob) -> Forecasts | None:
-    """None if the table has no dates to speak of, or was validated on later ones."""
+def with_future(
+    intervals: Intervals, graph: Graph, learner: Learner, job: RawJob
+) -> Intervals:
+    """Add as much variance for later dates as forecasts of the latest rows needed."""
+    periods = []
+    variances = []
+    for period in _periods(job, reliance=intervals.widths["gaps"].sum(axis=1)):
+        # The early rows may lack what a fit needs, or a level that a member must know.
+        with suppress(ValueError):
+            variances.append(_variance(intervals, graph, learner, job, period))
+            periods.append(period)
+    if not periods:
+        return intervals
+    widths = intervals.widths | {
+        "last": np.array([period.last for period in periods]),
+        "lead": np.array([period.lead for period in periods]),
+        "future": _ONE_PERIOD * np.array(variances),
+    }
+    old = intervals.widening
+    columns = tuple(period.column for period in periods)
+    widening = Widening(old.categories, old.factor_columns, columns)
+    return replace(intervals, widening=widening, widths=widths)
+
+
+def _periods(job: RawJob, reliance: Array) -> list[_Period]:
     rows = job.given.rows
     columns = np.flatnonzero(np.equal(job.given.schema.kinds, DATE))
     if not (len(columns) and job.splits and isinstance(rows, Rows)):
-        return None
-    all_dates = map_blocks(lambda X: X[:, columns], rows.X)
-    all_dates[rows.weight == 0] = np.nan
-    # A date of birth lies before the date of the row.
-    latest = int(np.nan_to_num(np.fmax.reduce(all_dates), nan=-np.inf).argmax())
-    column = int(columns[latest])
-    dates = all_dates[:, latest]
-    is_late = _are_late(dates)
-    if is_late is None or _validates_later(job, column):
-        return None
-    early = replace(rows, weight=rows.weight * ~is_late)
-    given = replace(job.given, rows=early, validation=None, X_val=None)
-    earlier = replace(learner, folds=_ONE_SPLIT).job_for(given, job.rng)
-    graph = earlier.with_scaling(learner.solve(earlier).graph)
-    shuffled = job.rng.permutation(np.flatnonzero(is_late))
-    sample = first_rows(rows.subset(shuffled), ASSESSED_ROWS)
-    lead = dates[is_late].mean() - np.nanmax(dates[~is_late])
-    return Forecasts(column, np.nanmax(dates), lead, sample, graph)
+        return []
+    columns = columns[np.argsort(-reliance[columns], kind="stable")[:_MOST_COLUMNS]]
+    dates = map_blocks(lambda X: X[:, columns], rows.X)
+    dates[rows.weight == 0] = np.nan
+    found = map(_latest_period, columns.tolist(), dates.T)
+    return [p for p in found if p and not _validates_later(job, p.column)]
 
 
-def _are_late(dates: Array) -> Array | None:
+def _latest_period(column: int, dates: Array) -> _Period | None:
     known = np.sort(dates[~np.isnan(dates)])
     n_late = max(int(_LATE_SHARE * len(known)), _MIN_LATE_ROWS)
     if len(known) < 2 * n_late:
         return None
-    is_late = dates >= known[-n_late]
-    return is_late if 2 * is_late.sum() <= len(known) else None
+    is_later = dates >= known[-n_late]
+    if 2 * is_later.sum() > len(known):
+        return None
+    leads = dates - np.nanmax(dates[~is_later])
+    lead = float(np.median(leads[is_later]))
+    is_late = is_later & (leads <= _FAR_LEADS * lead)
+    return _Period(column, ~is_later, is_late, lead, dates[is_late].max())
 
 
 def _validates_later(job: RawJob, column: int) -> bool:
@@ -83,3 +98,44 @@ def _validates_later(job: RawJob, column: int) -> bool:
     _, last_trained = column_bounds(training.X)[:, column]
     first_validated, _ = column_bounds(validation.X)[:, column]
     return bool(first_validated >= last_trained)
+
+
+def _variance(
+    intervals: Intervals, graph: Graph, learner: Learner, job: RawJob, period: _Period
+) -> Array:
+    """What a model of the early rows needs added to its squared scale."""
+    rows = job.given.rows
+    assert isinstance(rows, Rows)
+    early = replace(rows, weight=rows.weight * period.is_early)
+    given = replace(job.given, rows=early, validation=None, X_val=None)
+    early_job = replace(learner, folds=_ONE_SPLIT).job_for(given, job.rng)
+    early_graph = early_job.with_scaling(learner.solve(early_job).graph)
+    shuffled = job.rng.permutation(np.flatnonzero(period.is_late))
+    late = first_rows(rows.subset(shuffled), ASSESSED_ROWS)
+    predicted = early_graph.evaluate(early_graph.output, late.X)
+
+    # Two fits that go on differently show that the trend itself is uncertain.
+    differences = _trend(early_graph, late.X, period) - _trend(graph, late.X, period)
+    squares = np.mean((differences / intervals.scale) ** 2, axis=0)
+    needed = _needed_to_cover(intervals, late, predicted)
+    return np.maximum(needed, NORMAL_SQUARED_SCALE * squares)
+
+
+def _trend(graph: Graph, cells: Array, period: _Period) -> Array:
+    """The change in the predictions as the late rows move past the last date."""
+    later = np.array(cells)
+    later[:, period.column] += 2 * period.lead
+    return graph.evaluate(graph.output, later) - graph.evaluate(graph.output, cells)
+
+
+def _needed_to_cover(intervals: Intervals, rows: Rows, predicted: Array) -> Array:
+    _, scales = intervals.scales(rows.X, predicted)
+    tails = np.array([1 - _COVERAGE, 1 + _COVERAGE]) / 2
+    # How far an interval of scale one reaches; at most as far as a normal one does.
+    normal_reach = ndtri(tails[1]) / np.sqrt(NORMAL_SQUARED_SCALE) * intervals.scale
+    half_widths = np.diff(intervals.errors_at(tails))[:, 0] / 2
+    reach = np.fmin(normal_reach, np.where(half_widths > 0, half_widths, np.nan))
+    needed = ((rows.y - predicted) / reach) ** 2 - scales**2
+    return np.quantile(
+        needed, _COVERAGE, axis=0, weights=rows.weight, method="inverted_cdf"
+    )

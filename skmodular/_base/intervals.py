@@ -6,15 +6,22 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from .._data import Encoder, Record, Rows, Scaling, independent_weights, joined_rows
+from .._data import (
+    DATE,
+    Encoder,
+    Record,
+    Rows,
+    Scaling,
+    column_bounds,
+    independent_weights,
+    joined_rows,
+)
 from .._engine import INPUT, Graph, Weights, plain_step
 from .._utils import Array
 from ..modules import Concatenate, Encode, NoiseScale, Standardize, Widening
 from .floors import Floor
-from .future import Forecasts
 from .nonnegative import without_floor
 from .widening import (
-    NORMAL_SQUARED_SCALE,
     costs_of_ignorance,
     deflated,
     gap_logs,
@@ -27,10 +34,6 @@ _SCORES = np.linspace(-6, 6, 241)
 # The same errors chose when to stop, the members' weights and the noise scale. That
 # flatters them as this many parameters would (Akaike's final prediction error).
 _N_CHOICES = 5
-# The scale of a forecast's errors is that which gives this coverage.
-_COVERAGE = 0.9
-# The latest period is one draw of the drift, and may well have been a calm one.
-_ONE_PERIOD = 2
 _TRUST_POWER = 4
 _TINY = 1e-12
 
@@ -113,8 +116,7 @@ def fit_intervals(
     """
     schema = encoder.schema
     scaling = Scaling.of(unseen.rows.y, unseen.rows.weight).open_ended()
-    if encoder.fill is None:  # the noise scale cannot leave a gap out
-        encoder = replace(encoder, fill=encoder.mean[: len(encoder.numeric_columns)])
+    encoder = _for_noise(encoder, unseen.cells)
 
     def predict(cells: Array) -> Array:
         return scaling.apply(graph.evaluate(graph.output, cells))
@@ -149,6 +151,19 @@ def fit_intervals(
     return Intervals(encoder, *scaling, no_shift, noise, widening, widths, table, [])
 
 
+def _for_noise(encoder: Encoder, cells: Array) -> Encoder:
+    """The noise scale cannot leave a gap out, and must not follow a trend for ever."""
+    numeric = encoder.numeric_columns
+    if encoder.fill is None:
+        encoder = replace(encoder, fill=encoder.mean[: len(numeric)])
+    is_date = np.equal(encoder.schema.kinds, DATE)[numeric]
+    if not is_date.any():
+        return encoder
+    seen = column_bounds(cells[:, numeric])
+    bounds = np.where(is_date & ~np.isnan(seen), seen, encoder.bounds)
+    return replace(encoder, bounds=bounds, clips=True)
+
+
 def _errors(sample: Sample, scaling: Scaling) -> Rows:
     """Use the effective sample size of the weights (Kish), and of the groups."""
     rows = sample.rows
@@ -167,32 +182,6 @@ def _with_residuals(errors: Rows, residuals: Rows) -> Rows:
     trust = min(ratios.min(), 1) ** _TRUST_POWER
     scaled = replace(residuals, y=residuals.y / ratios, weight=trust * residuals.weight)
     return joined_rows([errors, scaled], np.vstack([errors.X, residuals.X]))
-
-
-def with_future(intervals: Intervals, graph: Graph, future: Forecasts) -> Intervals:
-    """Add as much variance for later dates as the forecasts needed."""
-    rows = future.rows
-    predicted = future.graph.evaluate(future.graph.output, rows.X)
-    _, scales = intervals.scales(rows.X, predicted)
-    tails = np.array([1 - _COVERAGE, 1 + _COVERAGE]) / 2
-    normal_reach = ndtri(tails[1]) / np.sqrt(NORMAL_SQUARED_SCALE) * intervals.scale
-    half_widths = np.diff(intervals.errors_at(tails))[:, 0] / 2
-    reach = np.fmin(normal_reach, np.where(half_widths > 0, half_widths, np.nan))
-    needed = ((rows.y - predicted) / reach) ** 2 - scales**2
-    variance = np.quantile(
-        needed, _COVERAGE, axis=0, weights=rows.weight, method="inverted_cdf"
-    )
-    # Two fits that go on differently show that the trend itself is uncertain.
-    disagreement = future.disagreement_with(graph) / intervals.scale
-    variance = np.maximum(variance, NORMAL_SQUARED_SCALE * disagreement**2)
-    widths = intervals.widths | {
-        "last": np.array([future.last]),
-        "lead": np.array([future.lead]),
-        "future": _ONE_PERIOD * variance,
-    }
-    old = intervals.widening
-    widening = Widening(old.categories, old.factor_columns, future.column)
-    return replace(intervals, widening=widening, widths=widths)
 
 
 def optimism(n_rows: float) -> float:

@@ -221,6 +221,8 @@ class NetworkEstimator(Estimator):
         past: Past | None = None,
     ) -> None:
         self._mean_weight = mean_weight(given.rows)
+        if not (past or given.is_batch or self._known_schemas()):
+            given = given.without_unweighted_levels()
         raw = learner.raw_job_for(given, make_rng(self.random_state), past)
         job = encoded(raw, learner.needs, past)
         result = learner.assessed(job, learner.solve(self._watched(job, progress)))
@@ -232,10 +234,10 @@ class NetworkEstimator(Estimator):
         if raw.rows.y.shape[1]:
             self.domain_ = fit_domain(raw.encoder.schema, raw.rows)
 
-    def _assure_batch(self, rows: Rows) -> None:
+    def _assure_batch(self, schema: Schema, rows: Rows) -> None:
         """Bring that up to date, after a later batch of a stream."""
         if rows.y.shape[1] and self.domain_:
-            self.domain_ = self.domain_.after_batch(rows.X)
+            self.domain_ = self.domain_.after_batch(schema, rows)
 
     @property
     def _warms_up(self) -> bool:
@@ -300,7 +302,7 @@ class NetworkEstimator(Estimator):
     ) -> tuple[Job, Graph]:
         """The job for a batch, and the fitted graph, ready for its new levels."""
         encoder = after_batch(self.encoder_, schema, rows.X)
-        self._assure_batch(rows)
+        self._assure_batch(schema, rows)
         graph = without_floor(self._graph)
         if encoder is not self.encoder_:
             graph = with_encoders_after_batch(graph, schema, rows.X)

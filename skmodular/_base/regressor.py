@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from .._data import Rows, computed, is_dask, read_values, require_target
+from .._data import Rows, Schema, computed, is_dask, read_values, require_target
 from .._utils import Array, Table, check_quantiles
 from ..modules import Network
 from .assuring import assured
@@ -109,8 +109,8 @@ class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         graph, self.intervals_ = assured(learner, raw, job, result, self._graph)
         self.network_ = Network.from_graph(graph)
 
-    def _assure_batch(self, rows: Rows) -> None:
-        super()._assure_batch(rows)
+    def _assure_batch(self, schema: Schema, rows: Rows) -> None:
+        super()._assure_batch(schema, rows)
         self.intervals_ = None
 
     def _like_y(self, values: Array) -> Array:

@@ -1,7 +1,6 @@
 """Fitting what levels, gaps and later dates do to the size of a regressor's errors."""
 
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
 
@@ -62,14 +61,23 @@ def _changes(
     blanked = np.repeat(cells[None], len(blocks), axis=0)
     for table, block in zip(blanked, blocks, strict=True):
         table[:, columns[block]] = blank
-    # Another library's member may refuse such rows, and then never predicts for them.
-    with suppress(Exception):
-        outputs = predict(blanked.reshape(-1, cells.shape[1]))
-        squares = (outputs.reshape(len(blocks), *predicted.shape) - predicted) ** 2
-        for block, of_block in zip(blocks, squares, strict=True):
-            n_known = np.count_nonzero(~np.isnan(cells[:, columns[block]]))
-            changes[block] = np.nansum(of_block, axis=0) / max(n_known, 1)
+    outputs = _outputs_or_gaps(predict, blanked, predicted.shape)
+    for block, squares in zip(blocks, (outputs - predicted) ** 2, strict=True):
+        n_known = np.count_nonzero(~np.isnan(cells[:, columns[block]]))
+        changes[block] = np.nansum(squares, axis=0) / max(n_known, 1)
     return NORMAL_SQUARED_SCALE * changes
+
+
+def _outputs_or_gaps(
+    predict: Predictor, tables: Array, shape: tuple[int, ...]
+) -> Array:
+    """Another library's member may refuse a table, and then never predicts for such."""
+    try:
+        return predict(np.concatenate(tables)).reshape(-1, *shape)
+    except Exception:  # each library has errors of its own
+        if len(tables) == 1:
+            return np.full((1, *shape), np.nan)
+    return np.concatenate([_outputs_or_gaps(predict, t[None], shape) for t in tables])
 
 
 def deflated(rows: Rows, variances: Array) -> Array:

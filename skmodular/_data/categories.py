@@ -47,6 +47,11 @@ def positions(cells: Array) -> Array:
     return np.where(np.isnan(cells), GAP, cells).astype(np.intp)
 
 
+def level_mass(cells: Array, weight: Array, n_levels: int) -> Array:
+    """The weight of each level of a column, then of its gaps and its unseen levels."""
+    return np.bincount(positions(cells) % (n_levels + 2), weight, n_levels + 2)
+
+
 def n_indicators(category: Category) -> int:
     return category["table"].shape[1]
 

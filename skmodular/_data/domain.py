@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils import Array
 from .blocks import map_blocks
-from .categories import positions
+from .categories import level_mass
 from .curves import quantiles_of
 from .imputing import Imputer, fit_imputer
 from .kinds import DATE, NUMBER_COLUMN
@@ -23,6 +23,10 @@ _SAMPLE_COPIES = 16
 # A range is extended by the width of its tail: this share of the rows, or this many.
 _TAIL_SHARE = 0.1
 _TAIL_ROWS = 20
+# This share of a column's values, or one in enough rows, may be errors at each end.
+_LONE_VALUES = 0.002
+_ROWS_FOR_LONE_VALUES = 200
+_OUTWARDS = np.array([[-1], [1]])
 # A new level is ordinary if this share of the rows have a level of their own (Good and
 # Turing), unless the levels are few and have this many rows each on average.
 _LONE_SHARE = 0.005
@@ -43,7 +47,8 @@ class Domain(Record):
     """Limits for each column, for a row's share of gaps, and for its residuals.
 
     The residuals are those from a model of common `factors`, as in a Q statistic. An
-    unseen level's cell is -1, which a `lower` limit of 0 rules out.
+    unseen level's cell is -1, which a `lower` limit of 0 rules out. `level_mass` is
+    for the importances.
     """
 
     lower: Array
@@ -51,7 +56,7 @@ class Domain(Record):
     gap_limit: float
     factors: Imputer | None
     residual_limit: float
-    level_shares: dict[int, Array]
+    level_mass: dict[int, Array]
 
     def contains(self, cells: Array) -> Array:
         """For each cell, whether it is in the domain."""
@@ -66,14 +71,20 @@ class Domain(Record):
             is_outside[:, self.factors.columns] |= abs(residuals) > self.residual_limit
         return ~is_outside
 
-    def after_batch(self, cells: Readable) -> Self:
+    def after_batch(self, schema: Schema, rows: Rows) -> Self:
         """The domain with room for a stream's batch, whose columns may relate anew."""
-        lowest, highest = column_bounds(cells)
+        lowest, highest = column_bounds(rows.X)
+        masses = _level_masses(schema, rows.X, rows.weight / rows.weight.mean())
+        for j in masses.keys() & self.level_mass.keys():
+            old = self.level_mass[j]
+            masses[j][: len(old) - 2] += old[:-2]
+            masses[j][-2:] += old[-2:]
         return replace(
             self,
             lower=np.fmin(self.lower, lowest),
             upper=np.fmax(self.upper, highest),
             factors=None,
+            level_mass=masses,
         )
 
 
@@ -81,37 +92,53 @@ def fit_domain(schema: Schema, rows: Rows) -> Domain:
     size = sample_size(_SAMPLE_COPIES * schema.n_columns, _SAMPLE_ROWS)
     order = np.random.default_rng(0).permutation(len(rows))
     sample = rows.X[np.sort(order[:size])]
-    lower, upper = _extended(column_bounds(rows.X), np.sort(sample, axis=0))
+    lower, upper = _limits(column_bounds(rows.X), np.sort(sample, axis=0))
     upper[np.equal(schema.kinds, DATE)] = np.inf
-    level_shares = {}
-    codes = map_blocks(lambda X: positions(X[:, list(schema.levels)]), rows.X)
-    for (j, levels), column in zip(schema.levels.items(), codes.T, strict=True):
-        # Gaps and unseen levels have a place each, at the end.
-        n_places = len(levels) + 2
-        places = column % n_places
-        level_shares[j] = np.bincount(places, rows.weight, n_places) / rows.weight.sum()
-        counts = np.bincount(places, minlength=n_places)[: len(levels)]
+    for j, mass in _level_masses(schema, rows.X, np.ones(len(rows))).items():
+        counts = mass[:-2]
         is_open = j in schema.ids or _expects_new_levels(counts, rows.n_observations)
         lower[j] = -np.inf if is_open else 0
         upper[j] = np.inf
     usual_gaps = float(np.quantile(np.isnan(sample).mean(axis=1), _USUAL))
     numbers = np.where(np.equal(schema.kinds, NUMBER_COLUMN), sample, np.nan)
     gap_limit = max(usual_gaps, _MIN_GAP_LIMIT)
-    return Domain(lower, upper, gap_limit, *_factors_and_limit(numbers), level_shares)
+    factors, residual_limit = _factors_and_limit(numbers)
+    masses = _level_masses(schema, rows.X, rows.weight)
+    return Domain(lower, upper, gap_limit, factors, residual_limit, masses)
 
 
-def _extended(bounds: Array, ordered: Array) -> tuple[Array, Array]:
+def _level_masses(schema: Schema, X: Readable, weight: Array) -> dict[int, Array]:
+    columns = map_blocks(lambda X: X[:, list(schema.levels)], X).T
+    return {
+        j: level_mass(cells, weight, len(levels))
+        for (j, levels), cells in zip(schema.levels.items(), columns, strict=True)
+    }
+
+
+def _limits(bounds: Array, ordered: Array) -> tuple[Array, Array]:
+    """Beyond the `bounds`, unless those are lone values far from all others."""
+    shares = np.array([_LONE_VALUES, _TAIL_SHARE])
+    n_rows = np.array([len(ordered) >= _ROWS_FOR_LONE_VALUES, _TAIL_ROWS])
+    shares = np.clip(n_rows / len(ordered), shares, 0.5)
+    inner, tails = (quantiles_of(ordered, np.array([s, 1 - s])) for s in shares)
+    of_bulk = _extended(inner, tails)
+    # Where a tail is all one value, the few others are not far but merely rare.
+    is_lone = (_OUTWARDS * (bounds - of_bulk) > 0) & (inner != tails)
+    limits = np.where(is_lone, of_bulk, _extended(bounds, tails))
+    # The same values may come back in single precision.
+    lower, upper = limits + _OUTWARDS * np.finfo(np.float32).eps * np.abs(limits)
+    return lower, upper
+
+
+def _extended(ends: Array, tails: Array) -> Array:
     """A long tail leaves much room for new values, and a sharp end leaves little."""
-    lowest, highest = bounds
-    share = np.clip(_TAIL_ROWS / len(ordered), _TAIL_SHARE, 0.5)
-    low, high = quantiles_of(ordered, np.array([share, 1 - share]))
+    lowest, highest = ends
+    low, high = tails
     with np.errstate(all="ignore"):
-        # A positive column's tail is measured in ratios, so it stops short of zero.
-        lower = np.where(lowest > 0, lowest * (lowest / low), lowest - (low - lowest))
-        upper = highest + (highest - high)
-        # The same values may come back in single precision.
-        rounding = np.finfo(np.float32).eps * np.abs(bounds)
-    return np.fmin(lower, lowest - rounding[0]), np.fmax(upper, highest + rounding[1])
+        # A tail of amounts is measured in ratios, so that it stops at zero.
+        by_ratio = np.where(lowest > 0, lowest * (lowest / low), 0)
+        lower = np.where(lowest >= 0, by_ratio, lowest - (low - lowest))
+        return np.array([np.fmin(lower, lowest), np.fmax(2 * highest - high, highest)])
 
 
 def _expects_new_levels(counts: Array, n_rows: int) -> bool:

@@ -28,7 +28,7 @@ class Monotone:
         if constraints is None:
             return None
         names = None
-        if isinstance(constraints, Mapping):
+        if isinstance(constraints, Mapping) or _has_named_entries(constraints):
             names = tuple(name for name, _ in constraints.items())
             constraints = [sign for _, sign in constraints.items()]
             if not all(isinstance(name, str) for name in names):
@@ -72,6 +72,12 @@ class Monotone:
         signs = np.zeros(encoder.width, np.intp)
         signs[: len(numeric)] = self.by_column(encoder.schema)[numeric]
         return signs
+
+
+def _has_named_entries(constraints: Any) -> bool:
+    """As a pandas Series may, whose order is then not that of the columns."""
+    names = constraints.keys() if hasattr(constraints, "keys") else []
+    return any(isinstance(name, str) for name in names)
 
 
 def require_two_classes(rows: Rows) -> None:

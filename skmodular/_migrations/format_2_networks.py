@@ -71,9 +71,7 @@ def _domain_from_bounds(state: State) -> None:
         limits[:, encoder.numeric_columns] = encoder.bounds
         gap_limit = state.pop("_gap_limit")
         lower, upper = limits
-        state["domain_"] = Domain(
-            lower, upper, gap_limit, None, np.inf, level_shares={}
-        )
+        state["domain_"] = Domain(lower, upper, gap_limit, None, np.inf, level_mass={})
 
 
 @migration(Regressor, 2)

@@ -45,6 +45,7 @@ from .._data import (
     read_groups,
     read_labels,
     require_target,
+    unlabelled,
 )
 from .._engine import VALIDATION_FRACTION
 from .._numerics import add_moments, softmax
@@ -287,7 +288,8 @@ class ARTMAPClassifier(Classifier):
                 self._calibrate(anew.X, anew.y)
             else:
                 self.encoder_ = after_batch(self.encoder_, schema, X)
-                self.domain_ = self.domain_ and self.domain_.after_batch(X)
+                if self.domain_:
+                    self.domain_ = self.domain_.after_batch(schema, unlabelled(X))
                 self._learn(X, y, progress, classes, rehearses=self.n_voters > 1)
         return self
 

@@ -128,11 +128,11 @@ def _widening(
         )
         unseen = writer.MatMul(writer.number(is_unseen), weights["unseen"])
         variances = writer.Add(variances, unseen)
-    if module.date_column is not None:
-        ahead = writer.Sub(writer.columns(cells, [module.date_column]), weights["last"])
+    if module.date_columns:
+        ahead = writer.Sub(writer.columns(cells, module.date_columns), weights["last"])
         lead = writer.Div(ahead, weights["lead"])
         lead = writer.Where(writer.Greater(lead, 0.0), writer.Max(lead, 1.0), 0.0)
-        variances = writer.Add(variances, writer.Mul(lead, weights["future"]))
+        variances = writer.Add(variances, writer.MatMul(lead, weights["future"]))
     gap_factors = writer.Exp(writer.MatMul(is_gap, weights["gap logs"]))
     widened = writer.Mul(writer.Sqrt(variances), gap_factors)
     return writer.Mul(widened, weights["factor"])

@@ -43,6 +43,9 @@ def codes_of_text(writer: Writer, schema: Schema, column: int, text: str) -> str
 
 def parsed_numbers(writer: Writer, text: str) -> str:
     known = writer.Where(is_missing(writer, text), np.array("nan", object), text)
+    for word, digit in ("True", "1"), ("False", "0"):
+        is_word = _matches(writer, text, [word])
+        known = writer.Where(is_word, np.array(digit, object), known)
     return writer.number(known)
 
 

@@ -21,8 +21,8 @@ class Widening(Module):
         The columns whose cells are the codes of levels.
     factor_columns : list of int, default=()
         Those of them whose levels have factors.
-    date_column : int, default=None
-        The column that says how far ahead a prediction is.
+    date_columns : list of int, default=()
+        The columns that say how far ahead a prediction is.
 
     Examples
     --------
@@ -41,11 +41,11 @@ class Widening(Module):
         self,
         categories: tuple[int, ...] = (),
         factor_columns: tuple[int, ...] = (),
-        date_column: int | None = None,
+        date_columns: tuple[int, ...] = (),
     ) -> None:
         self.categories = categories
         self.factor_columns = factor_columns
-        self.date_column = date_column
+        self.date_columns = date_columns
 
     @staticmethod
     def neutral_weights(n_columns: int, n_outputs: int) -> Weights:
@@ -68,7 +68,8 @@ class Widening(Module):
         """Return what is added to the square of each row's scale."""
         is_unseen = cells[:, list(self.categories)] == UNSEEN
         variances = np.isnan(cells) @ weights["gaps"] + is_unseen @ weights["unseen"]
-        if self.date_column is not None:
-            lead = (cells[:, [self.date_column]] - weights["last"]) / weights["lead"]
-            variances += np.where(lead > 0, np.maximum(lead, 1), 0) * weights["future"]
+        if self.date_columns:
+            ahead = cells[:, list(self.date_columns)] - weights["last"]
+            leads = np.where(ahead > 0, np.maximum(ahead / weights["lead"], 1), 0)
+            variances += leads @ weights["future"]
         return variances

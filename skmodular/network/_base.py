@@ -12,11 +12,12 @@ from .._base import (
     Learner,
     Needs,
     NetworkEstimator,
+    Progress,
     RawJob,
     Result,
 )
-from .._data import ColumnNeeds, Monotone, Schema, require_two_classes
-from .._engine import Cost
+from .._data import ColumnNeeds, Monotone, Rows, Schema, require_two_classes
+from .._engine import Cost, Graph
 from .._utils import (
     COUNT,
     FRACTION,
@@ -38,6 +39,7 @@ class GraphEstimator(NetworkEstimator):
     network: Network | None = None
     loss_curve_: list[float]
     validation_curve_: list[float]
+    _signs: list[int] | dict[str, int] | None = None  # those that it was built for
     _n_steps = 1000  # the default length of training, on 1,000 rows
     _fits_first_batch = False
     _parameter_constraints: Constraints = {
@@ -89,6 +91,20 @@ class GraphEstimator(NetworkEstimator):
         learner = self._graph_learner(columns, design)
         return replace(learner, check_targets=require_two_classes if monotone else None)
 
+    def _assure(self, learner: Learner, raw: RawJob, job: Job, result: Result) -> None:
+        super()._assure(learner, raw, job, result)
+        self._signs = _signs_of(learner)
+
+    def _later_batch(
+        self, learner: Learner, schema: Schema, rows: Rows, progress: Progress
+    ) -> tuple[Job, Graph]:
+        if _signs_of(learner) != self._signs:
+            raise ValueError(
+                "monotonic_cst has changed since the network was built, and "
+                "partial_fit cannot apply that. Call fit, or start a new stream."
+            )
+        return super()._later_batch(learner, schema, rows, progress)
+
     def _known_schemas(self) -> list[Schema]:
         return self.network.to_graph().schemas if self.network else []
 
@@ -100,6 +116,11 @@ class GraphEstimator(NetworkEstimator):
             history["validation_curve_"] = self.validation_curve_
         history["n_iter_"] = max(len(history["loss_curve_"]), 1)
         super()._publish(job, replace(result, history=history))
+
+
+def _signs_of(learner: Learner) -> list[int] | dict[str, int] | None:
+    monotone = learner.needs.columns.monotone
+    return monotone.as_parameter() if monotone else None
 
 
 USER_NETWORK: Constraints = {

@@ -300,7 +300,7 @@ def test_a_merged_frame_keeps_rows_targets_and_weights_together(merged):
         model = learn(lazy[columns], lazy.y, lazy.weight)
         assert model.score(table[columns], table.y) > 0.999
     assert model.score(lazy[columns], lazy.y, lazy.weight) > 0.999
-    artmap = skmodular.ARTMAPClassifier(n_voters=1).fit(lazy[columns], lazy.y > 0)
+    artmap = skmodular.ARTMAPClassifier(random_state=0).fit(lazy[columns], lazy.y > 0)
     assert artmap.score(lazy[columns], lazy.y > 0) > 0.95
     som = skmodular.KohonenMap(3).fit(table[columns], None, table.weight)
     assert som.score(lazy[columns], None, lazy.weight) == pytest.approx(

@@ -93,7 +93,8 @@ class GraphEstimator(NetworkEstimator):
 
     def _assure(self, learner: Learner, raw: RawJob, job: Job, result: Result) -> None:
         super()._assure(learner, raw, job, result)
-        self._signs = _signs_of(learner)
+        if signs := _signs_of(learner):
+            self._signs = signs
 
     def _later_batch(
         self, learner: Learner, schema: Schema, rows: Rows, progress: Progress

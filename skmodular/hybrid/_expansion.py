@@ -8,6 +8,7 @@ from math import factorial, prod
 
 import numpy as np
 
+from .._base import least_values, without_floor
 from .._data import Encoder, Scaling
 from .._engine import READOUT, Graph
 from .._numerics import polynomial_factors
@@ -25,6 +26,16 @@ def terms_of(width: int, degree: int) -> list[tuple[int, ...]]:
 
 def local_expansion(graph: Graph, encoder: Encoder, cells: Array) -> Array:
     """Shape (n_rows, n_outputs, n_terms), on the expanded columns."""
+    unfloored = without_floor(graph)
+    coefficients = _expansion(unfloored, encoder, cells)
+    if unfloored is graph:
+        return coefficients
+    predicted = graph.evaluate(graph.output, cells)
+    coefficients[..., 0] += predicted - unfloored.evaluate(unfloored.output, cells)
+    return coefficients * (predicted > least_values(graph))[..., None]
+
+
+def _expansion(graph: Graph, encoder: Encoder, cells: Array) -> Array:
     (encoding_node,) = graph["terms"].inputs
     degree = graph["terms"].module.get_params()["degree"]
     points = graph.evaluate(encoding_node, cells)

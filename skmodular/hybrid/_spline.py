@@ -12,7 +12,6 @@ from .._base import (
     Regressor,
     regressor_partial_fit,
     row_by_row,
-    without_floor,
 )
 from .._data import map_blocks
 from .._engine import READOUT, VALIDATION_FRACTION
@@ -183,7 +182,7 @@ class SplineNetRegressor(Regressor):
             The intercept, the slopes, then the products, as in ``local_term_names_``.
         """
         X = self._read(X)
-        graph = without_floor(self._graph)
+        graph = self._graph
         n_coefficients = self.n_outputs_ * len(graph.weights_of(READOUT)["coef"])
         width = max(n_coefficients // _COEFFICIENTS_PER_CELL, graph.width)
         expand = partial(local_expansion, graph, self.encoder_)

@@ -4,15 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data import UNSEEN, Rows, Schema, positions
+from .._data import UNSEEN, Rows, Schema, positions, sample_size
 from .._engine import Weights
 from .._utils import Array
 
 # Scales are mean absolute errors. This is the square of a standard normal one.
 NORMAL_SQUARED_SCALE = 2 / np.pi
 # The predictions that measure the cost of gaps, in all and for each column.
-_BLANKED_CELLS = 2**22
 _BLANKED_ROWS = 4096
+# Such a row counts as this many copies against the limit on memory.
+_BLANKED_COPIES = 4
 _ROWS_PER_COLUMN = 8, 256
 # A wider table is blanked in this many blocks of columns.
 _MOST_BLOCKS = 128
@@ -46,7 +47,7 @@ def costs_of_ignorance(predict: Predictor, cells: Array, schema: Schema) -> Weig
 
 def n_blanked_rows(n_columns: int) -> int:
     """How many rows `costs_of_ignorance` needs."""
-    total = min(_BLANKED_ROWS, _BLANKED_CELLS // n_columns)
+    total = sample_size(_BLANKED_COPIES * n_columns, _BLANKED_ROWS)
     return int(np.clip(total // min(n_columns, _MOST_BLOCKS), *_ROWS_PER_COLUMN))
 
 
@@ -73,7 +74,7 @@ def _outputs_or_gaps(
 ) -> Array:
     """Another library's member may refuse a table, and then never predicts for such."""
     try:
-        return predict(np.concatenate(tables)).reshape(-1, *shape)
+        return predict(tables.reshape(-1, tables.shape[-1])).reshape(-1, *shape)
     except Exception:  # each library has errors of its own
         if len(tables) == 1:
             return np.full((1, *shape), np.nan)

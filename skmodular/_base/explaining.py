@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._data import UNSEEN, Readable, map_blocks
+from .._data import GAP, Readable, cells_by_place, map_blocks
 from .._engine import Graph, Module
 from .._utils import Array
 
@@ -67,7 +67,7 @@ def _level_sample(mass: Array, n_rows: int) -> tuple[Array, Array]:
     chances = np.cumsum(np.sqrt(mass))
     places = chances.searchsorted((np.arange(n_rows) + 0.5) / n_rows * chances[-1])
     weight = mass[places] / np.bincount(places)[places]
-    cells = np.r_[np.arange(len(mass) - 2), np.nan, UNSEEN]
+    cells = cells_by_place(np.arange(len(mass[:GAP])))
     return cells[places], weight / weight.mean()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._data import UNSEEN, Rows, Schema, positions, sample_size
+from .._data import UNSEEN, Rows, Schema, n_places, places_of, sample_size
 from .._engine import Weights
 from .._utils import Array
 
@@ -95,10 +95,9 @@ def level_factors(errors: Rows, schema: Schema) -> dict[int, Array]:
 
     The rows have cells as `X`, and errors over their scale as `y`.
     """
-    # Gaps and unseen levels have a place each, at the end.
-    n_places = {j: len(levels) + 2 for j, levels in schema.levels.items()}
-    places = {j: positions(errors.X[:, j]) % n_places[j] for j in n_places}
-    return _backfitted(errors, places, n_places)
+    n_levels = {j: len(levels) for j, levels in schema.levels.items()}
+    places = {j: places_of(errors.X[:, j], n) for j, n in n_levels.items()}
+    return _backfitted(errors, places, {j: n_places(n) for j, n in n_levels.items()})
 
 
 def gap_logs(errors: Rows) -> Array:
@@ -113,7 +112,7 @@ def gap_logs(errors: Rows) -> Array:
 
 
 def _backfitted(
-    errors: Rows, places: dict[int, Array], n_places: dict[int, int]
+    errors: Rows, places: dict[int, Array], lengths: dict[int, int]
 ) -> dict[int, Array]:
     sizes = np.abs(errors.y) + _TINY
     factors: dict[int, Array] = {}
@@ -121,7 +120,7 @@ def _backfitted(
         if j in factors:
             sizes = sizes * factors.pop(j)[places[j]]
         by_output = [
-            _shrunken_ratios(column, errors.weight, places[j], n_places[j])
+            _shrunken_ratios(column, errors.weight, places[j], lengths[j])
             for column in sizes.T
         ]
         found = np.column_stack(by_output)
@@ -131,15 +130,13 @@ def _backfitted(
     return factors
 
 
-def _shrunken_ratios(
-    sizes: Array, weight: Array, places: Array, n_places: int
-) -> Array:
+def _shrunken_ratios(sizes: Array, weight: Array, places: Array, length: int) -> Array:
     """Each level's mean size over that of all, by empirical Bayes."""
-    mass = np.bincount(places, weight, n_places)
+    mass = np.bincount(places, weight, length)
     n_free = np.count_nonzero(mass) - 1
 
     def means_of(values: Array) -> Array:
-        return np.bincount(places, weight * values, n_places) / np.maximum(mass, _TINY)
+        return np.bincount(places, weight * values, length) / np.maximum(mass, _TINY)
 
     sizes = np.minimum(sizes, _LARGEST_RATIO * np.maximum(means_of(sizes), 1)[places])
     ratios = sizes / np.average(sizes, weights=weight)
@@ -147,7 +144,7 @@ def _shrunken_ratios(
     variance = np.average((ratios - 1) ** 2, weights=weight) + _TINY
     chi_squared = mass @ excesses**2 / variance
     if not n_free or chi_squared < n_free + _CLEARLY * np.sqrt(2 * n_free):
-        return np.ones(n_places)
+        return np.ones(length)
     spread_mass = mass.sum() - mass @ mass / mass.sum()
     prior_mass = spread_mass / (chi_squared - n_free)
     return 1 + excesses * mass / (mass + prior_mass)

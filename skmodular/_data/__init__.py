@@ -2,7 +2,7 @@
 
 from .blocks import Sums, map_blocks, row_blocks, zero_padded
 from .calendars import DAY, FIRST_WEEKDAY, WEEKDAYS, Calendar
-from .categories import GAP, positions
+from .categories import GAP, cells_by_place, n_places, places_of, positions
 from .chunks import AllRows, Chunks
 from .curves import median_scales
 from .dask import (

@@ -47,9 +47,24 @@ def positions(cells: Array) -> Array:
     return np.where(np.isnan(cells), GAP, cells).astype(np.intp)
 
 
+def n_places(n_levels: int) -> int:
+    """The length of an array by level."""
+    return n_levels + 2
+
+
+def places_of(cells: Array, n_levels: int) -> Array:
+    """As `positions`, with none counted from the end."""
+    return positions(cells) % n_places(n_levels)
+
+
+def cells_by_place(codes: Array) -> Array:
+    """An array by level that has these `codes`, and then the two other cells."""
+    return np.r_[codes, np.nan, UNSEEN]
+
+
 def level_mass(cells: Array, weight: Array, n_levels: int) -> Array:
     """The weight of each level of a column, then of its gaps and its unseen levels."""
-    return np.bincount(positions(cells) % (n_levels + 2), weight, n_levels + 2)
+    return np.bincount(places_of(cells, n_levels), weight, n_places(n_levels))
 
 
 def n_indicators(category: Category) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._utils import Array
 from .blocks import map_blocks
-from .categories import level_mass
+from .categories import GAP, level_mass
 from .curves import quantiles_of
 from .imputing import Imputer, fit_imputer
 from .kinds import DATE, NUMBER_COLUMN
@@ -76,9 +76,9 @@ class Domain(Record):
         lowest, highest = column_bounds(rows.X)
         masses = _level_masses(schema, rows.X, rows.weight / rows.weight.mean())
         for j in masses.keys() & self.level_mass.keys():
-            old = self.level_mass[j]
-            masses[j][: len(old) - 2] += old[:-2]
-            masses[j][-2:] += old[-2:]
+            of_levels, of_others = np.split(self.level_mass[j], [GAP])
+            masses[j][: len(of_levels)] += of_levels
+            masses[j][GAP:] += of_others
         return replace(
             self,
             lower=np.fmin(self.lower, lowest),
@@ -95,7 +95,7 @@ def fit_domain(schema: Schema, rows: Rows) -> Domain:
     lower, upper = _limits(column_bounds(rows.X), np.sort(sample, axis=0))
     upper[np.equal(schema.kinds, DATE)] = np.inf
     for j, mass in _level_masses(schema, rows.X, np.ones(len(rows))).items():
-        counts = mass[:-2]
+        counts = mass[:GAP]
         is_open = j in schema.ids or _expects_new_levels(counts, rows.n_observations)
         lower[j] = -np.inf if is_open else 0
         upper[j] = np.inf

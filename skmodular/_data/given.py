@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from .._utils import Array, Table
-from .categories import level_mass, positions
+from .categories import GAP, cells_by_place, level_mass, positions
 from .chunks import AllRows
 from .kinds import CATEGORY
 from .rows import Rows
@@ -51,11 +51,11 @@ class Given:
         new_cells = {}
         for j in np.flatnonzero(np.equal(self.schema.kinds, CATEGORY)).tolist():
             cells = column_range(rows.X, slice(j, j + 1))[:].ravel()
-            is_kept = level_mass(cells, rows.weight, len(levels[j]))[:-2] > 0
+            is_kept = level_mass(cells, rows.weight, len(levels[j]))[:GAP] > 0
             if not is_kept.all():
                 levels[j] = list(compress(levels[j], is_kept))
                 codes = np.where(is_kept, np.cumsum(is_kept) - 1, UNSEEN)
-                new_cells[j] = np.r_[codes, np.nan, UNSEEN]
+                new_cells[j] = cells_by_place(codes)
         if not new_cells:
             return self
 

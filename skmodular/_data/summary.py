@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils import Array
 from .blocks import Sums, map_blocks, sum_blocks
-from .categories import positions
+from .categories import level_mass
 from .chunks import AllRows
 from .curves import MARGIN
 from .rows import Rows
@@ -44,8 +44,7 @@ class Summary(NamedTuple):
 def summarize(
     schema: Schema, rows: AllRows, numeric: Array, categorical: list[int]
 ) -> Summary:
-    # Gaps and unseen levels have an entry each.
-    sizes = [len(schema.levels[j]) + 2 for j in categorical]
+    n_levels = [len(schema.levels[j]) for j in categorical]
 
     def numbers(part: Rows) -> Readable:
         if not categorical:
@@ -57,19 +56,19 @@ def summarize(
         if not part:
             return ()
         X = numbers(part)
-        codes = map_blocks(lambda X: positions(X[:, categorical]), part.X)
-        level_mass = [
-            np.bincount(column % size, part.weight, size)
-            for column, size in zip(codes.T, sizes, strict=True)
+        columns = map_blocks(lambda X: X[:, categorical], part.X).T
+        masses = [
+            level_mass(cells, part.weight, n)
+            for cells, n in zip(columns, n_levels, strict=True)
         ]
         (gaps,) = sum_blocks(lambda X, weight: (weight @ np.isnan(X),), X, part.weight)
-        return [column_bounds(X)], gaps, part.weight.sum(), *level_mass
+        return [column_bounds(X)], gaps, part.weight.sum(), *masses
 
-    part_bounds, gaps, total, *level_mass = rows.total(statistics)
+    part_bounds, gaps, total, *masses = rows.total(statistics)
     bounds = np.nan_to_num(column_bounds(np.vstack(part_bounds)))
     mean, scale = fit_scaling(rows, numbers)
     scaling = Scaling(mean, scale * ~_is_constant_in_float32(bounds))
-    return Summary(bounds, gaps / total, scaling, level_mass)
+    return Summary(bounds, gaps / total, scaling, masses)
 
 
 def _is_constant_in_float32(bounds: Array) -> Array:

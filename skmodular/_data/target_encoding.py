@@ -6,7 +6,7 @@ import numpy as np
 
 from .._utils import Array
 from .blocks import Sums, map_blocks
-from .categories import FEW_LEVELS, Category, positions
+from .categories import FEW_LEVELS, Category, n_places, places_of, positions
 from .chunks import AllRows
 from .encoder import Encoder
 from .level_slopes import N_FOLDS, Slope, fit_slopes
@@ -135,8 +135,8 @@ def _sums_by_fold_and_level(
     terms: list[Array], folds: Array, cells: Array, n_levels: int
 ) -> Array:
     """Shape (n_folds, n_levels + 2, n_terms). Gaps and unseen levels come last."""
-    size = n_levels + 2
-    bins = folds * size + positions(cells) % size
+    size = n_places(n_levels)
+    bins = folds * size + places_of(cells, n_levels)
     totals = [np.bincount(bins, term, N_FOLDS * size) for term in terms]
     return np.stack(totals, axis=-1).reshape(N_FOLDS, size, -1)
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data import UNSEEN, map_blocks
+from .._data import UNSEEN, evenly_spaced, map_blocks
 from .._utils import Array, Table, require_at_most
 from .methods import row_by_row
 
@@ -54,8 +54,8 @@ def predict_contributions(self: Any, X: Table, background: Table = None) -> Arra
     rng = np.random.default_rng(0)
     if background is None:
         marginals = self.encoder_.marginals
-        reference = _spread_evenly(marginals, _DEFAULT_BACKGROUND_ROWS)
-        reference = rng.permuted(reference, axis=0)
+        n_rows = min(len(marginals), _DEFAULT_BACKGROUND_ROWS)
+        reference = rng.permuted(evenly_spaced(marginals, n_rows), axis=0)
     else:
         reference = self._read(background)
         reference = reference[rng.permutation(len(reference))[:_MOST_BACKGROUND_ROWS]]
@@ -65,18 +65,13 @@ def predict_contributions(self: Any, X: Table, background: Table = None) -> Arra
     return values[..., 0] if self._y_is_flat else values
 
 
-def _spread_evenly(ordered: Array, n_rows: int) -> Array:
-    if len(ordered) <= n_rows:
-        return ordered
-    return ordered[((np.arange(n_rows) + 0.5) * len(ordered) / n_rows).astype(np.intp)]
-
-
 def _shapley_values(outputs: Outputs, cells: Any, background: Array) -> Array:
     """Shape (n_rows, n_columns + 1, n_outputs). A row's batch makes no difference."""
     n_columns = background.shape[1]
     n_walks = 2 * int(np.clip(_WORK // n_columns**2, *_N_PAIRS))
     at_background = outputs(background)
-    chosen = _spread_evenly(np.argsort(at_background[:, 0], kind="stable"), n_walks)
+    order = np.argsort(at_background[:, 0], kind="stable")
+    chosen = evenly_spaced(order, min(n_walks, len(order)))
     correction = _sampling_error(outputs, background, chosen)
     baseline = at_background.mean(axis=0)
     # Each start has as many walks as any other.

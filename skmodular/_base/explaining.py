@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.base import is_classifier
 
-from .._data import GAP, Readable, cells_by_place, map_blocks
+from .._data import GAP, Readable, cells_by_place, evenly_spaced, map_blocks
 from .._engine import Graph, Module
 from .._utils import Array
 
@@ -75,9 +75,9 @@ def _marginal_sample(marginals: Array) -> Array:
     """Evenly spaced quantiles of each column."""
     width = marginals.shape[1]
     n_rows = int(np.clip(_TOTAL_CELLS // width**2, _FEWEST_ROWS, _MOST_ROWS))
-    sample = marginals[np.arange(n_rows) * len(marginals) // n_rows]
+    sample = evenly_spaced(marginals, n_rows)
     # Where the rows are few, a rare value at either end still gets one.
-    sample[-1] = marginals[-1]
+    sample[[0, -1]] = marginals[[0, -1]]
     return sample
 
 

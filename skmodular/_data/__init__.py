@@ -34,6 +34,7 @@ from .record import Record
 from .rows import Rows, Source, joined_rows, unlabelled
 from .sampling import (
     dense_rows,
+    evenly_spaced,
     first_rows,
     gather,
     sample_size,

@@ -47,6 +47,12 @@ def first_rows(rows: Rows, n_rows: int) -> Rows:
     return rows[: _within_cell_limit(rows, n_rows)]
 
 
+def evenly_spaced(ordered: Array, n_rows: int) -> Array:
+    """The middle row of each of `n_rows` equal parts. Rows repeat if they are fewer."""
+    middles = (np.arange(n_rows) + 0.5) * len(ordered) / n_rows
+    return ordered[middles.astype(np.intp)]
+
+
 def stratified_head(rows: Rows, n_rows: int) -> Rows:
     """About `n_rows` of the first rows, with some of each class at its true share."""
     n_rows = _within_cell_limit(rows, n_rows)

@@ -117,17 +117,24 @@ def _level_masses(schema: Schema, X: Readable, weight: Array) -> dict[int, Array
 
 def _limits(bounds: Array, ordered: Array) -> tuple[Array, Array]:
     """Beyond the `bounds`, unless those are lone values far from all others."""
-    shares = np.array([_LONE_VALUES, _TAIL_SHARE])
-    n_rows = np.array([len(ordered) >= _ROWS_FOR_LONE_VALUES, _TAIL_ROWS])
-    shares = np.clip(n_rows / len(ordered), shares, 0.5)
-    inner, tails = (quantiles_of(ordered, np.array([s, 1 - s])) for s in shares)
-    of_bulk = _extended(inner, tails)
+    n_lone_rows = 1 if len(ordered) >= _ROWS_FOR_LONE_VALUES else 0
+    bulk_ends = _ends_without(ordered, _LONE_VALUES, n_lone_rows)
+    tail_starts = _ends_without(ordered, _TAIL_SHARE, _TAIL_ROWS)
+    bulk_limits = _extended(bulk_ends, tail_starts)
+    is_far = _OUTWARDS * (bounds - bulk_limits) > 0
     # Where a tail is all one value, the few others are not far but merely rare.
-    is_lone = (_OUTWARDS * (bounds - of_bulk) > 0) & (inner != tails)
-    limits = np.where(is_lone, of_bulk, _extended(bounds, tails))
+    is_lone = is_far & (bulk_ends != tail_starts)
+    limits = np.where(is_lone, bulk_limits, _extended(bounds, tail_starts))
     # The same values may come back in single precision.
-    lower, upper = limits + _OUTWARDS * np.finfo(np.float32).eps * np.abs(limits)
+    rounding = np.finfo(np.float32).eps * np.abs(limits)
+    lower, upper = limits + _OUTWARDS * rounding
     return lower, upper
+
+
+def _ends_without(ordered: Array, share: float, n_rows: int) -> Array:
+    """Each column's ends, less this share or this many rows, whichever is more."""
+    share = np.clip(n_rows / len(ordered), share, 0.5)
+    return quantiles_of(ordered, np.array([share, 1 - share]))
 
 
 def _extended(ends: Array, tails: Array) -> Array:
@@ -138,7 +145,8 @@ def _extended(ends: Array, tails: Array) -> Array:
         # A tail of amounts is measured in ratios, so that it stops at zero.
         by_ratio = np.where(lowest > 0, lowest * (lowest / low), 0)
         lower = np.where(lowest >= 0, by_ratio, lowest - (low - lowest))
-        return np.array([np.fmin(lower, lowest), np.fmax(2 * highest - high, highest)])
+        upper = 2 * highest - high
+    return np.array([np.fmin(lower, lowest), np.fmax(upper, highest)])
 
 
 def _expects_new_levels(counts: Array, n_rows: int) -> bool:
@@ -147,7 +155,7 @@ def _expects_new_levels(counts: Array, n_rows: int) -> bool:
 
 
 def _factors_and_limit(numbers: Array) -> tuple[Imputer | None, float]:
-    """The limit comes from rows that the factors were not fitted on."""
+    """The limit needs rows that the factors never saw, so the encoder's cannot serve."""
     numbers = np.random.default_rng(0).permutation(numbers)
     n_held_out = min(len(numbers) // 3, _MOST_HELD_OUT)
     factors = fit_imputer(numbers[n_held_out:])

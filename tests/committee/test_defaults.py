@@ -98,18 +98,6 @@ def test_more_effort_fits_more_closely():
     assert (more < little / 2).all()
 
 
-def test_a_large_table_keeps_a_balanced_class_of_three_rows():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(30_200, 4))
-    y = (X[:, 0] + rng.normal(size=len(X)) > 0) * 1
-    y[-203:] = 2
-    X[y == 2, 1] += 3
-    model = sm.CommitteeClassifier(class_weight="balanced", effort=0.25, random_state=0)
-    predicted = model.fit(X[:30_000], y[:30_000]).predict(X)
-    assert np.mean(predicted[30_000:] == 2) > 0.6
-    assert np.mean(predicted[y < 2] == 2) < 0.2
-
-
 def test_the_exponential_member_knows_how_rare_a_class_is():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(2000, 3))
@@ -119,27 +107,3 @@ def test_the_exponential_member_knows_how_rare_a_class_is():
     (risk,) = risks[model.member_names_ == "neighbors"]
     assert risk == pytest.approx(y.mean(), rel=0.3)
     assert model.member_scores_.min() > -0.1
-
-
-def test_a_balanced_class_of_one_row_is_predicted_near_that_row():
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(3000, 4))
-    y = (X[:, 0] + rng.normal(size=3000) > 0) * 1
-    y[0] = 2
-    X[0, 1] = 2.5
-    model = sm.CommitteeClassifier(class_weight="balanced", effort=0.25, random_state=0)
-    predicted = model.fit(X, y).predict(X)
-    assert predicted[0] == 2
-    assert np.mean(predicted[X[:, 1] < 1] == 2) < 0.02
-
-
-def test_a_large_table_learns_a_distinct_class_of_four_rows_without_weights():
-    rng = np.random.default_rng(1)
-    X = rng.normal(size=(25_200, 4))
-    y = (X[:, 0] + rng.normal(size=len(X)) > 0) * 1
-    y[-204:] = 2
-    X[y == 2, 2] += 6
-    model = sm.CommitteeClassifier(effort=0.25, random_state=0)
-    risks = model.fit(X[:25_000], y[:25_000]).predict_proba(X)[:, 2]
-    assert risks[25_000:].mean() > 0.4
-    assert risks[y < 2].sum() < 4

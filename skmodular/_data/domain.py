@@ -155,7 +155,7 @@ def _expects_new_levels(counts: Array, n_rows: int) -> bool:
 
 
 def _factors_and_limit(numbers: Array) -> tuple[Imputer | None, float]:
-    """The limit needs rows that the factors never saw, so the encoder's cannot serve."""
+    """The limit needs rows that the factors never saw, unlike the encoder's."""
     numbers = np.random.default_rng(0).permutation(numbers)
     n_held_out = min(len(numbers) // 3, _MOST_HELD_OUT)
     factors = fit_imputer(numbers[n_held_out:])

@@ -9,22 +9,20 @@ from itertools import compress
 
 import numpy as np
 
-from .._base import ASSESSED_ROWS, RawJob, Result, calibrated, class_shifts, log_shares
-from .._data import Rows, discounted_for_groups, first_rows, stratified_head
+from .._base import RawJob, Result, calibrated, log_shares
+from .._data import Rows, discounted_for_groups
 from .._engine import Graph, plain_step
 from .._numerics import softmax
 from .._utils import Array
 from ..modules import Log, Softmax
+from ._corrections import Pool, corrected
 from ._defaults import LINEAR
 from ._joining import COMMITTEE, equal_shares, fold_outputs, node_of, with_sum
 from ._last_stage import with_effects
 from ._losses import LogLoss
 from ._members import Member
 from ._plan import Plan
-from ._table import output_on
-from ._weighing import FLOOR, fit_present_classes, pooling_factors
-
-_ROWS_PER_VALIDATED_ROW = 5
+from ._weighing import FLOOR, pooling_factors
 
 
 def pooled(
@@ -50,16 +48,7 @@ def pooled(
         factors = equal_shares(len(members))
         offsets = np.zeros(n_classes)
     scorer = partial(_with_scores, graph, nodes)
-    validates_on_minority = 2 * len(rows) < len(job.rows)
-    if validates_on_minority and not plan.has_users_splits:
-        sample = first_rows(job.rows, _ROWS_PER_VALIDATED_ROW * len(rows))
-        trained = _scored(job, scorer(factors, offsets), sample)
-        factors, offsets = _softened(factors, offsets, trained, prior)
-    is_unvalidated = (rows.class_mass == 0) & (job.rows.class_mass > 0)
-    if is_unvalidated.any():
-        sample = stratified_head(job.rows, ASSESSED_ROWS)
-        trained = _scored(job, scorer(factors, offsets), sample)
-        offsets = offsets + _shifts_of_unvalidated(trained, prior, is_unvalidated)
+    factors, offsets = corrected(job, plan, scorer, Pool(factors, offsets), rows)
     graph = scorer(factors, offsets)
     scored = replace(rows, X=np.log(rows.X) @ factors + offsets)
     graph, scores = with_effects(job, plan, graph, scored, LogLoss())
@@ -78,35 +67,6 @@ def _with_scores(
 ) -> Graph:
     used = list(compress(nodes, factors))
     return with_sum(graph, "committee scores", used, factors[factors > 0], offsets)
-
-
-def _scored(job: RawJob, scorer: Graph, rows: Rows) -> Rows:
-    return replace(rows, X=output_on(scorer, rows, job.given.X, job.given.schema))
-
-
-def _shifts_of_unvalidated(rows: Rows, prior: Array, is_unvalidated: Array) -> Array:
-    """Validation favours members that ignore a class it lacks, as one of a single row.
-
-    So the training rows say how likely such a class is.
-    """
-    shifts = class_shifts(rows, prior)
-    usual_shift = np.median(shifts[~is_unvalidated])
-    return np.where(is_unvalidated, shifts - usual_shift, 0)
-
-
-def _softened(
-    factors: Array, offsets: Array, rows: Rows, prior: Array
-) -> tuple[Array, Array]:
-    """The factors and offsets, no sharper than the scores in `X` call for.
-
-    A small validation set may ask for sharp scores by chance. The training rows flatter
-    a model, so what is too sharp even for them is too sharp.
-    """
-    scores = (rows.X - prior)[..., None]
-    (power,), base = fit_present_classes(scores, rows, prior, np.ones(1), trust=0)
-    if power >= 1:
-        return factors, offsets
-    return power * factors, power * (offsets - prior) + base
 
 
 def _factors_and_offsets(

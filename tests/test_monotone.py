@@ -81,10 +81,23 @@ def test_it_holds_under_a_deviance_and_with_other_members():
         extra_members=extra, loss="poisson", monotonic_cst=[0, 1, 0, -1], random_state=0
     )
     model.fit(X, np.exp(y / 2))
-    assert model.member_names_.tolist() == ["network", "linear", "trees"]
+    assert model.member_names_.tolist() == ["network", "rbf", "linear", "trees"]
     assert_monotone(model, X[:100])
     by_member = [model.transform(X[:100].assign(debt=debt)) for debt in DEBTS]
     assert np.diff(by_member, axis=0).min() > -1e-9
+
+
+def test_the_rbf_member_learns_the_free_columns_and_ignores_the_rest(rng):
+    X = rng.uniform(-2, 2, (600, 3))
+    y = np.exp(X[:, 0]) / 10 + np.sin(2 * X[:, 1]) * np.sin(2 * X[:, 2])
+    model = sm.CommitteeRegressor(monotonic_cst=[1, 0, 0], cv=2, random_state=0)
+    is_rbf = model.fit(X, y).member_names_ == "rbf"
+    assert model.member_scores_[is_rbf] > 0.6
+    moved = model.transform(X + np.array([1, 0, 0]))
+    np.testing.assert_array_equal(moved[:, is_rbf], model.transform(X)[:, is_rbf])
+
+    model.set_params(monotonic_cst=[1, 1, 1], effort=0.1).fit(X, y)
+    assert model.member_names_.tolist() == ["network", "linear"]
 
 
 def test_a_series_goes_by_its_names():

@@ -62,6 +62,9 @@ class ColumnNeeds(NamedTuple):
     monotone
         The columns whose order must be kept. No value of theirs is read as missing, and
         they fill no other column's gaps.
+    hides_monotone
+        Whether those columns are encoded as constants, for a model that could not keep
+        their order otherwise.
     """
 
     scaling: str = "standard"
@@ -72,6 +75,13 @@ class ColumnNeeds(NamedTuple):
     derives_inputs: bool = True
     has_fixed_units: bool = False
     monotone: Monotone | None = None
+    hides_monotone: bool = False
+
+    def are_free(self, schema: Schema) -> Array:
+        """For each of the user's columns, whether it has no monotone constraint."""
+        if not self.monotone:
+            return np.ones(schema.n_columns, bool)
+        return self.monotone.by_column(schema) == 0
 
 
 def fit_encoder(
@@ -82,9 +92,7 @@ def fit_encoder(
     is_batch: bool = False,
 ) -> Encoder:
     """Fit what all splits share. If `rows` are a sample, `full` has them all."""
-    is_free = np.ones(schema.n_columns, bool)
-    if encoding.monotone:
-        is_free = encoding.monotone.by_column(schema) == 0
+    is_free = encoding.are_free(schema)
     if encoding.is_linear or not encoding.derives_inputs:
         return _plain_encoder(schema, rows, encoding, full, is_batch)
     plausible = {}
@@ -150,12 +158,14 @@ def _plain_encoder(
     scalings += [_indicator_scaling(shares, encoding) for shares in indicator_groups]
     mean = np.concatenate([scaling.mean for scaling in scalings])
     scale = np.concatenate([scaling.scale for scaling in scalings])
+    is_hidden = encoding.hides_monotone & ~encoding.are_free(schema)[numeric]
+    scale[np.flatnonzero(is_hidden)] = 0
 
     is_robust = not encoding.is_linear and encoding.scaling in ("standard", "range")
     has_curves = is_robust and len(rows) >= _MIN_ROWS_FOR_CURVES
     is_continuous = (summary.scaling.scale > 0) & ~summary.is_binary
     has_long_tail = needs_curve(ordered, summary.bounds, medians, spreads)
-    curved = np.flatnonzero(has_curves & is_continuous & has_long_tail)
+    curved = np.flatnonzero(has_curves & is_continuous & has_long_tail & ~is_hidden)
     before_curves, knots, values = fit_curves(
         ordered[:, curved],
         spreads[curved],

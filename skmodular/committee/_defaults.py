@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._base import Job, Learner, Result
-from .._data import Rows
+from .._data import Monotone, Rows, Schema
 from ..hybrid import RBFNetClassifier, RBFNetRegressor
 from ..network import ModularNetworkClassifier, ModularNetworkRegressor
 from ._linear import linear_learner
@@ -29,12 +29,26 @@ _NETWORK_EFFORT = 2
 _RBF_EFFORT = 0.75
 
 
-def default_learners(rows: Rows, effort: float, plan: Plan) -> dict[str, Learner]:
-    """Radial units cannot be kept monotone."""
-    learners = {"network": _network(rows, plan)}
-    if not plan.monotone:
-        learners |= _radial_learners(rows, effort)
-    return learners | {LINEAR: linear_learner(plan.deviance, plan.monotone)}
+def default_learners(job: Job, effort: float, plan: Plan) -> dict[str, Learner]:
+    radial = _radial_learners(job.rows, effort)
+    if plan.monotone:
+        radial = _on_free_columns(radial, plan.monotone, job.encoder.schema)
+    linear = linear_learner(plan.deviance, plan.monotone)
+    return {"network": _network(job.rows, plan), **radial, LINEAR: linear}
+
+
+def _on_free_columns(
+    learners: dict[str, Learner], monotone: Monotone, schema: Schema
+) -> dict[str, Learner]:
+    """Radial units rise and then fall, so they must not read a constrained column."""
+    if monotone.by_column(schema).all():
+        return {}
+
+    def restricted(learner: Learner) -> Learner:
+        columns = learner.needs.columns._replace(monotone=monotone, hides_monotone=True)
+        return replace(learner, needs=replace(learner.needs, columns=columns))
+
+    return {name: restricted(learner) for name, learner in learners.items()}
 
 
 def _network(rows: Rows, plan: Plan) -> Learner:

@@ -207,7 +207,8 @@ class CommitteeRegressor(Regressor, _Committee):
     monotonic_cst : list of int or dict, default=None
         1 for a column with which the prediction may only rise, -1 if it may
         only fall, and 0 for a free one. A dictionary goes by name.
-        The RBF networks are then left out, and your members must have this parameter.
+        The RBF networks then read only the free columns, and your members must have
+        this parameter.
     effort : float, default=1.0
         A factor for the length of the networks' training, up to 100.
     cv : int, splitter or list of splits, default=None
@@ -323,7 +324,8 @@ class CommitteeClassifier(Classifier, _Committee):
     monotonic_cst : list of int or dict, default=None
         1 for a column with which the second of two classes may only rise, -1 if it may
         only fall, and 0 for a free one. A dictionary goes by name.
-        The RBF networks are then left out, and your members must have this parameter.
+        The RBF networks then read only the free columns, and your members must have
+        this parameter.
     effort : float, default=1.0
         A factor for the length of the networks' training, up to 100.
     cv : int, splitter or list of splits, default=None

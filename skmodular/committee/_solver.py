@@ -30,7 +30,7 @@ def fit_committee(
     plan = replace(plan, has_final=plan.has_users_splits and leave_rows_out(job))
     learners = {}
     if plan.has_defaults:
-        learners = default_learners(job.rows, effort, plan)
+        learners = default_learners(job, effort, plan)
     for name, estimator in estimators:
         learners[name] = learner_of(seeded_clone(estimator, job.rng), plan.monotone)
     members = train_members(replace(job, effort=effort), learners, plan.has_final)

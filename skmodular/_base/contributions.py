@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .._data import UNSEEN, evenly_spaced, map_blocks
+from .._data import UNSEEN, Readable, evenly_spaced, map_blocks
 from .._utils import Array, Table, require_at_most
 from .methods import row_by_row
 
@@ -65,7 +65,7 @@ def predict_contributions(self: Any, X: Table, background: Table = None) -> Arra
     return values[..., 0] if self._y_is_flat else values
 
 
-def _shapley_values(outputs: Outputs, cells: Any, background: Array) -> Array:
+def _shapley_values(outputs: Outputs, cells: Readable, background: Array) -> Array:
     """Shape (n_rows, n_columns + 1, n_outputs). A row's batch makes no difference."""
     n_columns = background.shape[1]
     n_walks = 2 * int(np.clip(_WORK // n_columns**2, *_N_PAIRS))

@@ -1,9 +1,9 @@
 """What all regressors share."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
 from .._data import Rows, Schema, computed, is_dask, read_values, require_target
@@ -33,7 +33,7 @@ class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
     predict_contributions = predict_contributions
 
     @row_by_row
-    def predict(self, X: Table, quantiles: Any = None) -> Array:
+    def predict(self, X: Table, quantiles: ArrayLike | None = None) -> Array:
         """Predict the targets.
 
         Parameters
@@ -52,7 +52,9 @@ class Regressor(MultiOutputMixin, RegressorMixin, NetworkEstimator):
         return self._like_y(self._evaluate(X))
 
     @row_by_row
-    def predict_quantiles(self, X: Table, quantiles: Any = (0.05, 0.5, 0.95)) -> Array:
+    def predict_quantiles(
+        self, X: Table, quantiles: ArrayLike = (0.05, 0.5, 0.95)
+    ) -> Array:
         """Predict quantiles of each row's target, for prediction intervals.
 
         They come from the errors on the validation rows of `fit`.

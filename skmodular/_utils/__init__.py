@@ -32,5 +32,5 @@ from .params import (
 from .random import make_rng, seeded_clone
 from .stored import State, migration, new_instance, register_public, storable
 from .threads import in_processes, in_threads, jobs_of, run_serially, serial_blas
-from .types import Array, Method, Rng, Seed, Table
+from .types import Array, Method, Rng, Seed, Signs, Table
 from .warn import warn_unconverged

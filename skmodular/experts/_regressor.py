@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import ndtri
 from sklearn.utils import Tags, check_scalar, column_or_1d
 
@@ -282,7 +283,7 @@ class MixtureOfExperts(Regressor, Mixture):
         X: Table,
         return_std: bool = False,
         *,
-        quantiles: Any = None,
+        quantiles: ArrayLike | None = None,
         groups: Table = None,
         exposure: Table = None,
     ) -> Any:
@@ -325,7 +326,7 @@ class MixtureOfExperts(Regressor, Mixture):
     def predict_quantiles(
         self,
         X: Table,
-        quantiles: Any = (0.05, 0.5, 0.95),
+        quantiles: ArrayLike = (0.05, 0.5, 0.95),
         *,
         groups: Table = None,
         exposure: Table = None,

@@ -4,6 +4,7 @@ from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from onnx import ModelProto, TensorProto, ValueInfoProto, helper
 from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
@@ -34,7 +35,7 @@ class _Output(NamedTuple):
 def to_onnx(
     model: NetworkEstimator | KohonenMap | MaxEntropyClusterer,
     *,
-    quantiles: Any = None,
+    quantiles: ArrayLike | None = None,
     domain: bool = False,
 ) -> ModelProto:
     """Convert a fitted estimator, with its encoder, to an ONNX model.
@@ -113,7 +114,7 @@ def _declare(writer: Writer, output: _Output) -> ValueInfoProto:
 
 
 def _quantile_output(
-    writer: Writer, model: Any, nodes: Nodes, quantiles: Any
+    writer: Writer, model: Any, nodes: Nodes, quantiles: ArrayLike
 ) -> _Output:
     example = model.predict_quantiles(model.encoder_.schema.example(), quantiles)
     row_shape = example.shape[1:]

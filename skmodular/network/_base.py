@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from .._base import (
     EncodedJob,
@@ -24,6 +23,7 @@ from .._utils import (
     NON_NEGATIVE,
     POSITIVE,
     Constraints,
+    Signs,
     one_of,
     settings_of,
 )
@@ -71,7 +71,7 @@ class GraphEstimator(NetworkEstimator):
             is_textbook=self.solver != "adam",
         )
 
-    def _supervised_learner(self, monotonic_cst: Any) -> Learner:
+    def _supervised_learner(self, monotonic_cst: Signs | None) -> Learner:
         is_default = self.network is None
         monotone = Monotone.of(monotonic_cst)
         if monotone and not is_default:

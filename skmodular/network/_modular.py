@@ -12,7 +12,7 @@ from .._base import (
     regressor_partial_fit,
 )
 from .._engine import Cost
-from .._utils import CLASS_WEIGHT, MONOTONIC_CST, Constraints, Seed
+from .._utils import CLASS_WEIGHT, MONOTONIC_CST, Constraints, Seed, Signs
 from ..modules import Network, SquaredError
 from ._base import USER_NETWORK, GraphEstimator
 from ._calibration import assess_classifier
@@ -116,7 +116,7 @@ class ModularNetworkRegressor(Regressor, GraphEstimator):
         network: Network | None = None,
         *,
         cost: Cost | None = None,
-        monotonic_cst: Any = None,
+        monotonic_cst: Signs | None = None,
         solver: str = "adam",
         learning_rate: float = 0.01,
         anneal: bool = True,
@@ -264,7 +264,7 @@ class ModularNetworkClassifier(Classifier, GraphEstimator):
         network: Network | None = None,
         *,
         cost: Cost | None = None,
-        monotonic_cst: Any = None,
+        monotonic_cst: Signs | None = None,
         solver: str = "adam",
         learning_rate: float = 0.01,
         anneal: bool = True,

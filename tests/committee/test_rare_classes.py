@@ -37,6 +37,14 @@ def test_a_balanced_class_of_one_row_is_predicted_near_that_row():
     assert np.mean(predicted[X[:, 1] < 1] == 2) < 0.02
 
 
+def test_a_balanced_class_of_one_row_is_predicted_also_among_other_rows():
+    X, y = table_with_rare_class(8000, n_rare=1, shift=0)
+    X[-1, 1] = 1.5
+    predicted = committee(class_weight="balanced").fit(X, y).predict(X)
+    assert predicted[-1] == 2
+    assert np.mean(predicted == 2) < 0.2
+
+
 def test_a_distinct_class_of_four_rows_is_learned_without_weights():
     X, y = table_with_rare_class(25_200, 4 + N_NEW_ROWS, shift=[0, 0, 6, 0], seed=1)
     model = committee().fit(X[:-N_NEW_ROWS], y[:-N_NEW_ROWS])

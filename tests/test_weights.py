@@ -1,9 +1,10 @@
 """Sample weights and class weights."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.base import clone, is_classifier
+from sklearn.base import clone, is_classifier, is_clusterer
 
 import skmodular
 from tests.catalog import DEFAULTS, ESTIMATORS, data_for, each, is_weighted, outputs
@@ -53,3 +54,15 @@ def test_a_class_may_be_weighted_before_it_turns_up(kind, method):
     assert share({2: 50}) > share(None)
     with pytest.raises(ValueError, match="class_weight"):
         share({"2": 50})
+
+
+@each(
+    DEFAULTS, when=lambda estimator: is_clusterer(estimator) and is_weighted(estimator)
+)
+def test_a_level_of_weight_zero_does_not_shift_the_labels(estimator, rng):
+    X = pd.DataFrame(
+        {"shop": rng.choice(list("abcde"), 200), "x": rng.normal(size=200)}
+    )
+    is_used = X["shop"].isin(["c", "d", "e"]).to_numpy()
+    estimator.fit(X, sample_weight=is_used * 1.0)
+    assert np.mean(estimator.labels_[is_used] == estimator.predict(X[is_used])) > 0.95

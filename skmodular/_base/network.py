@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
 
@@ -221,7 +222,9 @@ class NetworkEstimator(Estimator):
         past: Past | None = None,
     ) -> None:
         self._mean_weight = mean_weight(given.rows)
-        if not (past or given.is_batch or self._known_schemas()):
+        # Only supervised models have a domain, and clusterers read their rows again.
+        is_supervised = is_classifier(self) or is_regressor(self)
+        if is_supervised and not (past or given.is_batch or self._known_schemas()):
             given = given.without_unweighted_levels()
         raw = learner.raw_job_for(given, make_rng(self.random_state), past)
         job = encoded(raw, learner.needs, past)

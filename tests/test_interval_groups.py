@@ -59,6 +59,29 @@ def test_a_placeholder_and_other_dates_do_not_hide_the_drift(rng):
     assert widths[600:].min() > 1.5 * np.median(widths[:600])
 
 
+@pytest.mark.parametrize(
+    ("rows", "date"),
+    [([590], "2024-08-14"), (range(0, 600, 8), "2099-12-31")],
+    ids=["a wrong year", "many placeholders"],
+)
+def test_wrong_dates_do_not_move_the_start_of_the_future(rows, date, rng):
+    X = pd.DataFrame({"day": pd.date_range("2022", periods=700)})
+    X.loc[list(rows), "day"] = pd.Timestamp(date)
+    y = rng.normal(size=700).cumsum() + rng.normal(size=700)
+    model = sm.RBFNetRegressor(random_state=0).fit(X[:600], y[:600])
+    widths = np.ptp(model.predict_quantiles(X, [0.05, 0.95]), axis=1)
+    assert widths[600] > 1.2 * widths[599]
+
+
+def test_a_pause_in_the_dates_is_no_error(rng):
+    days = pd.date_range("2022", periods=700)
+    X = pd.DataFrame({"day": days[:400].append(days[400:] + pd.Timedelta(days=200))})
+    y = rng.normal(size=700).cumsum() + rng.normal(size=700)
+    model = sm.RBFNetRegressor(random_state=0).fit(X[:600], y[:600])
+    widths = np.ptp(model.predict_quantiles(X, [0.05, 0.95]), axis=1)
+    assert widths[600] > 1.2 * widths[599]
+
+
 def test_a_table_is_fitted_even_if_its_early_rows_alone_could_not_be():
     X = pd.DataFrame({"day": pd.date_range("2022", periods=300)})
     counts = 3.0 * (np.arange(300) >= 280)

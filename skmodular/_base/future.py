@@ -24,8 +24,11 @@ from .widening import NORMAL_SQUARED_SCALE
 _MOST_COLUMNS = 2
 _LATE_SHARE = 0.1
 _MIN_LATE_ROWS = 20
-# A date this many times as far ahead as is usual for the late rows is a placeholder.
-_FAR_LEADS = 10
+# The last few dates are errors or placeholders if the gap before them is this many
+# times the longest among the other recent dates.
+_FAR_GAPS = 3
+_FEW_DATES = 3
+_FEW_SHARE = 0.02
 _ONE_SPLIT = Holdout(VALIDATION_FRACTION, n_splits=1)
 # The scale of a forecast's errors is that which gives this coverage.
 _COVERAGE = 0.9
@@ -81,16 +84,27 @@ def _periods(job: RawJob, reliance: Array) -> list[_Period]:
 
 def _latest_period(column: int, dates: Array) -> _Period | None:
     known = np.sort(dates[~np.isnan(dates)])
+    if len(known) < 2 * _MIN_LATE_ROWS:
+        return None
+    last = _last_real_date(np.unique(known))
+    known = known[known <= last]
     n_late = max(int(_LATE_SHARE * len(known)), _MIN_LATE_ROWS)
-    if len(known) < 2 * n_late:
+    is_later = dates >= known[-n_late:][0]
+    is_late = is_later & (dates <= last)
+    if 2 * is_late.sum() > len(known):
         return None
-    is_later = dates >= known[-n_late]
-    if 2 * is_later.sum() > len(known):
-        return None
-    leads = dates - np.nanmax(dates[~is_later])
-    lead = float(np.median(leads[is_later]))
-    is_late = is_later & (leads <= _FAR_LEADS * lead)
-    return _Period(column, ~is_later, is_late, lead, dates[is_late].max())
+    lead = np.median(dates[is_late]) - np.nanmax(dates[~is_later])
+    return _Period(column, ~is_later, is_late, float(lead), last)
+
+
+def _last_real_date(distinct: Array) -> float:
+    """The last of the sorted dates, before any few that lie far beyond the others."""
+    recent = distinct[(len(distinct) - 1) // 2 :]
+    gaps = np.diff(recent)
+    n_few = min(max(_FEW_DATES, int(_FEW_SHARE * len(distinct))), len(gaps) // 2)
+    longest = gaps[: len(gaps) - n_few].max(initial=0)
+    is_real = np.logical_and.accumulate(np.r_[True, gaps <= _FAR_GAPS * longest])
+    return float(recent[is_real][-1])
 
 
 def _validates_later(job: RawJob, column: int) -> bool:

@@ -128,3 +128,18 @@ def test_a_level_of_weight_zero_is_unseen(rng):
     assert_array_equal(weighted.in_domain(X), is_used)
     dropped = sm.RBFNetRegressor(random_state=0).fit(X[is_used], y[is_used])
     assert weighted.predict_quantiles(X) == pytest.approx(dropped.predict_quantiles(X))
+
+
+@pytest.mark.parametrize(
+    ("odd", "is_inside"), [(9999, False), (-999, False), (7, True)]
+)
+def test_a_lone_error_does_not_open_a_column_whose_ends_are_common(odd, is_inside, rng):
+    X = np.c_[rng.integers(1, 6, 1000), rng.normal(size=1000)]
+    y = X.sum(axis=1)
+    X[0, 0] = odd
+    model = sm.RBFNetRegressor(max_iter=2, random_state=0).fit(X, y)
+    assert model.in_domain([[odd, 0], [1, 0], [5, 0]]).tolist() == [
+        is_inside,
+        True,
+        True,
+    ]

@@ -121,9 +121,12 @@ def _limits(bounds: Array, ordered: Array) -> tuple[Array, Array]:
     bulk_ends = _ends_without(ordered, _LONE_VALUES, n_lone_rows)
     tail_starts = _ends_without(ordered, _TAIL_SHARE, _TAIL_ROWS)
     bulk_limits = _extended(bulk_ends, tail_starts)
-    is_far = _OUTWARDS * (bounds - bulk_limits) > 0
-    # Where a tail is all one value, the few others are not far but merely rare.
-    is_lone = is_far & (bulk_ends != tail_starts)
+    excess = _OUTWARDS * (bounds - bulk_limits)
+    # A tail that is all one value has no width, so the bulk's width takes its place.
+    # Where that is none too, the few other values are not far but merely rare.
+    bulk_width = np.ptp(bulk_ends, axis=0)
+    room = np.where(bulk_width > 0, bulk_width, np.inf)
+    is_lone = excess > np.where(bulk_ends == tail_starts, room, 0)
     limits = np.where(is_lone, bulk_limits, _extended(bounds, tail_starts))
     # The same values may come back in single precision.
     rounding = np.finfo(np.float32).eps * np.abs(limits)
@@ -155,7 +158,7 @@ def _expects_new_levels(counts: Array, n_rows: int) -> bool:
 
 
 def _factors_and_limit(numbers: Array) -> tuple[Imputer | None, float]:
-    """The limit needs rows that the factors never saw, unlike the encoder's."""
+    """The limit needs held-out rows, so the encoder's factors cannot serve."""
     numbers = np.random.default_rng(0).permutation(numbers)
     n_held_out = min(len(numbers) // 3, _MOST_HELD_OUT)
     factors = fit_imputer(numbers[n_held_out:])

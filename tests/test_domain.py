@@ -143,3 +143,10 @@ def test_a_lone_error_does_not_open_a_column_whose_ends_are_common(odd, is_insid
         True,
         True,
     ]
+
+
+def test_a_new_level_in_a_batch_does_not_admit_every_other(rng):
+    X = pd.DataFrame({"shop": rng.choice(["a", "b"], 200), "x": rng.normal(size=200)})
+    model = sm.ModularNetworkRegressor(max_iter=2, random_state=0).fit(X, X["x"])
+    model.partial_fit(X.assign(shop="c"), X["x"])
+    assert not model.in_domain(X.assign(shop="z")).any()

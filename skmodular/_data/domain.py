@@ -74,6 +74,7 @@ class Domain(Record):
     def after_batch(self, schema: Schema, rows: Rows) -> Self:
         """The domain with room for a stream's batch, whose columns may relate anew."""
         lowest, highest = column_bounds(rows.X)
+        lowest[list(schema.levels)] = 0  # one unseen level must not admit them all
         masses = _level_masses(schema, rows.X, rows.weight / rows.weight.mean())
         for j in masses.keys() & self.level_mass.keys():
             of_levels, of_others = np.split(self.level_mass[j], [GAP])

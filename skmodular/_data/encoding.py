@@ -81,7 +81,7 @@ class ColumnNeeds(NamedTuple):
         """For each of the user's columns, whether it has no monotone constraint."""
         if not self.monotone:
             return np.ones(schema.n_columns, bool)
-        return self.monotone.by_column(schema) == 0
+        return self.monotone.are_free(schema)
 
 
 def fit_encoder(
@@ -159,7 +159,8 @@ def _plain_encoder(
     mean = np.concatenate([scaling.mean for scaling in scalings])
     scale = np.concatenate([scaling.scale for scaling in scalings])
     is_hidden = encoding.hides_monotone & ~encoding.are_free(schema)[numeric]
-    scale[np.flatnonzero(is_hidden)] = 0
+    # A column of scale zero is encoded as zero. The numeric columns come first.
+    scale[: len(numeric)][is_hidden] = 0
 
     is_robust = not encoding.is_linear and encoding.scaling in ("standard", "range")
     has_curves = is_robust and len(rows) >= _MIN_ROWS_FOR_CURVES

@@ -66,6 +66,9 @@ class Monotone:
                 )
         return signs
 
+    def are_free(self, schema: Schema) -> Array:
+        return self.by_column(schema) == 0
+
     def by_input(self, encoder: Encoder) -> Array:
         """The sign of each encoded column. Numbers come first; indicators are free."""
         numeric = encoder.numeric_columns

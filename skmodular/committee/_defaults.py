@@ -41,7 +41,7 @@ def _on_free_columns(
     learners: dict[str, Learner], monotone: Monotone, schema: Schema
 ) -> dict[str, Learner]:
     """Radial units rise and then fall, so they must not read a constrained column."""
-    if monotone.by_column(schema).all():
+    if not monotone.are_free(schema).any():
         return {}
 
     def restricted(learner: Learner) -> Learner:

@@ -40,7 +40,7 @@ def with_effects(
     rows, folds = _raw_rows_and_folds(job, plan, scored, chosen)
     schema = job.encoder.schema
     if plan.monotone:  # as gaps, the constrained columns get no effects
-        is_free = plan.monotone.by_column(schema) == 0
+        is_free = plan.monotone.are_free(schema)
         rows = replace(rows, X=np.where(is_free, rows.X, np.nan))
     effects = fit_effects(rows, scored.X[chosen], folds, loss, schema)
     if effects is None:

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from .._utils import Array
 from .blocks import Sums, map_blocks
-from .categories import positions
+from .categories import level_mass, n_places, places_of
 from .chunks import AllRows
 from .encoder import Encoder
 from .rows import Rows
@@ -101,9 +101,8 @@ def fit_slopes(
 def _lacks_indicators(encoder: Encoder, column: int, rows: Rows) -> bool:
     """Whether some level with enough rows shares its indicator with others."""
     slots = encoder.categories[column]["slots"]
-    counts = np.bincount(
-        positions(rows.X[:, column]) % len(slots), minlength=len(slots)
-    )
+    n_levels = len(encoder.schema.levels[column])
+    counts = level_mass(rows.X[:, column], np.ones(len(rows)), n_levels)
     is_shared = (np.bincount(slots)[slots] > 1) & (counts >= _MIN_ROWS)
     return bool(is_shared[:-1].any())
 
@@ -114,8 +113,9 @@ def _numbers(encoder: Encoder, cells: Array) -> Array:
 
 def _sums(encoder: Encoder, column: int, rows: Rows, x: Array, y: Array) -> Array:
     """The weighted sums of 1, x, y, xx, xy and yy, by fold, level and column of x."""
-    size = len(encoder.categories[column]["slots"])
-    levels = map_blocks(lambda X: positions(X[:, column]), rows.X) % size
+    n_levels = len(encoder.schema.levels[column])
+    size = n_places(n_levels)
+    levels = map_blocks(lambda X: places_of(X[:, column], n_levels), rows.X)
     bins = rows.groups % N_FOLDS * size + levels
     shape = N_FOLDS * size, len(rows)
     members = csr_array((rows.weight, (bins, np.arange(len(rows)))), shape)

@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
+from .._base import without_floor
 from .._data import Scaling
 from .._utils import Array, Table
 from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier
@@ -300,7 +301,7 @@ def _mean(model: Mixture, rows: Array, output: int) -> Array:
 
 def _expert_means(model: MixtureOfExperts, rows: Array, output: int) -> Array:
     """Each expert's prediction, in the scale of the target."""
-    graph = model.network_.to_graph()
+    graph = without_floor(model.network_.to_graph())
     gated_sum = graph.origin(graph.output, past=(Rescale,))
     _, experts, *_ = gated_sum.inputs
     means = graph.evaluate(experts, rows).reshape(len(rows), -1, model.n_outputs_)

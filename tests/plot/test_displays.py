@@ -170,6 +170,16 @@ def test_the_gated_experts_make_the_mean_and_the_band_holds_the_rows(n_outputs, 
     assert np.mean((lower < y) & (y < upper)) == pytest.approx(0.8, abs=0.06)
 
 
+def test_the_experts_of_an_amount_are_drawn_without_its_floor(rng):
+    X = rng.normal(size=(400, 1))
+    y = np.maximum(X[:, 0] + rng.normal(size=400), 0)
+    model = sk.MixtureOfExperts(2, random_state=0).fit(X, y)
+    shown = plot.ExpertDisplay.from_estimator(model, X, y)
+    assert shown.mean.min() >= 0
+    mixed = np.vecdot(shown.gates, shown.experts)
+    assert_allclose(np.maximum(mixed, 0), shown.mean, atol=0.05)
+
+
 def test_a_graph_shows_what_trains_and_folds_nested_networks():
     inner = Network([("sum", Linear(2)), ("tanh", Tanh())])
     network = Network(

@@ -1,6 +1,6 @@
 """Modular and hybrid neural networks as scikit-learn estimators."""
 
-from . import _migrations, state, tables  # noqa: F401
+from . import _migrations, families, state, tables  # noqa: F401
 from ._utils import new_instance as new_instance
 from ._utils import register_public
 from .art import ARTClusterer, ARTMAPClassifier

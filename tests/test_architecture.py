@@ -23,6 +23,7 @@ BELOW |= {
     "committee": {*LAYERS, *FAMILIES},
     "plot": {*LAYERS, *FAMILIES, "committee"},
     "export": {*LAYERS, *FAMILIES},
+    "families": {"_families"},
     "tables": {"_utils", "_data"},
     "state": {*LAYERS, *FAMILIES},
     "_migrations": {*LAYERS, *FAMILIES, "committee", "state"},

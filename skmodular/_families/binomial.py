@@ -1,31 +1,19 @@
 """Successes among trials. The exposure is the number of trials."""
 
 import numpy as np
-from scipy.special import expit, gammaln, logit
+from scipy.special import expit, gammaln
 
 from .._utils import Array
 from .family import Family, Point
-
-# Keeps the logit finite.
-_MIN_PROBABILITY = 1e-12
 
 
 class BinomialFamily(Family):
     link_name = "logit"
     is_count = True
 
-    def link(self, mean: Array) -> Array:
-        return logit(np.clip(mean, _MIN_PROBABILITY, 1 - _MIN_PROBABILITY))
-
-    def mean(self, eta: Array) -> Array:
-        return expit(eta)
-
     def smoothed_rate(self, y: Array, exposure: Array) -> Array:
         """Half a success and half a failure are added."""
         return (y + 0.5) / (exposure + 1)
-
-    def slope(self, mean: Array) -> Array:
-        return mean * (1 - mean)
 
     def refusal(self, y: Array, exposure: Array) -> str | None:
         is_valid = ((y >= 0) & (y <= exposure)).all()

@@ -1,25 +1,30 @@
 """What every family has, and the parts that follow from the rest."""
 
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, final
 
 import numpy as np
 
 from .._numerics import MIN_NOISE
 from .._utils import Array
+from .links import LINKS
 
 # The step of the central differences that give second derivatives.
 _STEP = 1e-5
-# These keep the log link and its inverse finite.
-_MIN_MEAN = 1e-30
-_MAX_LOG_MEAN = 100
 _MIN_DISPERSION = 1e-7
 
 
 class Point(NamedTuple):
     """The arguments of a family's equations, which broadcast against each other.
 
-    `eta` is the linear predictor. `dispersion` is the logarithm of the parameter that
-    sets the spread, in the families that have one.
+    ``eta`` is the linear predictor. ``dispersion`` is the logarithm of the parameter
+    that sets the spread, in the families that have one.
+
+    Examples
+    --------
+    >>> from skmodular.families import Point
+    >>> Point(eta=0.0, y=3.0, exposure=1.0, dispersion=0.0).y
+    3.0
     """
 
     eta: Array
@@ -28,66 +33,118 @@ class Point(NamedTuple):
     dispersion: Array
 
 
-class Family:
+class Family(ABC):
     """A distribution of the target around an expert's linear predictor.
 
-    The M-step is Fisher scoring, for which a family gives `scores` and `weights`.
+    Subclass it, and pass it as a mixture's ``family``. Give `log_kernel`, `scores`,
+    `weights` and `distribution`. Each takes a `Point`, and works element by element.
+
+    Attributes
+    ----------
+    link_name : {"identity", "log", "logit"}
+        The target's mean must be the inverse of this link, times the exposure.
+    dispersion_name : str or None
+        What a summary calls the dispersion. None means that there is none.
+    is_count : bool
+        Whether the target is a count, which has an exposure and whole quantiles.
+    is_location_scale : bool
+        Whether the dispersion is in the target's scale, so that the target can be
+        standardised.
+    resists_outliers : bool
+        Whether predictions are to ignore outliers, and so need not keep their mean.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular import MixtureOfExperts
+    >>> from skmodular.families import Family
+    >>> class Exponential(Family):
+    ...     link_name = "log"
+    ...     def log_kernel(self, at):
+    ...         return -at.eta - at.y / self.mean(at.eta)
+    ...     def scores(self, at):
+    ...         return at.y / self.mean(at.eta) - 1
+    ...     def weights(self, at):
+    ...         return np.ones_like(at.eta)
+    ...     def distribution(self, at):
+    ...         return "expon", {"scale": self.mean(at.eta)}
+    >>> model = MixtureOfExperts(1, family=Exponential(), solver="em")
+    >>> model.fit([[0], [0], [0]], [1, 2, 6]).predict([[0]]).round(2)
+    array([3.])
     """
 
-    # What the dispersion is called in a summary, or None if there is none.
-    dispersion_name: str | None = None
     link_name = "identity"
-    # The target of a location-scale family is standardised.
-    is_location_scale = False
-    # Counts have an exposure, and whole numbers as their quantiles.
+    dispersion_name: str | None = None
     is_count = False
+    is_location_scale = False
+    resists_outliers = False
     # Whether least squares maximises the likelihood, so that faster solvers apply.
     is_least_squares = False
 
-    def link(self, mean: Array) -> Array:
-        return mean
+    @abstractmethod
+    def log_kernel(self, at: Point) -> Array:
+        """Return the log density, less any part that `constant` gives."""
 
-    def mean(self, eta: Array) -> Array:
-        """The inverse of the link: the mean at an exposure of one."""
-        return eta
+    @abstractmethod
+    def scores(self, at: Point) -> Array:
+        """Return the log density's derivative by the linear predictor."""
 
-    def smoothed_rate(self, y: Array, exposure: Array) -> Array:
-        """The rate of a count, with half a count added to keep its link finite."""
-        return (y + 0.5) / exposure
+    @abstractmethod
+    def weights(self, at: Point) -> Array:
+        """Return a positive curvature in the linear predictor, for Fisher scoring."""
 
-    def slope(self, mean: Array) -> Array:
-        """The derivative of the mean by the linear predictor."""
-        return np.ones_like(mean)
-
-    def refusal(self, y: Array, exposure: Array) -> str | None:
-        """The condition that the targets break, or None if they are valid."""
-        return None
+    @abstractmethod
+    def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
+        """Return the name of the distribution in ``scipy.stats``, and its arguments."""
 
     def constant(self, y: Array, exposure: Array) -> Array | float:
-        """The part of the log density that no parameter changes."""
+        """Return the part of the log density that no parameter changes."""
         return 0.0
 
-    def log_kernel(self, at: Point) -> Array:
-        """The rest of the log density."""
-        raise NotImplementedError
-
-    def scores(self, at: Point) -> Array:
-        """The log density's derivative by the linear predictor."""
-        raise NotImplementedError
-
     def dispersion_scores(self, at: Point) -> Array:
-        return np.zeros_like(at.eta)
+        """Return the log density's derivative by the log dispersion."""
+        if not self.dispersion_name:
+            return np.zeros_like(at.eta)
+        narrower = at._replace(dispersion=at.dispersion - _STEP)
+        wider = at._replace(dispersion=at.dispersion + _STEP)
+        return (self.log_kernel(wider) - self.log_kernel(narrower)) / (2 * _STEP)
 
-    def weights(self, at: Point) -> Array:
-        """A positive curvature in the linear predictor, for the M-step."""
-        raise NotImplementedError
+    def refusal(self, y: Array, exposure: Array) -> str | None:
+        """Return the condition that the targets break, or None if they are valid."""
+        return "y >= 0" if self.link_name != "identity" and y.min() < 0 else None
 
-    def distribution(self, at: Point) -> tuple[str, dict[str, Array]]:
-        """The name of SciPy's distribution, and its arguments."""
-        raise NotImplementedError
+    def smoothed_rate(self, y: Array, exposure: Array) -> Array:
+        """Return the rate of a count, with half a count to keep its link finite."""
+        return (y + 0.5) / exposure
+
+    @final
+    def link(self, mean: Array) -> Array:
+        """Return the linear predictor that gives a mean."""
+        return LINKS[self.link_name].link(mean)
+
+    @final
+    def mean(self, eta: Array) -> Array:
+        """Return the mean at an exposure of one."""
+        return LINKS[self.link_name].mean(eta)
+
+    @final
+    def slope(self, mean: Array) -> Array:
+        """Return the derivative of the mean by the linear predictor."""
+        return LINKS[self.link_name].slope(mean)
+
+    def __init_subclass__(cls) -> None:
+        """An ONNX file knows the link only by its name."""
+        if cls.link_name not in LINKS or vars(cls).keys() & {"link", "mean", "slope"}:
+            raise TypeError(
+                f"{cls.__name__} must set link_name to one of {list(LINKS)}, and leave "
+                "link, mean and slope as they are."
+            )
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
 
     def call(self, method: str, at: Point, *arguments: Any, **options: Any) -> Array:
-        """A method of that distribution, such as "cdf", "ppf", "var" or "rvs"."""
+        """Apply a method of the distribution, such as "cdf", "ppf", "var" or "rvs"."""
         from scipy import stats  # slow to import
 
         name, parameters = self.distribution(at)
@@ -95,7 +152,7 @@ class Family:
         return getattr(distribution, method)(*arguments, **parameters, **options)
 
     def information(self, at: Point) -> tuple[Array, Array, Array]:
-        """Minus the second derivatives: by predictor, by both, by dispersion."""
+        """Return minus the second derivatives: by predictor, by both, by dispersion."""
         step = _STEP * (np.exp(at.dispersion) if self.is_location_scale else 1)
         lower = at._replace(eta=at.eta - step)
         higher = at._replace(eta=at.eta + step)
@@ -105,22 +162,6 @@ class Family:
         by_both = self.scores(narrower) - self.scores(wider)
         by_dispersion = self.dispersion_scores(narrower) - self.dispersion_scores(wider)
         return by_eta / (2 * step), by_both / (2 * _STEP), by_dispersion / (2 * _STEP)
-
-
-class LogLinked(Family):
-    link_name = "log"
-
-    def link(self, mean: Array) -> Array:
-        return np.log(np.maximum(mean, _MIN_MEAN))
-
-    def mean(self, eta: Array) -> Array:
-        return np.exp(np.clip(eta, -_MAX_LOG_MEAN, _MAX_LOG_MEAN))
-
-    def slope(self, mean: Array) -> Array:
-        return mean
-
-    def refusal(self, y: Array, exposure: Array) -> str | None:
-        return "y >= 0" if y.min() < 0 else None
 
 
 def least_dispersion(family: Family) -> float:

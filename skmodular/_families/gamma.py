@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from .._utils import Array
-from .family import LogLinked, Point
+from .family import Family, Point
 
 
-class GammaFamily(LogLinked):
+class GammaFamily(Family):
+    link_name = "log"
     dispersion_name = "dispersion"
 
     def refusal(self, y: Array, exposure: Array) -> str | None:

@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import digamma, gammaln
 
 from .._utils import Array
-from .family import LogLinked, Point
+from .family import Family, Point
 
 
-class NegativeBinomialFamily(LogLinked):
+class NegativeBinomialFamily(Family):
+    link_name = "log"
     dispersion_name = "dispersion"
     is_count = True
 

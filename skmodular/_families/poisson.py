@@ -4,10 +4,11 @@ import numpy as np
 from scipy.special import gammaln
 
 from .._utils import Array
-from .family import LogLinked, Point
+from .family import Family, Point
 
 
-class PoissonFamily(LogLinked):
+class PoissonFamily(Family):
+    link_name = "log"
     is_count = True
 
     def constant(self, y: Array, exposure: Array) -> Array:

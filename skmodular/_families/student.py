@@ -13,6 +13,7 @@ _DEGREES = 4
 
 class StudentFamily(GaussianFamily):
     dispersion_name = "scale"
+    resists_outliers = True
     is_least_squares = False
 
     def constant(self, y: Array, exposure: Array) -> float:

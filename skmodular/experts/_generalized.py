@@ -4,7 +4,7 @@ import numpy as np
 
 from .._data import Rows
 from .._engine import TARGET, Graph, plain_step
-from .._families import FAMILIES, Family, Point, least_dispersion
+from .._families import Family, FamilyLike, Point, family_of, least_dispersion
 from .._numerics import solve_ridge
 from .._utils import Array
 from ..modules import FamilyLogDensity, Linear, Link
@@ -25,9 +25,11 @@ _NEAR_FLOOR = 5
 class GeneralizedExperts:
     """`coef` has shape (n_columns + 1, n_experts, n_outputs), the intercept last."""
 
-    def __init__(self, rows: Rows, layout: Layout, alpha: float, family: str) -> None:
+    def __init__(
+        self, rows: Rows, layout: Layout, alpha: float, family: FamilyLike
+    ) -> None:
         self._name = family
-        self._family = FAMILIES[family]
+        self._family = family_of(family)
         self._design = design_matrix(rows, layout)
         width = self._design.shape[1]
         is_count = self._family.is_count
@@ -114,7 +116,7 @@ def improved_dispersion(family: Family, at: Point, weight: Array) -> Point:
     return at
 
 
-def with_family(scores: Graph, family: str, log_noise: Array) -> Graph:
+def with_family(scores: Graph, family: FamilyLike, log_noise: Array) -> Graph:
     """Add the nodes "experts" and "densities" to a graph of linear predictors."""
     return scores.extended(
         plain_step("experts", Link(family, inverse=True), scores.output),

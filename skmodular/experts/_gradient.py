@@ -17,6 +17,7 @@ from .._base import (
 )
 from .._data import Rows, first_rows
 from .._engine import TARGET, Descent, Graph, Training, Weights, plain_step
+from .._families import FamilyLike
 from .._numerics import column_sums, n_branches
 from .._utils import Array, Rng
 from ..modules import CrossEntropy, Linear, MixtureLikelihood, SquaredError
@@ -124,7 +125,7 @@ def _share_without_ties(rows: Rows) -> float:
 
 
 def fit_family(
-    job: Job, layout: Layout, alpha: float, max_iter: int | None, family: str
+    job: Job, layout: Layout, alpha: float, max_iter: int | None, family: FamilyLike
 ) -> Descended:
     """Train a mixture of generalised linear models on its likelihood."""
 

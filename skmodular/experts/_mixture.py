@@ -19,7 +19,7 @@ from .._base import (
 )
 from .._data import Rows, refuse_dask
 from .._engine import VALIDATION_FRACTION
-from .._families import FAMILIES
+from .._families import FamilyLike, family_of
 from .._utils import (
     COUNT,
     ESTIMATOR,
@@ -76,7 +76,7 @@ class Mixture(NetworkEstimator):
         "n_jobs": N_JOBS,
     }
 
-    family = "gaussian"  # which a classifier ignores
+    family: FamilyLike = "gaussian"  # which a classifier ignores
     _inference: Inference | None = None
     _needs_exposure: bool = False
 
@@ -259,10 +259,10 @@ class Mixture(NetworkEstimator):
             folds = Holdout(VALIDATION_FRACTION)
         options = {"is_linear": True, "categories": "reference"} if uses_em else {}
         weights: WeightMeaning = "frequency" if self.frequency_weights else "survey"
-        fits_mean = FAMILIES[self.family].is_least_squares and not uses_em
+        fits_mean = family_of(self.family).is_least_squares and not uses_em
         needs = Needs(
             self._column_needs(has_expert, **options),
-            ScaledJob if FAMILIES[self.family].is_location_scale else EncodedJob,
+            ScaledJob if family_of(self.family).is_location_scale else EncodedJob,
             self._class_weight,
             needs_spread=True,
             resists_outliers=fits_mean,
@@ -326,7 +326,7 @@ class Mixture(NetworkEstimator):
     ) -> tuple[Array, Array, Grouping]:
         """Each group's responsibilities and log-likelihood, and the groups."""
         rows = self._labelled(X, y, groups, exposure, sample_weight)
-        if FAMILIES[self.family].is_count:
+        if family_of(self.family).is_count:
             rows = with_exposure(rows)
         graph = self._graph
         grouping = self._grouping(rows.weight, rows.subjects)

@@ -19,8 +19,8 @@ from .._base import (
     row_by_row,
 )
 from .._data import Scaling, read_groups, refuse_dask
-from .._families import FAMILIES, Point
-from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng, one_of
+from .._families import FAMILIES, FAMILY, FamilyLike, Point, family_of
+from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng
 from ._inference import standard_errors
 from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES
 from ._mixture import Coefficients, Mixture
@@ -49,7 +49,7 @@ class MixtureOfExperts(Regressor, Mixture):
         your own ``expert`` the best on validation rows. For the gradient it means one
         for every eight rows, up to 32.
     family : {"gaussian", "student", "poisson", "negative_binomial", "binomial", \
-            "gamma"}, default="gaussian"
+            "gamma"} or Family, default="gaussian"
         The distribution of the target. "student" has four degrees of freedom, and
         resists outliers. The binomial has a logit link, and the Poisson, negative
         binomial and gamma a log link. Those four take one target.
@@ -177,15 +177,13 @@ class MixtureOfExperts(Regressor, Mixture):
     array([[1.4, 1.6]])
     """
 
-    _parameter_constraints: Constraints = Mixture._parameter_constraints | {
-        "family": [one_of(*FAMILIES)]
-    }
+    _parameter_constraints: Constraints = Mixture._parameter_constraints | FAMILY
 
     def __init__(
         self,
         n_experts: int | tuple[int, ...] | None = None,
         *,
-        family: str = "gaussian",
+        family: FamilyLike = "gaussian",
         expert: Any = None,
         gate_features: Any = None,
         expert_features: Any = None,
@@ -259,7 +257,7 @@ class MixtureOfExperts(Regressor, Mixture):
         with Progress(self, X, y, sample_weight) as progress:
             schema = self._training_schema(X, reset=True)
             is_column = getattr(y, "shape", ())[1:] == (1,)
-            if is_column and not FAMILIES[self.family].is_location_scale:
+            if is_column and not family_of(self.family).is_location_scale:
                 y = column_or_1d(y, warn=True)
             rows = self._read_rows(
                 schema, X, y, sample_weight, reset=True, groups=groups
@@ -500,14 +498,14 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def dispersion_(self) -> Array:
-        if not FAMILIES[self.family].dispersion_name:
+        if not family_of(self.family).dispersion_name:
             raise AttributeError(f"family={self.family!r} has no dispersion.")
         dispersion = np.exp(self._density.log_noise())
         return self._like_y(dispersion * self._target_scaling.scale)
 
     @property
     def noise_std_(self) -> Array:
-        family = FAMILIES[self.family]
+        family = family_of(self.family)
         if not family.is_location_scale:
             raise AttributeError(
                 f"In family={self.family!r} the noise depends on the mean."
@@ -518,7 +516,7 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def _linear_node(self) -> str:
-        return "experts" if FAMILIES[self.family].is_least_squares else SCORES
+        return "experts" if family_of(self.family).is_least_squares else SCORES
 
     @property
     def _target_scaling(self) -> Scaling:
@@ -532,7 +530,7 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def _density(self) -> Density:
-        return Density(self._graph, FAMILIES[self.family], self.n_experts_)
+        return Density(self._graph, family_of(self.family), self.n_experts_)
 
     @property
     def _covariances(self) -> Covariances:
@@ -591,9 +589,8 @@ class MixtureOfExperts(Regressor, Mixture):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        is_positive = (
-            self.family in FAMILIES and not FAMILIES[self.family].is_location_scale
-        )
+        is_known = not isinstance(self.family, str) or self.family in FAMILIES
+        is_positive = is_known and family_of(self.family).link_name != "identity"
         tags.target_tags.positive_only = is_positive
         tags.target_tags.multi_output = not is_positive
         return tags

@@ -11,6 +11,7 @@ import numpy as np
 from .._base import Job, first_best, run_starts, sampled
 from .._data import Rows, Scaling
 from .._engine import Graph
+from .._families import FamilyLike
 from .._utils import Array
 from ._calibration import validation_widening, widened
 from ._em import Experts, Run, expectation_maximization
@@ -45,7 +46,7 @@ class Search:
 
     experts: Callable[[Rows, Layout], Experts]
     n_parameters: Callable[[Layout], float]
-    family: str
+    family: FamilyLike
     alpha: float
     min_share: float
     n_init: int

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator
 from .._base import Job, Result, finish, first_best, in_memory, run_starts, sampled
 from .._data import Rows, column_positions, first_rows, merge_duplicates
 from .._engine import Graph, warn_if_short
-from .._families import FAMILIES
+from .._families import FamilyLike, family_of
 from .._utils import Array, counts_in, require_at_most, warn_unconverged
 from ..modules import Fitted
 from ._categorical import SoftmaxExperts
@@ -59,14 +59,14 @@ class Settings:
     n_init: int
     max_iter: int | None
     tol: float
-    family: str
+    family: FamilyLike
     min_share: float | None
     frequency_weights: bool
 
 
 def fit_mixture(job: Job, settings: Settings) -> Result:
     _check_size(settings.n_experts)
-    if FAMILIES[settings.family].is_count:
+    if family_of(settings.family).is_count:
         job = _with_exposure(job)
     uses_em = settings.solver == "em" or settings.expert is not None
     solve = _by_em if uses_em else _by_gradient
@@ -127,12 +127,12 @@ def _by_gradient(job: Job, settings: Settings) -> tuple[Layout, Result]:
 
 
 def _gradient_solver(
-    rows: Rows, layout: Layout, family: str
+    rows: Rows, layout: Layout, family: FamilyLike
 ) -> Callable[[Job, Layout, float, int | None], Descended]:
     if rows.has_classes:
         return fit_classification
     # Without gate columns the mean is one line, and only the likelihood parts experts.
-    if FAMILIES[family].is_least_squares and len(layout.gate_columns):
+    if family_of(family).is_least_squares and len(layout.gate_columns):
         return fit_regression
     return partial(fit_family, family=family)
 
@@ -242,7 +242,7 @@ def _with_built_in_experts(
         graph = with_first_branches_at_zero(graph, layout)
         if not settings.alpha:
             on_gates = np.zeros_like(on_gates)
-        family = FAMILIES[settings.family]
+        family = family_of(settings.family)
         covariance = covariances(
             job, evidence, graph, layout, family, on_gates, on_experts
         )
@@ -263,7 +263,7 @@ def _built_in_experts(
 ) -> partial[SoftmaxExperts] | partial[LinearExperts] | partial[GeneralizedExperts]:
     if rows.has_classes:
         return partial(SoftmaxExperts, alpha=settings.alpha)
-    if FAMILIES[settings.family].is_least_squares:
+    if family_of(settings.family).is_least_squares:
         return partial(LinearExperts, alpha=settings.alpha)
     return partial(GeneralizedExperts, alpha=settings.alpha, family=settings.family)
 
@@ -307,14 +307,14 @@ def _layout(job: Job, settings: Settings, n_experts: Size) -> Layout:
     )
 
 
-def _n_parameters(rows: Rows, name: str, layout: Layout) -> int:
+def _n_parameters(rows: Rows, name: FamilyLike, layout: Layout) -> int:
     """The free parameters of the gates and the experts, as BIC counts them."""
     n_coefficients = len(layout.expert_columns) + 1
     if rows.has_classes:
         n_classes = rows.y.shape[1]
         of_expert = (n_classes - 1) * n_coefficients
     else:
-        family = FAMILIES[name]
+        family = family_of(name)
         n_outputs = rows.y.shape[1] - family.is_count  # counts end with their exposure
         of_expert = n_outputs * (n_coefficients + bool(family.dispersion_name))
     of_gates = (layout.n_experts - 1) * (len(layout.gate_columns) + 1)

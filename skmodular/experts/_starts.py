@@ -5,7 +5,7 @@ import numpy as np
 from .._base import Job, first_best
 from .._data import Rows, Scaling, first_rows
 from .._engine import Descent, Graph, Training, epochs_for
-from .._families import FAMILIES
+from .._families import FamilyLike, family_of
 from .._numerics import (
     distances_to_own,
     kmeans,
@@ -42,7 +42,7 @@ _START_KINDS = ("inputs and targets", "inputs", "random")
 
 
 def start_responsibilities(
-    rows: Rows, layout: Layout, family: str, start: int, rng: Rng
+    rows: Rows, layout: Layout, family: FamilyLike, start: int, rng: Rng
 ) -> Array:
     """A first sharing of the rows. The starts take turns at three kinds.
 
@@ -105,8 +105,8 @@ def shares_of_groups(shares: Array, grouping: Grouping) -> Array:
     return _softened(np.eye(shares.shape[1])[leads.argmax(axis=1)])
 
 
-def _on_link_scale(rows: Rows, name: str) -> Array:
-    family = FAMILIES[name]
+def _on_link_scale(rows: Rows, name: FamilyLike) -> Array:
+    family = family_of(name)
     if family.is_location_scale:
         return rows.y
     means = rows.y

@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .._families import FAMILIES
+from .._families import family_of, name_of
 from .._utils import Array
 
 if TYPE_CHECKING:
@@ -160,13 +160,14 @@ def _rows_of(part: str, names: Array, estimates: Array, errors: Array) -> list[_
 
 
 def _title(model: "MixtureOfExperts") -> list[str]:
-    family = FAMILIES[model.family]
+    family = family_of(model.family)
+    name = name_of(model.family)
     n_experts = model.n_experts_
     noun = "experts" if n_experts > 1 else "expert"
     is_chosen = model.selection_["n_experts"] == n_experts
-    chosen = {name: values[is_chosen][0] for name, values in model.selection_.items()}
+    chosen = {key: values[is_chosen][0] for key, values in model.selection_.items()}
     title = [
-        f"Mixture of {n_experts} {model.family} {noun}, {family.link_name} link",
+        f"Mixture of {n_experts} {name} {noun}, {family.link_name} link",
         f"log-likelihood {chosen['log_likelihood']:.2f}, BIC {chosen['bic']:.2f}, "
         f"AIC {chosen['aic']:.2f}, ICL {chosen['icl']:.2f}",
         f"shares: {_listed(model.shares_)}",

@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._base import Job
 from .._data import Rows
 from .._engine import Graph, plain_step
-from .._families import FAMILIES, Point, point_of
+from .._families import FamilyLike, Point, family_of, point_of
 from .._utils import Array, seeded_clone
 from ..modules import ClassLogDensity, Concatenate, FamilyLogDensity, Fitted, Link
 from ._categorical import with_class_densities
@@ -32,12 +32,12 @@ class SuppliedExperts:
     min_rows = 2
 
     def __init__(
-        self, rows: Rows, layout: Layout, template: BaseEstimator, family: str
+        self, rows: Rows, layout: Layout, template: BaseEstimator, family: FamilyLike
     ) -> None:
         self._rows = rows
         self._template = template
         self._name = family
-        self._family = FAMILIES[family]
+        self._family = family_of(family)
         self._exposure = np.ones(len(rows))
         if self._family.is_count:  # the expert learns the rate
             self._exposure = rows.y[:, -1]
@@ -122,7 +122,7 @@ class SuppliedExperts:
 
 
 def supplied_experts(
-    job: Job, expert: BaseEstimator, family: str, solver: str
+    job: Job, expert: BaseEstimator, family: FamilyLike, solver: str
 ) -> Callable[[Rows, Layout], Experts]:
     method = "predict_proba" if job.rows.has_classes else "predict"
     if solver == "gradient":
@@ -132,7 +132,7 @@ def supplied_experts(
             f"expert must take sample_weight in fit and have {method}, but {expert!r} "
             "does not. The columns are scaled for it, so it needs no Pipeline for that."
         )
-    assumed = _family_of(expert) if FAMILIES[family].is_location_scale else None
+    assumed = _assumed_family(expert) if family_of(family).is_location_scale else None
     if assumed:
         raise ValueError(
             f"{expert!r} does not model {family} noise. Give family={assumed!r}."
@@ -141,7 +141,7 @@ def supplied_experts(
     return partial(SuppliedExperts, template=template, family=family)
 
 
-def _family_of(expert: BaseEstimator) -> str | None:
+def _assumed_family(expert: BaseEstimator) -> str | None:
     """The family that one of scikit-learn's regressors assumes, unless it is normal."""
     from sklearn import linear_model  # slow to import
 

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from .._data import Rows
-from .._families import FAMILIES
+from .._families import FamilyLike, family_of
 from .._utils import Array, Table
 
 
-def read_exposure(exposure: Table, n_rows: int, family: str) -> Array | None:
+def read_exposure(exposure: Table, n_rows: int, family: FamilyLike) -> Array | None:
     if exposure is None:
         return None
-    if not FAMILIES[family].is_count:
+    if not family_of(family).is_count:
         raise ValueError(
             f"family={family!r} takes no exposure. Use 'poisson', "
             "'negative_binomial' or 'binomial'."
@@ -27,8 +27,8 @@ def read_exposure(exposure: Table, n_rows: int, family: str) -> Array | None:
     return np.broadcast_to(values, n_rows).copy()
 
 
-def check_targets(rows: Rows, name: str) -> None:
-    family = FAMILIES[name]
+def check_targets(rows: Rows, name: FamilyLike) -> None:
+    family = family_of(name)
     if not family.is_location_scale and rows.y.shape[1] > 1:
         raise ValueError(
             f"family={name!r} takes one target, but y has {rows.y.shape[1]}. "

@@ -10,7 +10,7 @@ import numpy as np
 from .. import modules
 from .._data import Scaling
 from .._engine import INPUT, Graph, Step, Weights
-from .._families import FAMILIES
+from .._families import MAX_LOG_MEAN, MIN_MEAN, MIN_PROBABILITY, family_of
 from .._numerics import levels, polynomial_factors
 from .._utils import Array
 from ._effects import value_effects
@@ -23,9 +23,6 @@ _CONVERTERS: dict[type, Converter] = {}
 # The limits that the modules and the families apply in double precision.
 TINY = 1e-300
 _MAX_EXPONENT = 300.0
-_MAX_LOG_MEAN = 100.0
-_MIN_MEAN = 1e-30
-_MIN_PROBABILITY = 1e-12
 # Distances that differ by less than this share count as tied.
 _TIE_TOLERANCE = 64 * np.finfo(float).eps
 
@@ -328,17 +325,17 @@ def _gated_sum(
 
 @register_converter(modules.Link)
 def _link(writer: Writer, module: modules.Link, weights: Weights, x: str) -> str:
-    link = FAMILIES[module.family].link_name
+    link = family_of(module.family).link_name
     if link == "identity":
         return x
     if link == "log":
         if module.inverse:
-            return _clipped_exp(writer, x, _MAX_LOG_MEAN)
-        return _floored_log(writer, x, _MIN_MEAN)
+            return _clipped_exp(writer, x, MAX_LOG_MEAN)
+        return _floored_log(writer, x, MIN_MEAN)
     if module.inverse:
         return _logistic(writer, x)
-    log_success = _floored_log(writer, x, _MIN_PROBABILITY)
-    log_failure = _floored_log(writer, writer.Sub(1.0, x), _MIN_PROBABILITY)
+    log_success = _floored_log(writer, x, MIN_PROBABILITY)
+    log_failure = _floored_log(writer, writer.Sub(1.0, x), MIN_PROBABILITY)
     return writer.Sub(log_success, log_failure)
 
 

@@ -11,6 +11,7 @@ from .. import modules
 from .._base import NOISE_SCALE, SCALED_TARGET, Floor, Intervals, least_values
 from .._data import UNSEEN
 from .._engine import Graph, Weights
+from .._families import family_of
 from .._utils import Array
 from ..experts import MixtureOfExperts
 from ._modules import Nodes, register_converter
@@ -25,7 +26,7 @@ def quantiles_of(writer: Writer, model: Any, nodes: Nodes, levels: Array) -> str
     graph = model.network_.to_graph()
     if not isinstance(model, MixtureOfExperts):
         return _from_intervals(writer, model.intervals_, graph, nodes, levels)
-    if model.family != "gaussian":
+    if not family_of(model.family).is_least_squares:
         raise ValueError(
             "A mixture's quantiles can be exported only with family='gaussian'. Leave "
             "quantiles at None, or use CommitteeRegressor."

@@ -3,10 +3,8 @@
 import numpy as np
 
 from .._engine import Module, Start, Weights, require_shape
-from .._families import FAMILIES, Family, Point, point_of
-from .._utils import Array, Constraints, one_of
-
-_FAMILY: Constraints = {"family": [one_of(*FAMILIES)]}
+from .._families import FAMILY, Family, FamilyLike, Point, family_of, point_of
+from .._utils import Array, Constraints
 
 
 class FamilyLogDensity(Module):
@@ -18,7 +16,7 @@ class FamilyLogDensity(Module):
 
     Parameters
     ----------
-    family : str, default="poisson"
+    family : str or Family, default="poisson"
         As for ``MixtureOfExperts``.
 
     Examples
@@ -32,9 +30,9 @@ class FamilyLogDensity(Module):
     """
 
     n_inputs = 2
-    _parameter_constraints = _FAMILY
+    _parameter_constraints = FAMILY
 
-    def __init__(self, family: str = "poisson") -> None:
+    def __init__(self, family: FamilyLike = "poisson") -> None:
         self.family = family
 
     def initialize(self, start: Start, eta: Array, y: Array) -> Weights:
@@ -64,7 +62,7 @@ class FamilyLogDensity(Module):
     def _family_and_point(
         self, weights: Weights, eta: Array, y: Array
     ) -> tuple[Family, Point]:
-        family = FAMILIES[self.family]
+        family = family_of(self.family)
         return family, point_of(family, eta, y, weights["log_noise"])
 
 
@@ -73,7 +71,7 @@ class Link(Module):
 
     Parameters
     ----------
-    family : str, default="poisson"
+    family : str or Family, default="poisson"
     inverse : bool, default=False
 
     Examples
@@ -84,18 +82,20 @@ class Link(Module):
     array([[0.5]])
     """
 
-    _parameter_constraints: Constraints = _FAMILY | {"inverse": ["boolean"]}
+    _parameter_constraints: Constraints = FAMILY | {"inverse": ["boolean"]}
 
-    def __init__(self, family: str = "poisson", *, inverse: bool = False) -> None:
+    def __init__(
+        self, family: FamilyLike = "poisson", *, inverse: bool = False
+    ) -> None:
         self.family = family
         self.inverse = inverse
 
     def forward(self, weights: Weights, x: Array) -> Array:
-        family = FAMILIES[self.family]
+        family = family_of(self.family)
         return family.mean(x) if self.inverse else family.link(x)
 
     def backward(self, weights: Weights, grad: Array, output: Array, x: Array) -> Array:
-        family = FAMILIES[self.family]
+        family = family_of(self.family)
         if self.inverse:
             return grad * family.slope(output)
         return grad / family.slope(family.mean(output))

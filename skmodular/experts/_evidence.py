@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from .._base import Job
-from .._data import Rows
+from .._data import Rows, Source
 from .._numerics import above_zero, cell_sums
 from .._utils import Array
 
@@ -44,10 +44,21 @@ def _count_unequal_weights(rows: Rows) -> tuple[int]:
     return (int(np.count_nonzero(~np.isclose(rows.weight, 1))),)
 
 
+def require_one_weight_per_group(source: Source) -> None:
+    _, firsts, groups = np.unique(source.groups, return_index=True, return_inverse=True)
+    if not np.allclose(source.weight, source.weight[firsts][groups], atol=0):
+        raise ValueError(
+            "With groups, a frequency weight says how often the whole group was "
+            "observed, so its rows need equal weights. To count a row several times "
+            "within its group, repeat the row."
+        )
+
+
 class Grouping(NamedTuple):
     """The groups of rows that each follow one expert. By default each row is one.
 
-    A group counts `weight` times. Within it, a row's density counts `row_weight` times.
+    A group's `weight` is the mean of its rows'. Within the group, a row's density
+    counts by its weight over that mean.
     """
 
     weight: Array
@@ -59,20 +70,21 @@ class Grouping(NamedTuple):
         if groups is None:
             return cls(weight, weight)
         index = np.unique(groups, return_inverse=True)[1]
-        return cls(np.ones(index.max() + 1), weight, index)
+        n_rows = np.maximum(np.bincount(index, weight > 0), 1)
+        return cls(np.bincount(index, weight) / n_rows, weight, index)
 
     def totals(self, values: Array) -> Array:
         """For each group, the sum of a quantity that adds up as log densities do."""
         if self.of_row is None:
             return values
         values = np.ascontiguousarray(values)
-        return cell_sums(values, self.row_weight, self.of_row, len(self.weight))[0]
+        sums, _ = cell_sums(values, self.row_weight, self.of_row, len(self.weight))
+        return sums / above_zero(self.weight)[:, None]
 
     def means(self, values: Array) -> Array:
         if self.of_row is None or not values.shape[1]:
             return values[: len(self.weight)]
-        group_weights = np.bincount(self.of_row, self.row_weight)
-        return self.totals(values) / above_zero(group_weights)[:, None]
+        return self.totals(values) / above_zero(self.sizes())[:, None]
 
     def sizes(self) -> Array:
         """The number of row densities that each group's log-likelihood adds up."""

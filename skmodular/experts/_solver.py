@@ -18,7 +18,7 @@ from .._utils import Array, counts_in, require_at_most, warn_unconverged
 from ..modules import Fitted
 from ._categorical import SoftmaxExperts
 from ._em import Experts, Run
-from ._evidence import Evidence, Grouping
+from ._evidence import Evidence, Grouping, require_one_weight_per_group
 from ._gate import gate_penalty
 from ._gaussian import LinearExperts
 from ._generalized import GeneralizedExperts
@@ -140,6 +140,8 @@ def _gradient_solver(
 def _by_em(job: Job, settings: Settings) -> tuple[Layout, Result]:
     sizes: Sequence[Size] = [settings.n_experts] if settings.n_experts else SIZES
     layouts = [_layout(job, settings, size) for size in sizes]
+    if settings.frequency_weights and job.rows.subjects is not None:
+        require_one_weight_per_group(job.source)
     evidence = Evidence.of(job, settings.frequency_weights)
     covariance = None
     if settings.expert is None:

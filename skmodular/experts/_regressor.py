@@ -409,7 +409,9 @@ class MixtureOfExperts(Regressor, Mixture):
         """
         rows = self._labelled(X, y, groups, exposure)
         y = self._density_scaling.apply(rows.y)
-        chances = make_rng(self.random_state).random(y.shape)
+        # The seed's own numbers may be those that the user simulated X from.
+        rng = np.random.default_rng(make_rng(self.random_state).integers(2**63))
+        chances = rng.random(y.shape)
         levels = self._map_predictive(
             Predictive.randomized_cdf, X, groups, exposure, y, chances
         )

@@ -80,9 +80,15 @@ def has_reference_level(category: Category) -> bool:
     return n_indicators(category) < len(category["codes"])
 
 
-def fit_category(mass: Array, coding: str, is_batch: bool) -> Category:
-    """From the weight of each level. For `coding`, see `ColumnNeeds.categories`."""
-    kept = _levels_with_indicators(mass, coding)
+def fit_category(
+    mass: Array, coding: str, is_batch: bool, pools: bool, reference: float
+) -> Category:
+    """From the weight of each level. For `coding`, see `ColumnNeeds.categories`.
+
+    Unless it `pools` rare levels, each has an indicator. The `reference` comes first.
+    """
+    kept = _levels_with_indicators(mass, coding) if pools else np.flatnonzero(mass)
+    kept = kept[np.argsort(kept != reference, kind="stable")]
     has_rare = len(kept) < np.count_nonzero(mass)
     # In a distance, a new level must differ from all others as they do from each other.
     has_other = has_rare or coding == "distance" or is_batch or not len(kept)

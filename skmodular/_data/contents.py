@@ -1,7 +1,7 @@
 """Looking through a table for what each of its columns holds."""
 
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -12,18 +12,31 @@ from .._utils import Table
 from .columns import Column, as_numbers, columns_of, counts_of
 from .dask import is_dask, map_parts, placeholder
 from .frames import is_frame
-from .kinds import DATE, DURATION, EMPTY, NUMBER_COLUMN, ORDERED, Counts, are_long_codes
+from .kinds import (
+    CATEGORY,
+    DATE,
+    DURATION,
+    EMPTY,
+    NUMBER_COLUMN,
+    ORDERED,
+    Counts,
+    are_long_codes,
+)
 from .levels import LARGEST_WHOLE, level_of
 
 _MOST_UNDECIDED = 1000
 
 
 class Content(NamedTuple):
-    """A column's name for errors, the kind that its dtype declares, and its levels."""
+    """A column's name for errors, the kind that its dtype declares, and its levels.
+
+    `listed` are the levels as a categorical dtype lists them.
+    """
 
     name: str
     kind: str | None
     counts: Counts
+    listed: tuple[Any, ...] = ()
 
 
 def contents_of(X: Table) -> list[Content]:
@@ -57,7 +70,8 @@ def _contents_of_chunks(X: Table) -> list[Content]:
             counts.update(part.counts)
         kinds = [part.kind for part in parts if part.kind != EMPTY] or [EMPTY]
         name = max(part.name for part in parts)
-        return Content(name, next(filter(None, kinds), None), counts)
+        listed = parts[0].listed if len({p.listed for p in parts}) == 1 else ()
+        return Content(name, next(filter(None, kinds), None), counts, listed)
 
     chunks = list(filter(None, map_parts(of_chunk, X)))
     if not chunks:
@@ -69,11 +83,21 @@ def _content(column: Column) -> Content:
     kind = column.declared_kind
     if kind in (NUMBER_COLUMN, DATE, DURATION):
         return Content(column.name, kind, Counter())
-    if kind != ORDERED:
-        return Content(column.name, kind, counts_of(column))
-    levels = map(level_of, column.series.cat.get_categories().to_list())
-    counts = Counter(level for level in levels if level is not None)
-    return Content(column.name, kind, counts)
+    if kind == ORDERED:
+        return Content(column.name, kind, Counter(_listed_levels(column)))
+    return Content(column.name, kind, counts_of(column), _listed_levels(column))
+
+
+def _listed_levels(column: Column) -> tuple[Any, ...]:
+    """Other dictionaries than these list their levels as they happened to come."""
+    series = column.series
+    if column.declared_kind not in (CATEGORY, ORDERED):
+        return ()
+    is_chosen = series.implementation.is_pandas_like() or series.dtype == nw.Enum
+    if not (is_chosen or column.declared_kind == ORDERED):
+        return ()
+    levels = map(level_of, series.cat.get_categories().to_list())
+    return tuple(level for level in levels if level is not None)
 
 
 def _content_or_empty(column: Column) -> Content:

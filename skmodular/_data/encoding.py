@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from operator import methodcaller
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from .monotone import Monotone
 from .rows import Rows
 from .sampling import sample_size
 from .scaling import Scaling, column_bounds
-from .schema import Schema
+from .schema import Schema, column_positions
 from .summary import Summary, summarize
 from .typos import plausible_ranges, without_typos
 
@@ -27,6 +27,7 @@ from .typos import plausible_ranges, without_typos
 _SAMPLE_ROWS = 10_000
 # A row of the sample counts as this many copies against the limit on memory.
 _SAMPLE_COPIES = 16
+_MOST_UNPOOLED_LEVELS = 2000
 # The number of bins that describe a column's distribution.
 _MIN_BINS = 8
 _MAX_BINS = 256
@@ -53,6 +54,9 @@ class ColumnNeeds(NamedTuple):
         "means" gives indicators to the commonest levels, and many levels their target
         means too. "all" has more indicators in place of the means, and "reference" all
         but the first of those. "distance" weighs each column as much as a numeric one.
+    unpooled
+        The columns in which every level needs an indicator, IDs aside: each choice of
+        columns, after the name of the parameter that made it.
     derives_inputs
         Whether, unless it is linear, the model gets the calendars of dates and has its
         gaps filled from the other columns. Clusterers and textbook settings do not.
@@ -76,6 +80,7 @@ class ColumnNeeds(NamedTuple):
     has_fixed_units: bool = False
     monotone: Monotone | None = None
     hides_monotone: bool = False
+    unpooled: tuple[tuple[str, tuple[Any, ...] | None], ...] = ()
 
     def are_free(self, schema: Schema) -> Array:
         """For each of the user's columns, whether it has no monotone constraint."""
@@ -152,7 +157,7 @@ def _plain_encoder(
     fill = np.where(np.isnan(medians), summary.scaling.mean, medians)
 
     gappy = np.flatnonzero((summary.gap_share > 0) & (encoding.gaps == "indicate"))
-    categories = _fit_categories(summary, encoding, is_batch)
+    categories = _fit_categories(schema, categorical, summary, encoding, is_batch)
     indicator_groups = [summary.gap_share[gappy], *map(indicator_shares, categories)]
     scalings = [_numeric_scaling(summary, spreads, encoding, is_number, is_batch)]
     scalings += [_indicator_scaling(shares, encoding) for shares in indicator_groups]
@@ -198,12 +203,40 @@ def _plain_encoder(
 
 
 def _fit_categories(
-    summary: Summary, encoding: ColumnNeeds, is_batch: bool
+    schema: Schema,
+    columns: list[int],
+    summary: Summary,
+    encoding: ColumnNeeds,
+    is_batch: bool,
 ) -> list[Category]:
     coding = encoding.categories
     if is_batch and coding == "means":  # a stream has no target means
         coding = "all"
-    return [fit_category(mass, coding, is_batch) for mass in summary.level_mass]
+    unpooled = {
+        j
+        for parameter, chosen in encoding.unpooled
+        for j in column_positions(chosen, schema.n_columns, schema.names, parameter)
+    }
+
+    def category(j: int, mass: Array) -> Category:
+        pools = j not in unpooled or j in schema.ids
+        if not pools:
+            _require_few_levels(np.count_nonzero(mass), schema.labels[j])
+        reference = np.nan
+        if coding == "reference" and j in schema.first_levels:
+            reference = schema.code_of(j, schema.first_levels[j])
+        return fit_category(mass, coding, is_batch, pools, reference)
+
+    return list(map(category, columns, summary.level_mass))
+
+
+def _require_few_levels(n_levels: int, name: str) -> None:
+    if n_levels > _MOST_UNPOOLED_LEVELS:
+        raise ValueError(
+            f"Column {name!r} has {n_levels:,} levels, and EM takes up to "
+            f"{_MOST_UNPOOLED_LEVELS:,}, since each needs a coefficient. Join levels, "
+            "leave the column out, or use solver='gradient'."
+        )
 
 
 def _bin_means(ordered: Array, categorical: list[int]) -> Array:

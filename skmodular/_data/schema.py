@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from functools import cached_property, partial
 from importlib.util import find_spec
+from itertools import compress
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -80,6 +81,8 @@ class Schema(Record):
     sightings : dict, default={}
         For each ID column of a stream, hashes of its latest values. They show when a
         value recurs, and so is a level after all.
+    first_levels : dict, default={}
+        For each column whose dtype lists its levels, the first that some row had.
 
     Examples
     --------
@@ -101,6 +104,7 @@ class Schema(Record):
     ids: dict[int, str] = field(default_factory=dict)
     digits: dict[int, int] = field(default_factory=dict)
     sightings: dict[int, list[int]] = field(default_factory=dict)
+    first_levels: dict[int, Any] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -178,6 +182,9 @@ class Schema(Record):
         fewest_rows = 2 if column in self.ids else 1
         found = [level for level, n in content.counts.items() if n >= fewest_rows]
         self.levels[column] = joined_levels(known, found)
+        is_common = (content.counts[level] >= fewest_rows for level in content.listed)
+        if listed := list(compress(content.listed, is_common)):
+            self.first_levels[column] = storable(listed[0])
 
     @property
     def n_columns(self) -> int:
@@ -257,6 +264,7 @@ class Schema(Record):
             dtypes=selected(self.dtypes),
             time_zones=selected(self.time_zones),
             ids=selected(self.ids),
+            first_levels=selected(self.first_levels),
             digits=selected(self.digits),
             sightings=selected(self.sightings),
         )

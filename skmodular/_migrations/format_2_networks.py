@@ -27,6 +27,7 @@ from ..modules import Widening
 @migration(Schema, 2)
 def _no_dtypes(state: State) -> None:
     state.update(dtypes={}, time_zones={}, ids={}, digits={}, sightings={})
+    state["first_levels"] = {}
 
 
 @migration(Encoder, 2)

@@ -76,7 +76,10 @@ class Mixture(NetworkEstimator):
         "n_jobs": N_JOBS,
     }
 
-    family: FamilyLike = "gaussian"  # which a classifier ignores
+    # A classifier has none of these settings.
+    family: FamilyLike = "gaussian"
+    zero_inflated = False
+    shared_features: Any = None
     _inference: Inference | None = None
     _needs_exposure: bool = False
 
@@ -257,11 +260,15 @@ class Mixture(NetworkEstimator):
             folds = Holdout(_VALIDATION_FOR_SUPPLIED_EXPERT)
         elif self.early_stopping and not uses_em:
             folds = Holdout(VALIDATION_FRACTION)
-        options = {"is_linear": True, "categories": "reference"} if uses_em else {}
+        columns = self._column_needs(has_expert)
+        if uses_em:
+            columns = columns._replace(
+                is_linear=True, categories="reference", unpooled=self._chosen_columns()
+            )
         weights: WeightMeaning = "frequency" if self.frequency_weights else "survey"
         fits_mean = family_of(self.family).is_least_squares and not uses_em
         needs = Needs(
-            self._column_needs(has_expert, **options),
+            columns,
             ScaledJob if family_of(self.family).is_location_scale else EncodedJob,
             self._class_weight,
             needs_spread=True,
@@ -276,6 +283,16 @@ class Mixture(NetworkEstimator):
             shares_folds=bool(folds) and not uses_em,
             has_intervals=fits_mean,
             widen_density=with_widening,
+        )
+
+    def _chosen_columns(self) -> tuple[tuple[str, tuple[Any, ...] | None], ...]:
+        names = ["expert_features", "gate_features"]
+        if self.shared_features is not None:
+            names.append("shared_features")
+        choices = {name: getattr(self, name) for name in names}
+        return tuple(
+            (name, None if chosen is None else tuple(chosen))
+            for name, chosen in choices.items()
         )
 
     def _from_em(self, part: Callable[[Inference], Found | None]) -> Found:

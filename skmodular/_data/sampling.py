@@ -39,7 +39,7 @@ class Chance(NamedTuple):
 
 def sample_size(width: int, n_rows: int | None = None) -> int:
     """How many rows of `width` cells a sample may have, up to `n_rows`."""
-    return min(n_rows or _SAMPLE_ROWS, max(_FEW_ROWS, _SAMPLE_CELLS // width))
+    return min(n_rows or _SAMPLE_ROWS, max(_FEW_ROWS, _SAMPLE_CELLS // max(width, 1)))
 
 
 def first_rows(rows: Rows, n_rows: int) -> Rows:

@@ -147,6 +147,10 @@ SPECIAL = [
         skmodular.KohonenMap(4, metric="tanimoto"),
         skmodular.MaxEntropyClusterer(3, size_min=1, n_init=2),
         skmodular.MixtureOfExperts(2, family="poisson", solver="em", tol=1e-2),
+        skmodular.MixtureOfExperts(
+            1, family="poisson", zero_inflated=True, solver="em", tol=1e-2
+        ),
+        skmodular.MixtureOfExperts(2, shared_features=[0], tol=1e-2),
         skmodular.MixtureOfExperts(2, family="gamma", solver="em", tol=1e-2),
         skmodular.MixtureOfExperts(2, family="negative_binomial", max_iter=60),
         skmodular.CommitteeRegressor(loss="poisson", effort=0.25, cv=2),

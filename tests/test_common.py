@@ -48,7 +48,8 @@ def test_every_estimator_in_a_family_is_public():
 
 def checks_with_impossible_targets(estimator):
     loss = getattr(estimator, "loss", None)
-    names = ["regressor_multioutput"] if loss in ("poisson", "gamma") else []
+    is_positive = get_tags(estimator).target_tags.positive_only
+    names = ["regressor_multioutput"] if is_positive else []
     if "gamma" in (loss, getattr(estimator, "family", None)):
         kinds = "general", "preserve_dtypes", "data_not_an_array"
         names += [f"transformer_{kind}" for kind in kinds]

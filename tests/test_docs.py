@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 
 import skmodular
-from skmodular import datasets, export, modules, plot, tables
+from skmodular import datasets, export, families, modules, plot, tables
 
 PUBLIC = [
     getattr(package, name)
-    for package in (skmodular, datasets, export, modules, plot, tables)
+    for package in (skmodular, datasets, export, families, modules, plot, tables)
     for name in package.__all__
 ]
 

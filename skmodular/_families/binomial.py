@@ -26,7 +26,8 @@ class BinomialFamily(Family):
         return at.y * at.eta - at.exposure * np.logaddexp(0, at.eta)
 
     def scores(self, at: Point) -> Array:
-        return at.y - at.exposure * expit(at.eta)
+        # In this form, a probability near one loses no digits.
+        return at.y * expit(-at.eta) - (at.exposure - at.y) * expit(at.eta)
 
     def weights(self, at: Point) -> Array:
         return at.exposure * expit(at.eta) * expit(-at.eta)

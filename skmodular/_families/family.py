@@ -5,20 +5,23 @@ from typing import Any, NamedTuple, final
 
 import numpy as np
 
-from .._numerics import MIN_NOISE
 from .._utils import Array
 from .links import LINKS
 
 # The step of the central differences that give second derivatives.
 _STEP = 1e-5
-_MIN_DISPERSION = 1e-7
 
 
 class Point(NamedTuple):
     """The arguments of a family's equations, which broadcast against each other.
 
-    ``eta`` is the linear predictor. ``dispersion`` is the logarithm of the parameter
-    that sets the spread, in the families that have one.
+    Parameters
+    ----------
+    eta : ndarray
+        The linear predictor.
+    y, exposure : ndarray
+    dispersion : ndarray
+        The logarithm of the parameter that sets the spread, if the family has one.
 
     Examples
     --------
@@ -42,14 +45,12 @@ class Family(ABC):
     Attributes
     ----------
     link_name : {"identity", "log", "logit"}
-        The target's mean must be the inverse of this link, times the exposure.
+        The target's mean must be the inverse of this link, times the exposure. Under
+        the identity the target is standardised, so its dispersion must be a scale.
     dispersion_name : str or None
         What a summary calls the dispersion. None means that there is none.
     is_count : bool
         Whether the target is a count, which has an exposure and whole quantiles.
-    is_location_scale : bool
-        Whether the dispersion is in the target's scale, so that the target can be
-        standardised.
     resists_outliers : bool
         Whether predictions are to ignore outliers, and so need not keep their mean.
 
@@ -76,10 +77,16 @@ class Family(ABC):
     link_name = "identity"
     dispersion_name: str | None = None
     is_count = False
-    is_location_scale = False
     resists_outliers = False
+    # Without a floor, an expert that fits exactly has unbounded likelihood.
+    least_dispersion = 1e-30
     # Whether least squares maximises the likelihood, so that faster solvers apply.
     is_least_squares = False
+
+    @property
+    def is_location_scale(self) -> bool:
+        """Whether the target is standardised."""
+        return self.link_name == "identity"
 
     @abstractmethod
     def log_kernel(self, at: Point) -> Array:
@@ -111,7 +118,7 @@ class Family(ABC):
 
     def refusal(self, y: Array, exposure: Array) -> str | None:
         """Return the condition that the targets break, or None if they are valid."""
-        return "y >= 0" if self.link_name != "identity" and y.min() < 0 else None
+        return "y >= 0" if not self.is_location_scale and y.min() < 0 else None
 
     def smoothed_rate(self, y: Array, exposure: Array) -> Array:
         """Return the rate of a count, with half a count to keep its link finite."""
@@ -139,6 +146,11 @@ class Family(ABC):
                 f"{cls.__name__} must set link_name to one of {list(LINKS)}, and leave "
                 "link, mean and slope as they are."
             )
+        if cls.link_name == "identity" and (cls.is_count or not cls.dispersion_name):
+            raise TypeError(
+                f"{cls.__name__} has the identity link, which is for a location and a "
+                "scale. Set dispersion_name, or another link_name."
+            )
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
@@ -164,11 +176,6 @@ class Family(ABC):
         return by_eta / (2 * step), by_both / (2 * _STEP), by_dispersion / (2 * _STEP)
 
 
-def least_dispersion(family: Family) -> float:
-    """Without a floor, an expert that fits exactly has unbounded likelihood."""
-    return float(np.log(MIN_NOISE if family.is_location_scale else _MIN_DISPERSION))
-
-
 def point_of(family: Family, eta: Array, y: Array, dispersion: Array) -> Point:
     """By row, expert and output. For counts, the last column of `y` is the exposure."""
     if family.is_count:
@@ -177,7 +184,7 @@ def point_of(family: Family, eta: Array, y: Array, dispersion: Array) -> Point:
     else:
         exposure = np.ones(1)
     n_rows, n_outputs = y.shape
-    dispersion = np.maximum(dispersion, least_dispersion(family))
+    dispersion = np.maximum(dispersion, np.log(family.least_dispersion))
     return Point(
         eta=eta.reshape(n_rows, -1, n_outputs),
         y=y[:, None],

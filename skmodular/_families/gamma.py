@@ -10,6 +10,7 @@ from .family import Family, Point
 class GammaFamily(Family):
     link_name = "log"
     dispersion_name = "dispersion"
+    least_dispersion = 1e-7  # below that, the log density loses its digits
 
     def refusal(self, y: Array, exposure: Array) -> str | None:
         return "y > 0" if y.min() <= 0 else None

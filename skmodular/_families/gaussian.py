@@ -2,13 +2,14 @@
 
 import numpy as np
 
+from .._numerics import MIN_NOISE
 from .._utils import Array
 from .family import Family, Point
 
 
 class GaussianFamily(Family):
     dispersion_name = "noise_std"
-    is_location_scale = True
+    least_dispersion = MIN_NOISE
     is_least_squares = True
 
     def constant(self, y: Array, exposure: Array) -> float:

@@ -10,6 +10,7 @@ from .family import Family, Point
 class NegativeBinomialFamily(Family):
     link_name = "log"
     dispersion_name = "dispersion"
+    least_dispersion = 1e-7  # below that, the log density loses its digits
     is_count = True
 
     def constant(self, y: Array, exposure: Array) -> Array:

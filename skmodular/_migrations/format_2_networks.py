@@ -1,6 +1,7 @@
 """From format 2 to format 3, for streams and the networks of modules."""
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from .._base import (
     Classifier,
@@ -14,7 +15,7 @@ from .._base import (
     TargetBounds,
 )
 from .._data import Domain, Encoder, Schema
-from .._utils import State, migration
+from .._utils import Array, State, migration
 from ..experts import (
     Covariances,
     Inference,
@@ -101,6 +102,25 @@ def _typed_stream(state: State) -> None:
     )
 
 
+def _as_one_matrix(
+    state: State, experts: Array, gates: Array, is_sandwich: bool
+) -> Covariances:
+    """Only each expert's and each branch's own block was kept."""
+    blocks = [*experts, *(block for block in gates if block.any())]
+    is_kept = block_diag(*map(np.ones_like, blocks)) > 0
+    matrix = np.where(is_kept, block_diag(*blocks), np.nan)
+    width = len(state["network_"].to_graph()["expert columns"].module.columns)
+    n_dispersions = len(experts) * (experts.shape[1] - width - 1)
+    return Covariances(
+        matrix,
+        robust=matrix if is_sandwich else None,
+        is_sandwich=is_sandwich,
+        is_shared=np.zeros(width, bool),
+        is_unbounded=np.zeros(len(matrix) - n_dispersions, bool),
+        degrees_of_freedom=np.inf,
+    )
+
+
 def _typed_inference(state: State) -> None:
     if "network_" not in state:
         return
@@ -111,7 +131,7 @@ def _typed_inference(state: State) -> None:
         state["_inference"] = Inference(
             old.get("selection"),
             old.get("shares"),
-            Covariances(**covariances) if covariances else None,
+            _as_one_matrix(state, **covariances) if covariances else None,
         )
 
 

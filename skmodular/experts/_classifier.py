@@ -87,6 +87,8 @@ class MixtureOfExpertsClassifier(Classifier, Mixture):
     selection_ : dict of ndarray
         For EM, each size that was tried: its ``n_experts``, ``log_likelihood``,
         ``bic``, ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
+    log_likelihood_ : float
+        For EM, the log-likelihood of all training rows.
     shares_ : ndarray of shape (n_experts,)
         For EM, each expert's share of the rows. Experts are in falling order of it.
     n_parameters_ : int or None

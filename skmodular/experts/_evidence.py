@@ -1,11 +1,12 @@
 """How much evidence weighted rows hold, and which rows share an expert."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from .._base import Job
-from .._data import Rows, Source
+from .._data import Rows, Source, Sums
 from .._numerics import above_zero, cell_sums
 from .._utils import Array
 
@@ -18,12 +19,14 @@ class Evidence(NamedTuple):
 
     Attributes
     ----------
+    n_observations : float
     per_weight : float
         The observations for each unit of weight in the job's `table`.
     is_survey : bool
         Whether the rows have unequal weights that are no frequencies.
     """
 
+    n_observations: float
     per_weight: float
     is_survey: bool
 
@@ -32,11 +35,11 @@ class Evidence(NamedTuple):
         given = job.source.weight
         total = len(job.full) if job.full else job.rows.weight.sum()
         if are_frequencies:
-            return cls(given.sum() / total, is_survey=False)
+            return cls(given.sum(), given.sum() / total, is_survey=False)
         if not job.full:
-            return cls(len(given) / total, is_survey=bool(np.ptp(given)))
+            return cls(len(given), len(given) / total, is_survey=bool(np.ptp(given)))
         (n_unequal,) = job.full.total(_count_unequal_weights)
-        return cls(1.0, is_survey=bool(n_unequal))
+        return cls(total, 1.0, is_survey=bool(n_unequal))
 
 
 def _count_unequal_weights(rows: Rows) -> tuple[int]:
@@ -92,3 +95,17 @@ class Grouping(NamedTuple):
 
     def by_row(self, values: Array) -> Array:
         return values if self.of_row is None else values[self.of_row]
+
+
+def sum_by_groups(
+    job: Job, statistics: Callable[[Rows, Grouping], Sums], width: int
+) -> Sums:
+    """Add up some statistics over all rows, in blocks unless they are in groups."""
+    rows = job.rows
+    if rows.subjects is not None:
+        return statistics(rows[:], Grouping.of(rows.weight, rows.subjects))
+
+    def of_block(X: Array, y: Array, weight: Array) -> Sums:
+        return statistics(Rows(X, y, weight), Grouping.of(weight))
+
+    return job.table.sum(of_block, width)

@@ -4,10 +4,11 @@ import numpy as np
 
 from .._data import Rows
 from .._engine import TARGET, Graph, plain_step
-from .._numerics import MIN_NOISE, normal_equations, slopes_only, solve_ridge, with_ones
+from .._numerics import MIN_NOISE, normal_equations, slopes_only, with_ones
 from .._utils import Array
 from ..modules import GaussianLogDensity, Linear
 from ._layout import EXPERT_INPUT, Layout
+from ._tying import solve_tied, tied_inverses
 
 # Noise below this share of the target's spread is none at all.
 _EXACT = 1e-6
@@ -28,23 +29,30 @@ class LinearExperts:
         self._variance = rows.y.var(axis=0)
         self._design = design_matrix(rows, layout)
         width = self._design.shape[1]
-        self.penalty = regression_penalty(alpha, width)
+        self.penalty = regression_penalty(alpha, layout)
+        self._is_shared = layout.is_shared
         self.coef = np.zeros((width, layout.n_experts, rows.y.shape[1]))
         self.log_noise = np.zeros(self.coef.shape[1:])
-        self.min_rows = 2 if alpha else width + 1
+        self.min_rows = fewest_rows(alpha, layout)
         self._counts: Array | None = None
 
     def improve(self, counts: Array) -> Array:
         """Fit each expert to its share of the rows; give the targets' log densities."""
-        is_underdetermined = counts.sum(axis=0) <= len(self.coef)
+        is_underdetermined = counts.sum(axis=0) <= np.sum(~self._is_shared)
         least = np.outer(is_underdetermined, _LEAST_VARIANCE * self._variance)
-        variances = np.maximum(np.exp(2 * self.log_noise), least)
+        self._variances = np.maximum(np.exp(2 * self.log_noise), least)
         self._counts = counts
-        self._ridges = variances[..., None] * self.penalty
-        for k, weight in enumerate(counts.T.copy()):
-            gram, moments = normal_equations(self._design, self._y, weight)
-            for m, ridge in enumerate(self._ridges[k]):
-                self.coef[:, k, m] = solve_ridge(gram, moments[:, m], ridge)
+        equations = [
+            normal_equations(self._design, self._y, w) for w in counts.T.copy()
+        ]
+        self._grams, moments = map(np.array, zip(*equations, strict=True))
+        for m, variances in enumerate(self._variances.T):
+            self.coef[..., m] = solve_tied(
+                self._grams / variances[:, None, None],
+                moments[..., m] / variances[:, None],
+                self.penalty,
+                self._is_shared,
+            ).T
         means = self._design @ self.coef.reshape(len(self.coef), -1)
         self.log_noise = fit_log_noise(means, self._y, counts)
         return log_densities(means, self._y, self.log_noise)
@@ -69,11 +77,12 @@ class LinearExperts:
         An expert with few rows for its columns fits them far better than new rows.
         """
         means = np.einsum("nd,dkm->nkm", self._design, self.coef)
-        for k, weight in enumerate(counts.T):
-            gram, _ = normal_equations(self._design, self._y, weight)
-            for m, ridge in enumerate(self._ridges[k]):
-                solved = self._design @ solve_ridge(gram, np.eye(len(gram)), ridge)
-                leverage = np.minimum(weight, 1) * np.vecdot(solved, self._design)
+        for m, variances in enumerate(self._variances.T[..., None, None]):
+            grams = self._grams / variances
+            inverses = tied_inverses(grams, self.penalty, self._is_shared) / variances
+            for k, weight in enumerate(counts.T):
+                spreads = np.vecdot(self._design @ inverses[k], self._design)
+                leverage = np.minimum(weight, 1) * spreads
                 errors = means[:, k, m] - self._y[:, m]
                 left_out_errors = errors / np.maximum(1 - leverage, _TINY)
                 means[:, k, m] = self._y[:, m] + left_out_errors
@@ -85,9 +94,17 @@ def design_matrix(rows: Rows, layout: Layout) -> Array:
     return np.asfortranarray(with_ones(rows.X[:, layout.expert_columns]))
 
 
-def regression_penalty(alpha: float, width: int) -> Array:
+def regression_penalty(alpha: float, layout: Layout) -> Array:
     """The more columns there are, the less is to be expected of each."""
-    return slopes_only(alpha * max(1, width / _PLAIN_WIDTH), width)
+    width = len(layout.is_shared)
+    penalty = slopes_only(alpha * max(1, width / _PLAIN_WIDTH), width)
+    # Each expert has a copy of a shared coefficient, and the copies count as one.
+    return np.where(layout.is_shared, penalty / layout.n_experts, penalty)
+
+
+def fewest_rows(alpha: float, layout: Layout) -> int:
+    """Without a penalty, an expert needs more rows than it has free coefficients."""
+    return 2 if alpha else int(np.sum(~layout.is_shared)) + 1
 
 
 def with_noise(experts: Graph, log_noise: Array) -> Graph:

@@ -15,9 +15,9 @@ from .._base import (
     train,
     with_mean_kept,
 )
-from .._data import Rows, first_rows
+from .._data import AllRows, Rows, first_rows
 from .._engine import TARGET, Descent, Graph, Training, Weights, plain_step
-from .._families import FamilyLike
+from .._families import Family, FamilyLike, Point, family_of
 from .._numerics import column_sums, n_branches
 from .._utils import Array, Rng
 from ..modules import CrossEntropy, Linear, MixtureLikelihood, SquaredError
@@ -36,6 +36,10 @@ _DECAYS = (0.1, 1.0)
 _FULL_RATE_COLUMNS = 50
 _REGRESSION_RATE = 0.04
 _START_ROWS = 2000
+_DISPERSION_ROWS = 50_000
+# One shift of the intercepts is exact, except under the logit link.
+_MOST_SHIFTS = 10
+_LEAST_SHIFT = 1e-4
 
 _MAX_REGRESSORS = 32
 _ROWS_PER_REGRESSOR = 8
@@ -137,19 +141,64 @@ def fit_family(
         return layout.graph(start_gate(rows, layout, job.rng), experts.graph())
 
     rows = job.rows
+    equations = family_of(family)
+    overdispersion = _overdispersion(first_rows(rows, _DISPERSION_ROWS), equations)
     descent = job.descent(
         n_steps=700,
         max_iter=max_iter,
         learning_rate=_regression_rate(rows),
         penalty={
             _GATE: alpha / rows.n_observations,
-            _SCORES: 5 * alpha / rows.n_observations,
+            _SCORES: 5 * alpha * overdispersion / rows.n_observations,
         },
         rate_factors={_GATE: 2, _SCORES: 0.5},
         relevance=(_GATE, _SCORES),
     )
     training = train(job, start, descent, dtype=np.float64)
-    return Descended(training.graph, training)
+    if equations.resists_outliers:
+        return Descended(training.graph, training)
+    training.validated = [
+        _with_total_kept(graph, split.training, equations)
+        for graph, split in zip(training.validated, job.splits, strict=False)
+    ]
+    graph = _with_total_kept(training.graph, job.table, equations)
+    return Descended(graph, training)
+
+
+def _overdispersion(rows: Rows, family: Family) -> float:
+    """How many times the targets' variance exceeds the family's, around their mean.
+
+    A family with no dispersion takes amounts in cents for a hundred times the evidence.
+    """
+    if family.dispersion_name or not family.is_count:
+        return 1.0
+    y, exposure = np.split(rows.y, [-1], axis=1)
+    eta = family.link(rows.weight @ y / (rows.weight @ exposure))
+    at = Point(eta, y, exposure, np.zeros(1))
+    squares = np.sum(rows.weight @ family.scores(at) ** 2)
+    return max(float(squares / np.sum(rows.weight @ family.weights(at))), 1.0)
+
+
+def _with_total_kept(graph: Graph, rows: AllRows, family: Family) -> Graph:
+    """Shift the intercepts until the predictions add up to the targets.
+
+    The likelihood alone does not see to that, where the family suits the target badly.
+    """
+
+    def totals(X: Array, y: Array, weight: Array) -> tuple[Array, Array, float]:
+        exposed = weight * y[:, -1] if family.is_count else weight
+        predicted = exposed @ graph.evaluate("mixture", X)
+        return weight @ y[:, : len(predicted)], predicted, exposed.sum()
+
+    for _ in range(_MOST_SHIFTS):
+        wanted, found, exposure = rows.sum(totals, graph.width)
+        shift = family.link(wanted / exposure) - family.link(found / exposure)
+        if np.abs(shift).max() < _LEAST_SHIFT:
+            break
+        weights = graph.weights[SCORES]
+        intercept = weights["intercept"] + np.resize(shift, len(weights["intercept"]))
+        graph = graph.extended(**{SCORES: weights | {"intercept": intercept}})
+    return graph
 
 
 def fit_classification(

@@ -1,15 +1,24 @@
 """The shape of a mixture of experts, and its graph of modules."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
 
 from .._data import Readable, Rows
-from .._engine import FEATURES, INPUT, Graph, Step, plain_step
+from .._engine import FEATURES, INPUT, TARGET, Graph, Step, plain_step
 from .._numerics import levels, posterior
 from .._utils import Array
-from ..modules import Columns, GatedSum, Linear, MixtureLikelihood, Softmax, TreeSoftmax
+from ..modules import (
+    Columns,
+    Concatenate,
+    GatedSum,
+    Linear,
+    MixtureLikelihood,
+    Softmax,
+    TreeSoftmax,
+    ZeroLogDensity,
+)
 from ._evidence import Grouping
 
 GATE_INPUT = "gate columns"
@@ -17,6 +26,7 @@ EXPERT_INPUT = "expert columns"
 GATE_SCORES = "gate scores"
 # The built-in experts' linear node, where their outputs are a function of it.
 SCORES = "expert scores"
+ZERO_DENSITY = "zero density"
 
 # Shares that agree to this many decimals are tied, and keep their order.
 _SHARE_DECIMALS = 7
@@ -24,15 +34,36 @@ _SHARE_DECIMALS = 7
 
 @dataclass(frozen=True)
 class Layout:
-    """The tree of gates, and the columns that the gates and the experts read."""
+    """The tree of gates, and the columns that the gates and the experts read.
+
+    The `shared_columns` are among the experts'. If it `has_zero`, the last leaf of the
+    tree is no regression, but always gives zero.
+    """
 
     branching: tuple[int, ...]
     gate_columns: list[int]
     expert_columns: list[int]
+    shared_columns: list[int] = field(default_factory=list)
+    has_zero: bool = False
+
+    @property
+    def n_leaves(self) -> int:
+        return prod(self.branching)
 
     @property
     def n_experts(self) -> int:
-        return prod(self.branching)
+        return self.n_leaves - self.has_zero
+
+    @property
+    def without_zero(self) -> "Layout":
+        if not self.has_zero:
+            return self
+        return replace(self, branching=(self.n_experts,), has_zero=False)
+
+    @property
+    def is_shared(self) -> Array:
+        """For each of an expert's coefficients, the intercept last."""
+        return np.append(np.isin(self.expert_columns, self.shared_columns), False)
 
     @property
     def gate(self) -> Softmax | TreeSoftmax:
@@ -46,11 +77,37 @@ class Layout:
             plain_step(GATE_SCORES, Linear(gate_coef.shape[1]), GATE_INPUT),
             plain_step("gate", self.gate, GATE_SCORES),
             *experts.steps,
-            plain_step("mixture", GatedSum(), "gate", "experts"),
-            plain_step("likelihood", MixtureLikelihood(), "gate", "densities"),
+            *(self._zero_inflated_steps() if self.has_zero else _mixing_steps()),
         ]
         weights = {GATE_SCORES: Linear.weights_from(gate_coef), **experts.weights}
         return Graph(steps, "mixture", weights, {FEATURES: "gate"})
+
+    def _zero_inflated_steps(self) -> list[Step]:
+        regressions = Columns(list(range(self.n_experts)))
+        return [
+            plain_step("gate of regressions", regressions, "gate"),
+            plain_step(ZERO_DENSITY, ZeroLogDensity(), TARGET),
+            plain_step("all densities", Concatenate(), "densities", ZERO_DENSITY),
+            *_mixing_steps("gate of regressions", "all densities"),
+        ]
+
+
+def _mixing_steps(gate: str = "gate", densities: str = "densities") -> list[Step]:
+    return [
+        plain_step("mixture", GatedSum(), gate, "experts"),
+        plain_step("likelihood", MixtureLikelihood(), "gate", densities),
+    ]
+
+
+def branching_of(graph: Graph) -> tuple[int, ...]:
+    gate = graph["gate"].module
+    if isinstance(gate, TreeSoftmax):
+        return tuple(gate.branching)
+    return (len(graph.weights[GATE_SCORES]["intercept"]),)
+
+
+def has_zero_expert(graph: Graph) -> bool:
+    return any(step.name == ZERO_DENSITY for step in graph.steps)
 
 
 def gates_of(graph: Graph, X: Readable, grouping: Grouping) -> Array:
@@ -62,15 +119,21 @@ def gates_of(graph: Graph, X: Readable, grouping: Grouping) -> Array:
     return graph.run(graph["gate"], values)
 
 
-def linear_predictors(graph: Graph, X: Array) -> Array:
-    """What the densities are centred on, with a column for each expert and output."""
+def linear_node(graph: Graph) -> str:
+    """The node that the densities are centred on."""
     node, *_ = graph["densities"].inputs
-    return graph.evaluate(node, X)
+    return node
+
+
+def linear_predictors(graph: Graph, X: Array) -> Array:
+    """With a column for each expert and output."""
+    return graph.evaluate(linear_node(graph), X)
 
 
 def posterior_of(graph: Graph, rows: Rows, grouping: Grouping) -> tuple[Array, Array]:
     """Each group's responsibilities, and its log-likelihood."""
-    log_densities = grouping.totals(graph.evaluate("densities", rows.X, rows.y))
+    _, densities = graph["likelihood"].inputs
+    log_densities = grouping.totals(graph.evaluate(densities, rows.X, rows.y))
     return posterior(gates_of(graph, rows.X, grouping), log_densities)
 
 
@@ -81,8 +144,10 @@ def expert_node(k: int) -> str:
 
 def reordered(graph: Graph, layout: Layout, shares: Array) -> Graph:
     """The same mixture, with each gate's branches in falling order of their shares."""
-    order = _expert_order(layout, shares)
-    branches = _branch_order(layout, order)
+    order = _expert_order(layout.without_zero, shares)
+    branches = _branch_order(layout.without_zero, order)
+    if layout.has_zero:
+        branches.append(layout.n_experts)
 
     def permuted(owner: str, array: Array) -> Array:
         if owner == GATE_SCORES:

@@ -35,10 +35,11 @@ from .._utils import (
 )
 from ..modules import Columns, Fitted
 from ._calibration import with_widening
+from ._criteria import Totals, unscaled
 from ._evidence import Grouping
 from ._inference import MAX_PARAMETERS
 from ._layout import EXPERT_INPUT, GATE_INPUT, GATE_SCORES, posterior_of
-from ._selection import criteria, unscaled
+from ._scales import tangents_of
 from ._solver import Settings, fit_mixture
 from ._state import Inference
 from ._targets import check_targets, read_exposure, with_exposure
@@ -50,7 +51,7 @@ _VALIDATION_FOR_SUPPLIED_EXPERT = 0.2
 
 
 class Coefficients(NamedTuple):
-    """A linear node's weights, or their standard errors, with a row for each output."""
+    """A linear node's weights, with a row for each output."""
 
     coef: Array
     intercept: Array
@@ -212,6 +213,15 @@ class Mixture(NetworkEstimator):
         return self._from_em(lambda inference: inference.selection)
 
     @property
+    def log_likelihood_(self) -> float:
+        return float(self._chosen_criteria["log_likelihood"])
+
+    @property
+    def _chosen_criteria(self) -> dict[str, float]:
+        (place,) = np.flatnonzero(self.selection_["n_experts"] == self.n_experts_)
+        return {name: values[place] for name, values in self.selection_.items()}
+
+    @property
     def shares_(self) -> Array:
         return self._from_em(lambda inference: inference.shares)
 
@@ -254,7 +264,8 @@ class Mixture(NetworkEstimator):
 
     def _learner(self) -> Learner:
         has_expert = self.expert is not None
-        uses_em = self.solver == "em" or has_expert
+        settings = settings_of(self, Settings)
+        uses_em = settings.uses_em
         folds = None
         if has_expert:
             folds = Holdout(_VALIDATION_FOR_SUPPLIED_EXPERT)
@@ -277,7 +288,7 @@ class Mixture(NetworkEstimator):
         )
         return Learner(
             needs,
-            partial(fit_mixture, settings=settings_of(self, Settings)),
+            partial(fit_mixture, settings=settings),
             folds,
             check_targets=partial(check_targets, name=self.family),
             shares_folds=bool(folds) and not uses_em,
@@ -366,7 +377,7 @@ class Mixture(NetworkEstimator):
                 "The expert has no coef_, so its parameters cannot be counted. Compare "
                 "log_density on validation rows instead."
             )
-        return criteria(shares, log_likelihoods, grouping, self.n_parameters_)
+        return Totals.of(shares, log_likelihoods, grouping).criteria(self.n_parameters_)
 
     def _in_user_scale(self, node: str, source: str = EXPERT_INPUT) -> Coefficients:
         """A linear node's coefficients on the expanded columns.
@@ -381,8 +392,7 @@ class Mixture(NetworkEstimator):
         return Coefficients(coef.T * slopes, weights["intercept"] + offsets @ coef)
 
     def _tangents(self, source: str) -> Array:
-        tangents = self.encoder_.tangents(self.encoder_.mean[None])
-        return np.vstack(tangents)[:, self._columns_of(source)]
+        return tangents_of(self.encoder_, self._columns_of(source))
 
     def _columns_of(self, source: str) -> list[int]:
         picker = self._graph[source].module

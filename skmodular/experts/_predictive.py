@@ -10,10 +10,10 @@ from scipy.optimize.elementwise import find_root
 from .._base import NOISE_SCALE
 from .._data import Readable, derived, map_blocks
 from .._engine import Graph
-from .._families import Family, Point, least_dispersion
+from .._families import MAX_LOG_MEAN, Family, Point
 from .._utils import Array, Rng
 from ._evidence import Grouping
-from ._layout import gates_of, linear_predictors
+from ._layout import gates_of, has_zero_expert, linear_predictors
 
 # A root's bracket is widened by these, so that rounding cannot leave the root outside.
 _RELATIVE_MARGIN = 1e-6
@@ -112,7 +112,7 @@ class Density(NamedTuple):
     def log_noise(self) -> Array:
         """The log dispersion of each expert on each output."""
         log_noise = self.graph.weights["densities"]["log_noise"]
-        floored = np.maximum(log_noise, least_dispersion(self.family))
+        floored = np.maximum(log_noise, np.log(self.family.least_dispersion))
         return floored.reshape(self.n_experts, -1)
 
     def map(
@@ -132,7 +132,8 @@ class Density(NamedTuple):
         log_noise = self.log_noise()
         gates: Readable
         if grouping.of_row is None:
-            gates = derived(partial(graph.evaluate, "gate"), X, width=self.n_experts)
+            n_leaves = self.n_experts + has_zero_expert(graph)
+            gates = derived(partial(graph.evaluate, "gate"), X, width=n_leaves)
         else:
             gates = grouping.by_row(gates_of(graph, X, grouping))
         if exposure is None:
@@ -144,6 +145,10 @@ class Density(NamedTuple):
             if NOISE_SCALE in graph.weights:
                 *_, scale = graph["densities"].inputs
                 dispersion = log_noise + np.log(graph.evaluate(scale, X))[:, None]
+            if has_zero_expert(graph):  # as an expert whose mean is zero
+                of_zero = np.full_like(eta[:, :1], -MAX_LOG_MEAN)
+                eta = np.concatenate([eta, of_zero], axis=1)
+                dispersion = np.pad(dispersion, [(0, 1), (0, 0)])
             # No target is known here, so `eta` fills its place.
             fields = np.broadcast_arrays(eta, eta, exposure[:, None, None], dispersion)
             return function(Predictive(self.family, gates, Point(*fields)), *others)

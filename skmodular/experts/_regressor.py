@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
-from sklearn.utils import Tags, check_scalar, column_or_1d
+from sklearn.utils import Tags, check_scalar
 
 from .._base import (
     SCALED_TARGET,
@@ -21,13 +21,12 @@ from .._base import (
 from .._data import Scaling, read_groups, refuse_dask
 from .._families import FAMILIES, FAMILY, FamilyLike, Point, family_of
 from .._utils import Array, Constraints, Seed, Table, check_quantiles, make_rng
-from ._inference import standard_errors
-from ._layout import EXPERT_INPUT, GATE_INPUT, SCORES
-from ._mixture import Coefficients, Mixture
+from ._layout import SCORES, has_zero_expert
+from ._mixture import Mixture
 from ._predictive import Density, Predictive
-from ._state import Covariances
 from ._summary import Summary, summary_of
 from ._targets import read_exposure
+from ._terms import Terms
 
 # Probabilities stay this far from 0 and 1, whose normal scores are infinite.
 _LEAST_TAIL = 1e-15
@@ -52,18 +51,26 @@ class MixtureOfExperts(Regressor, Mixture):
             "gamma"} or Family, default="gaussian"
         The distribution of the target. "student" has four degrees of freedom, and
         resists outliers. The binomial has a logit link, and the Poisson, negative
-        binomial and gamma a log link. Those four take one target.
+        binomial and gamma a log link. For another distribution, subclass
+        ``skmodular.families.Family``.
     expert : regressor, default=None
         Any regressor that takes ``sample_weight``. Its clones are fitted by EM on the
         scaled columns, and predict the mean. None means linear regression.
     gate_features, expert_features : list of int or str, default=None
         The columns that the gates and the experts read. None means all, and an empty
         list none.
+    shared_features : list of int or str, default=None
+        Columns that have one coefficient for all experts, whether or not they are among
+        the ``expert_features``. They need EM and the built-in experts.
+    zero_inflated : bool, default=False
+        For counts, whether one more expert always gives zero. ``n_experts`` does not
+        count it. It is the last branch of the gate, and the last entry in ``shares_``,
+        `transform` and `responsibilities`.
     solver : {"auto", "gradient", "em"}, default="auto"
         "gradient" trains all parts together for the best prediction, and calibrates the
         distribution on validation rows. "em" maximises the likelihood, so that each
-        expert means something on its own. "auto" is "gradient", unless ``expert`` is
-        given.
+        expert means something on its own. "auto" is "gradient", unless ``expert`` or
+        ``shared_features`` is given.
     alpha : float, default=1.0
         The strength of the prior on the coefficients. With 0, EM gives the plain
         maximum of the likelihood. Otherwise its noise levels come from leave-one-out
@@ -76,12 +83,13 @@ class MixtureOfExperts(Regressor, Mixture):
         For EM, whether ``sample_weight`` counts observations. Otherwise weights are
         survey weights, which add no evidence.
     n_init : int, default=1
-        The number of starts.
+        The number of starts. EM's first is itself the best of several short runs.
     max_iter : int, default=None
         The most epochs or EM iterations. None sizes the epochs to the data, and allows
         EM 1,000.
     tol : float, default=1e-5
-        EM stops when an iteration gains less than this per row.
+        EM stops when an iteration gains less than this per row. The chosen solution
+        goes on until less than 100 times this is left to gain in all.
     early_stopping : bool, default=True
         Whether validation rows decide when training stops, and calibrate the result.
     standardize : bool, default=True
@@ -107,7 +115,14 @@ class MixtureOfExperts(Regressor, Mixture):
         (gamma).
     coef_se_, intercept_se_, gate_coef_se_, gate_intercept_se_ : ndarray
         For EM with the built-in experts, standard errors from the observed information
-        of the whole mixture. They are NaN where that is singular.
+        of the whole mixture. They are NaN where that is singular, or where there is no
+        finite estimate.
+    covariance_ : ndarray of shape (n_terms, n_terms)
+        The covariance that those errors come from, in the order of `summary`.
+    covariance_terms_ : ndarray of str
+        The names of its terms, such as ``"expert 0: dose"``.
+    log_likelihood_ : float
+        For EM, the log-likelihood of all training rows.
     coef_ : ndarray
         For EM, the same as ``expert_coef_``.
     experts_ : list of estimator
@@ -125,6 +140,8 @@ class MixtureOfExperts(Regressor, Mixture):
     selection_ : dict of ndarray
         For EM, each size that was tried: its ``n_experts``, ``log_likelihood``,
         ``bic``, ``aic``, ``icl``, ``least_share`` and ``is_degenerate``.
+        ``passed_over_bic`` is that of a solution that ``min_share`` ruled out, and
+        otherwise infinite.
     shares_ : ndarray of shape (n_experts,)
         For EM, each expert's share of the rows. Experts are in falling order of it.
     n_parameters_ : int or None
@@ -177,7 +194,12 @@ class MixtureOfExperts(Regressor, Mixture):
     array([[1.4, 1.6]])
     """
 
-    _parameter_constraints: Constraints = Mixture._parameter_constraints | FAMILY
+    _parameter_constraints: Constraints = {
+        **Mixture._parameter_constraints,
+        **FAMILY,
+        "shared_features": ["array-like", None],
+        "zero_inflated": ["boolean"],
+    }
 
     def __init__(
         self,
@@ -187,6 +209,8 @@ class MixtureOfExperts(Regressor, Mixture):
         expert: Any = None,
         gate_features: Any = None,
         expert_features: Any = None,
+        shared_features: Any = None,
+        zero_inflated: bool = False,
         solver: str = "auto",
         alpha: float = 1.0,
         min_share: float | None = None,
@@ -204,6 +228,8 @@ class MixtureOfExperts(Regressor, Mixture):
         self.expert = expert
         self.gate_features = gate_features
         self.expert_features = expert_features
+        self.shared_features = shared_features
+        self.zero_inflated = zero_inflated
         self.solver = solver
         self.alpha = alpha
         self.min_share = min_share
@@ -243,7 +269,7 @@ class MixtureOfExperts(Regressor, Mixture):
         groups : array-like of shape (n_samples,), default=None
             Labels such as the patient or specimen. A group is never divided between the
             training rows and the validation rows. Under EM, all its rows share one
-            expert, and the gates read its means.
+            expert, and the gates read its means and its mean weight.
         exposure : array-like of shape (n_samples,), default=None
             For counts the time at risk, and for the binomial the number of trials.
         X_val, y_val, sample_weight_val, exposure_val : array-like, default=None
@@ -256,9 +282,6 @@ class MixtureOfExperts(Regressor, Mixture):
         """
         with Progress(self, X, y, sample_weight) as progress:
             schema = self._training_schema(X, reset=True)
-            is_column = getattr(y, "shape", ())[1:] == (1,)
-            if is_column and not family_of(self.family).is_location_scale:
-                y = column_or_1d(y, warn=True)
             rows = self._read_rows(
                 schema, X, y, sample_weight, reset=True, groups=groups
             )
@@ -445,7 +468,7 @@ class MixtureOfExperts(Regressor, Mixture):
         predicted = self.predict(X, exposure=exposure)
         return float(r2_score(y, predicted, sample_weight=sample_weight))
 
-    def summary(self, level: float = 0.95) -> Summary:
+    def summary(self, level: float = 0.95, *, robust: bool = False) -> Summary:
         """Return the table of coefficients, with standard errors, tests and intervals.
 
         It needs ``solver="em"`` and the built-in experts. With ``alpha`` above 0,
@@ -455,22 +478,26 @@ class MixtureOfExperts(Regressor, Mixture):
         ----------
         level : float, default=0.95
             The confidence of the intervals.
+        robust : bool, default=False
+            Whether to give sandwich errors, which hold even if the family is wrong.
+            They are clustered by the ``groups`` of the fit.
 
         Returns
         -------
         Summary
             It prints as a table. Its ``to_frame()`` has the columns ``part``, ``term``,
             ``estimate``, ``std_error``, ``z``, ``p``, ``lower`` and ``upper``.
+            For one Gaussian expert, ``z`` is the t statistic.
         """
         check_scalar(
             level, "level", Real, min_val=0, max_val=1, include_boundaries="neither"
         )
         self._require_fitted()
         try:
-            covariances = self._covariances
+            terms = self._terms
         except AttributeError as error:
             raise ValueError(str(error)) from None
-        return summary_of(self, level, covariances.is_sandwich)
+        return summary_of(terms, level, robust)
 
     @property
     def expert_coef_(self) -> Array:
@@ -484,19 +511,30 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def coef_se_(self) -> Array:
-        return self._by_expert(self._expert_errors.coef)
+        return self._like_y(self._terms.expert_errors()[..., 1:])
 
     @property
     def intercept_se_(self) -> Array:
-        return self._by_expert(self._expert_errors.intercept[:, None])[..., 0]
+        return self._like_y(self._terms.expert_errors()[..., 0])
 
     @property
     def gate_coef_se_(self) -> Array:
-        return self._gate_errors.coef
+        return self._terms.gate_errors()[:, 1:]
 
     @property
     def gate_intercept_se_(self) -> Array:
-        return self._gate_errors.intercept
+        return self._terms.gate_errors()[:, 0]
+
+    @property
+    def covariance_(self) -> Array:
+        terms = self._terms
+        return terms.covariance()[np.ix_(terms.listed, terms.listed)]
+
+    @property
+    def covariance_terms_(self) -> Array:
+        terms = self._terms
+        pairs = zip(*terms.parts_and_names(), strict=True)
+        return np.array([f"{part}: {name}" for part, name in pairs])[terms.listed]
 
     @property
     def dispersion_(self) -> Array:
@@ -522,7 +560,7 @@ class MixtureOfExperts(Regressor, Mixture):
 
     @property
     def _target_scaling(self) -> Scaling:
-        return self._y_scaling or Scaling.identity(1)
+        return self._y_scaling or Scaling.identity(self.n_outputs_)
 
     @property
     def _density_scaling(self) -> Scaling:
@@ -535,20 +573,12 @@ class MixtureOfExperts(Regressor, Mixture):
         return Density(self._graph, family_of(self.family), self.n_experts_)
 
     @property
-    def _covariances(self) -> Covariances:
-        return self._from_em(lambda inference: inference.covariances)
+    def _has_zero_expert(self) -> bool:
+        return has_zero_expert(self._graph)
 
     @property
-    def _expert_errors(self) -> Coefficients:
-        return self._standard_errors(self._covariances.experts, EXPERT_INPUT)
-
-    @property
-    def _gate_errors(self) -> Coefficients:
-        return self._standard_errors(self._covariances.gates, GATE_INPUT)
-
-    def _standard_errors(self, covariance: Array, source: str) -> Coefficients:
-        slopes, offsets = self._tangents(source)
-        return Coefficients(*standard_errors(covariance, slopes, offsets))
+    def _terms(self) -> Terms:
+        return Terms(self, self._from_em(lambda inference: inference.covariances))
 
     def _by_expert(self, values: Array) -> Array:
         """Values with a row for each expert and output, in the target's scale."""
@@ -594,5 +624,4 @@ class MixtureOfExperts(Regressor, Mixture):
         is_known = not isinstance(self.family, str) or self.family in FAMILIES
         is_positive = is_known and family_of(self.family).link_name != "identity"
         tags.target_tags.positive_only = is_positive
-        tags.target_tags.multi_output = not is_positive
         return tags

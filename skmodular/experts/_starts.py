@@ -16,6 +16,7 @@ from .._numerics import (
     squared_distances,
 )
 from .._utils import Array, Rng
+from ._em import zero_densities
 from ._evidence import Grouping
 from ._gaussian import LinearExperts
 from ._layout import Layout, posterior_of
@@ -24,6 +25,7 @@ _START_ROWS = 1000
 _KMEANS_ITERATIONS = 5
 _INTERCEPT_SPREAD = 0.3
 _RANDOM_SHARPNESS = 3.0
+_ROWS_PER_COEFFICIENT = 3
 # This much of each row is spread over all experts, so that none is left without rows.
 _SOFTNESS = 0.001
 # Shrink a local expert's intercept towards zero, with the strength of this many rows.
@@ -63,6 +65,20 @@ def start_responsibilities(
     return _softened(softmax(distances, -1 / (spread + _LEAST_SPREAD)))
 
 
+def subset_responsibilities(grouping: Grouping, layout: Layout, rng: Rng) -> Array:
+    """A few random groups for each expert, and almost none of the rest.
+
+    Experts that share all rows at random start alike, and take long to part.
+    """
+    n_groups = len(grouping.weight)
+    n_rows = _ROWS_PER_COEFFICIENT * np.sum(~layout.is_shared)
+    size = int(np.ceil(n_rows * n_groups / len(grouping.row_weight)))
+    chosen = rng.permutation(n_groups)[: size * layout.n_experts]
+    shares = np.full((n_groups, layout.n_experts), _SOFTNESS / n_groups)
+    shares[chosen, np.arange(len(chosen)) % layout.n_experts] = 1
+    return shares
+
+
 def adam_responsibilities(job: Job, rows: Rows, layout: Layout) -> Array:
     """The shares after the best of a few short runs of Adam."""
     sample = first_rows(rows, _ADAM_ROWS)
@@ -85,7 +101,7 @@ def resplit_responsibilities(
 ) -> Array:
     """A fitted mixture's shares, with the rows of two experts pooled and cut anew."""
     group_shares, _ = posterior_of(graph, rows, grouping)
-    shares = _softened(grouping.by_row(group_shares))
+    shares = _softened(grouping.by_row(group_shares)[:, : layout.n_experts])
     odds = (rows.weight @ shares) ** 2
     pair = rng.choice(layout.n_experts, 2, replace=False, p=odds / odds.sum())
     pooled = shares[:, pair].sum(axis=1)
@@ -93,7 +109,7 @@ def resplit_responsibilities(
     heights = space @ rng.normal(size=space.shape[1])
     is_above = heights > rng.choice(heights, p=pooled / pooled.sum())
     shares[:, pair] = np.column_stack([pooled * is_above, pooled * ~is_above])
-    return _softened(shares)
+    return _softened(shares / shares.sum(axis=1, keepdims=True))
 
 
 def shares_of_groups(shares: Array, grouping: Grouping) -> Array:
@@ -105,13 +121,24 @@ def shares_of_groups(shares: Array, grouping: Grouping) -> Array:
     return _softened(np.eye(shares.shape[1])[leads.argmax(axis=1)])
 
 
+def with_zeros_shared(
+    shares: Array, rows: Rows, layout: Layout, grouping: Grouping
+) -> Array:
+    """The expert that gives zero, if there is one, takes half of each zero."""
+    if not layout.has_zero:
+        return shares
+    taken = np.exp(zero_densities(rows, grouping)) / 2
+    of_zero = taken * shares.sum(axis=1, keepdims=True) + _SOFTNESS / len(shares)
+    return np.hstack([(1 - taken) * shares, of_zero])
+
+
 def _on_link_scale(rows: Rows, name: FamilyLike) -> Array:
     family = family_of(name)
     if family.is_location_scale:
         return rows.y
     means = rows.y
     if family.is_count:
-        means = family.smoothed_rate(rows.y[:, :1], exposure=rows.y[:, 1:])
+        means = family.smoothed_rate(rows.y[:, :-1], exposure=rows.y[:, -1:])
     eta = family.link(means)
     return Scaling.of(eta, rows.weight).apply(eta)
 

@@ -8,11 +8,18 @@ from .._utils import Array
 
 @dataclass(frozen=True, eq=False)
 class Covariances(Record):
-    """The covariance of each expert's and each branch's encoded parameters."""
+    """The covariance `matrix` of the encoded parameters, and its `robust` form.
 
-    experts: Array
-    gates: Array
+    `is_shared` has an entry for each of the experts' columns, and `is_unbounded` one
+    for each term. The degrees of freedom are those of a t test, or infinite.
+    """
+
+    matrix: Array
+    robust: Array | None
     is_sandwich: bool
+    is_shared: Array
+    is_unbounded: Array
+    degrees_of_freedom: float
 
 
 @dataclass(frozen=True, eq=False)

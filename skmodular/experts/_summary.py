@@ -1,31 +1,37 @@
 """The table of a mixture's coefficients."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from html import escape
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import stdtr, stdtrit
 
 from .._families import family_of, name_of
 from .._utils import Array
+from ._terms import Terms
 
 if TYPE_CHECKING:
     from ._regressor import MixtureOfExperts
 
-_HEADINGS = ("estimate", "std error", "z", "p", "lower", "upper")
+_SINGULAR = "singular"
+_UNBOUNDED = "unbounded"
 _CELL_WIDTH = 11
 _MAX_TERM_WIDTH = 40
 _LEAST_P = 1e-4  # smaller ones print as a bound
+_CLEARLY_LOWER = 0.01
 
 
-class _Row(NamedTuple):
-    part: str
-    term: str
-    estimate: float
-    error: float
+class _Table(NamedTuple):
+    """Each field has an entry for each term."""
+
+    parts: Array
+    terms: Array
+    estimates: Array
+    errors: Array
+    is_unbounded: Array
 
 
 class Summary:
@@ -35,21 +41,29 @@ class Summary:
     """
 
     def __init__(
-        self, title: list[str], rows: list[_Row], notes: list[str], level: float
+        self,
+        title: list[str],
+        table: _Table,
+        notes: list[str],
+        level: float,
+        degrees_of_freedom: float,
     ) -> None:
+        parts, terms, estimates, errors, is_unbounded = table
         self._title = title
         self._notes = notes
-        parts, terms, estimates, errors = map(np.array, zip(*rows, strict=True))
+        self._marks = np.where(is_unbounded, _UNBOUNDED, _SINGULAR)
+        statistic = "z" if np.isinf(degrees_of_freedom) else "t"
+        self._headings = ("estimate", "std error", statistic, "p", "lower", "upper")
         with np.errstate(all="ignore"):
             z_scores = estimates / errors
-        half_width = ndtri(0.5 + level / 2) * errors
+        half_width = stdtrit(degrees_of_freedom, 0.5 + level / 2) * errors
         self._columns = {
             "part": parts,
             "term": terms,
             "estimate": estimates,
             "std error": errors,
             "z": z_scores,
-            "p": 2 * ndtr(-np.abs(z_scores)),
+            "p": 2 * stdtr(degrees_of_freedom, -np.abs(z_scores)),
             "lower": estimates - half_width,
             "upper": estimates + half_width,
         }
@@ -66,14 +80,14 @@ class Summary:
         width = min(max(map(len, self._columns["term"])), _MAX_TERM_WIDTH)
         lines = list(self._title)
         for part, rows in self._sections().items():
-            lines += ["", part, _text_row("", _HEADINGS, width)]
+            lines += ["", part, _text_row("", self._headings, width)]
             lines += [_text_row(term, cells, width) for term, *cells in rows]
         return "\n".join([*lines, "", *self._notes])
 
     def _repr_html_(self) -> str:
         body = ""
         for part, rows in self._sections().items():
-            body += _html_row("th", [part, *_HEADINGS])
+            body += _html_row("th", [part, *self._headings])
             body += "".join(_html_row("td", cells) for cells in rows)
         title = "<br>".join(map(escape, self._title))
         notes = "<br>".join(map(escape, self._notes))
@@ -82,12 +96,15 @@ class Summary:
     def _sections(self) -> dict[str, list[list[str]]]:
         """The formatted rows of each expert and each gate."""
         sections: dict[str, list[list[str]]] = {}
-        for part, term, *numbers in zip(*self._columns.values(), strict=True):
-            sections.setdefault(str(part), []).append([str(term), *_cells(*numbers)])
+        rows = zip(self._marks, *self._columns.values(), strict=True)
+        for mark, part, term, *numbers in rows:
+            cells = _cells(str(mark), *numbers)
+            sections.setdefault(str(part), []).append([str(term), *cells])
         return sections
 
 
 def _cells(
+    mark: str,
     estimate: float,
     error: float,
     z_score: float,
@@ -96,7 +113,7 @@ def _cells(
     upper: float,
 ) -> list[str]:
     if np.isnan(error):
-        return [f"{estimate:.4g}", "singular", "", "", "", ""]
+        return [f"{estimate:.4g}", mark, "", "", "", ""]
     return [
         f"{estimate:.4g}",
         f"{error:.4g}",
@@ -116,47 +133,24 @@ def _html_row(tag: str, cells: Iterable[str]) -> str:
     return f"<tr>{tagged}</tr>"
 
 
-def summary_of(model: "MixtureOfExperts", level: float, is_sandwich: bool) -> Summary:
-    """From the public attributes of a mixture that EM has fitted."""
-    rows = _expert_rows(model) + _gate_rows(model)
-    is_singular = any(np.isnan(row.error) for row in rows)
-    notes = _notes(model, level, is_sandwich, is_singular)
-    return Summary(_title(model), rows, notes, level)
-
-
-def _expert_rows(model: "MixtureOfExperts") -> list[_Row]:
-    shape = (model.n_experts_, model.n_outputs_)
-    estimates = _intercept_first(model.intercept_, model.coef_, shape)
-    errors = _intercept_first(model.intercept_se_, model.coef_se_, shape)
-    names = model.expert_feature_names_
-    rows = []
-    for k, m in np.ndindex(shape):
-        part = f"expert {k}, output {m}" if model.n_outputs_ > 1 else f"expert {k}"
-        rows += _rows_of(part, names, estimates[k, m], errors[k, m])
-    return rows
-
-
-def _gate_rows(model: "MixtureOfExperts") -> list[_Row]:
-    """Those of the free branches. A gate's first is zero, and has no error."""
-    estimates = np.column_stack([model.gate_intercept_, model.gate_coef_])
-    errors = np.column_stack([model.gate_intercept_se_, model.gate_coef_se_])
-    names = model.gate_feature_names_
-    rows = []
-    for branch in np.flatnonzero(errors[:, 0] != 0):
-        rows += _rows_of(f"gate {branch}", names, estimates[branch], errors[branch])
-    return rows
-
-
-def _intercept_first(intercept: Array, coef: Array, shape: tuple[int, int]) -> Array:
-    return np.dstack([intercept.reshape(*shape, 1), coef.reshape(*shape, -1)])
-
-
-def _rows_of(part: str, names: Array, estimates: Array, errors: Array) -> list[_Row]:
-    terms = ["(intercept)", *names]
-    return [
-        _Row(part, term, estimate, error)
-        for term, estimate, error in zip(terms, estimates, errors, strict=True)
+def summary_of(terms: Terms, level: float, robust: bool) -> Summary:
+    found = terms.covariances
+    columns = (
+        *terms.parts_and_names(),
+        terms.estimates(),
+        terms.errors(robust),
+        found.is_unbounded,
+    )
+    table = _Table(*(column[terms.listed] for column in columns))
+    degrees_of_freedom = np.inf if robust else found.degrees_of_freedom
+    notes = [
+        f"Intervals are at {level:.0%}.",
+        "A gate's log odds are against its first branch.",
+        *_notes_on_errors(found.is_sandwich, robust, degrees_of_freedom),
+        *_notes_on_model(terms.model),
+        *_notes_on_marks(table),
     ]
+    return Summary(_title(terms.model), table, notes, level, degrees_of_freedom)
 
 
 def _title(model: "MixtureOfExperts") -> list[str]:
@@ -164,8 +158,9 @@ def _title(model: "MixtureOfExperts") -> list[str]:
     name = name_of(model.family)
     n_experts = model.n_experts_
     noun = "experts" if n_experts > 1 else "expert"
-    is_chosen = model.selection_["n_experts"] == n_experts
-    chosen = {key: values[is_chosen][0] for key, values in model.selection_.items()}
+    if model._has_zero_expert:
+        noun += " and one of zeros"
+    chosen = model._chosen_criteria
     title = [
         f"Mixture of {n_experts} {name} {noun}, {family.link_name} link",
         f"log-likelihood {chosen['log_likelihood']:.2f}, BIC {chosen['bic']:.2f}, "
@@ -177,30 +172,46 @@ def _title(model: "MixtureOfExperts") -> list[str]:
     return title
 
 
-def _notes(
-    model: "MixtureOfExperts", level: float, is_sandwich: bool, is_singular: bool
-) -> list[str]:
-    notes = [
-        f"Intervals are at {level:.0%}. A gate's log odds are against its first branch."
-    ]
-    for column, reference in model.reference_levels_.items():
-        notes.append(f"The reference level of {column} is {reference}.")
-    if is_sandwich:
-        notes.append(
+def _notes_on_errors(is_survey: bool, robust: bool, degrees: float) -> Iterator[str]:
+    if is_survey:
+        yield (
             "The weights are survey weights, "
             "so the standard errors are sandwich estimates."
         )
+    elif robust:
+        yield "The standard errors are sandwich estimates, clustered by any groups."
+    if np.isfinite(degrees):
+        yield f"The t tests have {degrees:.10g} degrees of freedom."
+
+
+def _notes_on_model(model: "MixtureOfExperts") -> Iterator[str]:
+    for column, reference in model.reference_levels_.items():
+        yield f"The reference level of {column} is {reference}."
     if model.alpha:
-        notes.append(
+        yield (
             f"alpha={model.alpha:g} shrinks the estimates and their errors. "
             "Use alpha=0 for tests."
         )
-    if is_singular:
-        notes += [
-            "The information is singular: the data cannot determine the marked terms.",
-            "Drop collinear columns, or use fewer experts.",
-        ]
-    return notes
+    selection = model.selection_
+    # Models that were stored in format 2 lack this entry.
+    others = selection.get("passed_over_bic", np.array([np.inf]))
+    if others.min() < model._chosen_criteria["bic"] - _CLEARLY_LOWER:
+        size = selection["n_experts"][others.argmin()]
+        yield (
+            f"A solution with {size} experts has a lower BIC, {others.min():.2f}, but "
+            "an expert below min_share. Lower min_share to allow it."
+        )
+
+
+def _notes_on_marks(table: _Table) -> Iterator[str]:
+    if table.is_unbounded.any():
+        yield (
+            f"A term that is marked {_UNBOUNDED} has no finite estimate: its value is "
+            "only where EM stopped."
+        )
+    if np.isnan(table.errors[~table.is_unbounded]).any():
+        yield "The information is singular: the data cannot determine the marked terms."
+        yield "Drop collinear columns, or use fewer experts."
 
 
 def _listed(values: Array) -> str:

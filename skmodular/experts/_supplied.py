@@ -11,7 +11,7 @@ from sklearn.utils.validation import has_fit_parameter
 from .._base import Job
 from .._data import Rows
 from .._engine import Graph, plain_step
-from .._families import FamilyLike, Point, family_of, point_of
+from .._families import FamilyLike, Point, family_of
 from .._utils import Array, seeded_clone
 from ..modules import ClassLogDensity, Concatenate, FamilyLogDensity, Fitted, Link
 from ._categorical import with_class_densities
@@ -41,7 +41,7 @@ class SuppliedExperts:
         self._exposure = np.ones(len(rows))
         if self._family.is_count:  # the expert learns the rate
             self._exposure = rows.y[:, -1]
-            rows = replace(rows, y=rows.y[:, :1] / rows.y[:, 1:])
+            rows = replace(rows, y=rows.y[:, :-1] / rows.y[:, -1:])
         self._log_noise = np.zeros((layout.n_experts, rows.y.shape[1]))
         self._X = rows.X[:, layout.expert_columns]
         self._y = rows.y[:, 0] if rows.y.shape[1] == 1 else rows.y
@@ -76,14 +76,12 @@ class SuppliedExperts:
         return FamilyLogDensity(self._name).forward(weights, eta, self._rows.y)
 
     def _improve_dispersions(self, eta: Array, counts: Array) -> None:
-        at = point_of(self._family, eta, self._rows.y, self._log_noise)
-        for k, m in np.ndindex(self._log_noise.shape):
-            point = Point(
-                at.eta[:, k, m], at.y[:, 0, m], self._exposure, at.dispersion[k, m]
-            )
-            for _ in range(_DISPERSION_STEPS):
-                point = improved_dispersion(self._family, point, counts[:, k])
-            self._log_noise[k, m] = point.dispersion
+        by_expert = eta.T.reshape(*self._log_noise.shape, -1)
+        y = self._rows.y.T[: self._log_noise.shape[1]]
+        at = Point(by_expert, y, self._exposure, self._log_noise[..., None])
+        for _step in range(_DISPERSION_STEPS):
+            at, _ = improved_dispersion(self._family, at, counts.T[:, None])
+        self._log_noise = at.dispersion[..., 0]
 
     def _fitted(self, weight: Array) -> BaseEstimator:
         try:

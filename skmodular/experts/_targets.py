@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._data import Rows
-from .._families import FamilyLike, family_of
+from .._families import Family, FamilyLike, Point, family_of
 from .._utils import Array, Table
 
 
@@ -29,17 +29,23 @@ def read_exposure(exposure: Table, n_rows: int, family: FamilyLike) -> Array | N
 
 def check_targets(rows: Rows, name: FamilyLike) -> None:
     family = family_of(name)
-    if not family.is_location_scale and rows.y.shape[1] > 1:
-        raise ValueError(
-            f"family={name!r} takes one target, but y has {rows.y.shape[1]}. "
-            "Fit a model for each."
-        )
-    need = family.refusal(rows.y, _exposure_of(rows)[:, None])
+    exposure = _exposure_of(rows)[:, None]
+    need = family.refusal(rows.y, exposure)
+    is_checked = bool(need) or family.is_location_scale or rows.has_classes
+    if not (is_checked or _is_possible(family, rows.y, exposure)):
+        need = "a finite log density at every y"
     if need:
         raise ValueError(
             f"family={name!r} needs {need}, but y runs from {rows.y.min():g} to "
             f"{rows.y.max():g}. Choose a family that suits the target."
         )
+
+
+def _is_possible(family: Family, y: Array, exposure: Array) -> bool:
+    zeros = np.zeros(y.shape)
+    with np.errstate(all="ignore"):
+        kernels = family.log_kernel(Point(zeros, y, exposure, zeros))
+        return bool(np.isfinite(kernels + family.constant(y, exposure)).all())
 
 
 def with_exposure(rows: Rows) -> Rows:

@@ -11,7 +11,7 @@ from ._curves import Curves
 from ._distance import Distance, Minimum, Winner
 from ._effects import ValueEffects
 from ._exponential import ExponentialBasis
-from ._family import FamilyLogDensity, Link
+from ._family import FamilyLogDensity, Link, ZeroLogDensity
 from ._fitted import Fitted
 from ._gradient_check import check_gradient
 from ._linear import Linear, MonotoneLinear
@@ -88,6 +88,7 @@ __all__ = [
     "WeightedSum",
     "Widening",
     "Winner",
+    "ZeroLogDensity",
     "check_gradient",
 ]
 

@@ -6,6 +6,9 @@ from .._engine import Module, Start, Weights, require_shape
 from .._families import FAMILY, Family, FamilyLike, Point, family_of, point_of
 from .._utils import Array, Constraints
 
+# Minus infinity would turn a weight of zero into NaN.
+_IMPOSSIBLE = -1e25
+
 
 class FamilyLogDensity(Module):
     """The log density of the target under each of several experts of one family.
@@ -64,6 +67,28 @@ class FamilyLogDensity(Module):
     ) -> tuple[Family, Point]:
         family = family_of(self.family)
         return family, point_of(family, eta, y, weights["log_noise"])
+
+
+class ZeroLogDensity(Module):
+    """The log density of some counts under an expert that always gives zero.
+
+    It reads the target, which has a last column of exposures.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from skmodular.modules import ZeroLogDensity
+    >>> np.exp(ZeroLogDensity().forward({}, np.array([[0.0, 1.0], [3.0, 1.0]])))
+    array([[1.],
+           [0.]])
+    """
+
+    def forward(self, weights: Weights, y: Array) -> Array:
+        is_counted = y[:, :-1].any(axis=1, keepdims=True)
+        return np.where(is_counted, _IMPOSSIBLE, 0).astype(y.dtype)
+
+    def backward(self, weights: Weights, grad: Array, output: Array, y: Array) -> Array:
+        return np.zeros_like(y)
 
 
 class Link(Module):

@@ -1,5 +1,6 @@
 """EM's inference counts each row once, and takes weights as it is told to."""
 
+import dask.array as da
 import numpy as np
 import pytest
 import statsmodels.api as statsmodels
@@ -75,3 +76,46 @@ def test_replicates_ask_for_no_more_experts(is_weighted, jitter, rng):
     weight = rng.uniform(1, 2, 100).repeat(5) if is_weighted else None
     model = MixtureOfExperts(solver="em", random_state=0)
     assert model.fit(X + rng.normal(0, jitter, X.shape), y, weight).n_experts_ == 1
+
+
+def subjects_of_two_kinds(rng):
+    subject = np.arange(60).repeat(3)
+    X = rng.normal(size=(180, 1))
+    return X, rng.poisson(np.exp(0.3 * X[:, 0] + 2.5 * (subject < 30))), subject
+
+
+def test_a_frequency_weight_repeats_its_group(rng):
+    X, y, subject = subjects_of_two_kinds(rng)
+    counts = np.where(subject < 20, 2, 1)
+    options = {"family": "poisson", "gate_features": [], "tol": 1e-12}
+    model = em(2, frequency_weights=True, **options).fit(X, y, counts, groups=subject)
+    again = np.r_[:180, :60]
+    groups = np.r_[subject, 100 + subject[:60]]
+    repeated = em(2, **options).fit(X[again], y[again], groups=groups)
+    assert_allclose(model.covariance_, repeated.covariance_, rtol=1e-3, atol=1e-7)
+    assert_allclose(model.selection_["icl"], repeated.selection_["icl"])
+    assert_allclose(model.selection_["bic"], model.bic(X, y, counts, groups=subject))
+    with pytest.raises(ValueError, match="equal weights"):
+        model.fit(X, y, np.resize([1, 2], 180), groups=subject)
+
+
+def test_the_gate_takes_a_groups_mean_survey_weight(rng):
+    X, y, subject = subjects_of_two_kinds(rng)
+    weight = np.where(subject < 30, np.resize([1, 2, 6], 180), 1)
+    model = em(2, family="poisson", gate_features=[]).fit(X, y, weight, groups=subject)
+    assert_allclose(model.transform(X[:1])[0], [0.75, 0.25], atol=0.03)
+
+
+@pytest.mark.parametrize("is_dask", [False, True])
+def test_the_criteria_describe_all_rows_and_not_a_sample(is_dask, rng, monkeypatch):
+    monkeypatch.setattr("skmodular.experts._solver._EM_ROWS", 600)
+    monkeypatch.setattr("skmodular._data.sampling._SAMPLE_ROWS", 1000)
+    X = rng.normal(size=(4000, 1))
+    y = rng.normal(np.where(np.arange(4000) < 1000, 5, X[:, 0]))
+    given = (da.from_array(X, 500), da.from_array(y, 500)) if is_dask else (X, y)
+    model = em(None, gate_features=[]).fit(*given)
+    one, two, *_ = model.selection_["bic"]
+    assert one == pytest.approx(em().fit(X, y).bic(X, y), rel=0.01)
+    assert two == pytest.approx(model.bic(X, y))
+    assert model.log_likelihood_ == pytest.approx(model.log_density(X, y).sum())
+    assert_allclose(model.shares_, model.responsibilities(X, y).mean(axis=0))

@@ -165,7 +165,7 @@ def test_your_own_expert_needs_its_family():
         ("poisson", [-1, 2], {}, "y >= 0"),
         ("gamma", [0, 2], {}, "y > 0"),
         ("binomial", [1, 3], {"exposure": [2, 2]}, "y <= exposure"),
-        ("poisson", [[1, 2], [3, 4]], {}, "one target"),
+        ("poisson", [[1, 2], [3, -4]], {}, "y >= 0"),
         ("poisson", [1, 2], {"exposure": [1, 0]}, "positive number"),
         ("gaussian", [1, 2], {"exposure": [1, 1]}, "takes no exposure"),
     ],

@@ -88,7 +88,7 @@ def test_every_built_in_module_has_a_case():
     public = {c for c in classes if inspect.isclass(c) and issubclass(c, m.Module)}
     without_equations = {m.Module, m.Cost, m.Shared, m.Fitted, m.Encode}
     without_equations |= {m.NoiseScale, m.ScaledLogDensity, m.ExponentialBasis}
-    without_equations |= {m.ValueEffects, m.Widening, m.NonNegative}
+    without_equations |= {m.ValueEffects, m.Widening, m.NonNegative, m.ZeroLogDensity}
     assert public - without_equations == {type(case[0]) for case in CASES}
 
 

@@ -10,7 +10,7 @@ from matplotlib.collections import LineCollection
 from .._base import without_floor
 from .._data import Scaling
 from .._utils import Array, Table
-from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier
+from ..experts import MixtureOfExperts, MixtureOfExpertsClassifier, has_zero_expert
 from ..modules import Rescale
 from ._base import (
     GRAY,
@@ -38,6 +38,9 @@ _N_STEPS = 300
 _MAX_NAMED_EXPERTS = 7
 # An expert's opacity is this power of its gate, so that a small gate still shows.
 _FADING = 0.7
+# Along a category, the reach of each level's lines and of its rows.
+_HALF_WIDTH = 0.4
+_JITTER = 0.3
 
 
 class _Sweep(NamedTuple):
@@ -162,7 +165,8 @@ class ExpertDisplay(Display):
     """A mixture's experts, mean and predictive band along one column.
 
     An expert's line fades where its gate closes. Any other columns are at their
-    medians, and each row is drawn at that prediction plus its own residual.
+    medians, and each row is drawn at its expert's line plus its residual from that
+    expert. Along a category, each level has a short line for each expert.
 
     Parameters
     ----------
@@ -248,7 +252,7 @@ class ExpertDisplay(Display):
 
         y_label = target_name(y, output)
         if exposure is not None:
-            y = np.ravel(y) / np.asarray(exposure)
+            y = np.reshape(y, (len(shares), -1)) / np.reshape(exposure, (-1, 1))
             y_label += " per exposure"
         X, y = shown_rows(estimator, X, y)
         if X.shape[1] > 1:
@@ -263,33 +267,56 @@ class ExpertDisplay(Display):
             gates=on_cells(estimator, "transform", rows),
             band=_band(estimator, rows, output, coverage, exposure),
             coverage=coverage,
-            points=_partial_residuals(sweep, y, output),
+            points=_partial_residuals(sweep, y, owners, output),
             owners=owners,
             labels=[sweep.name, y_label],
             levels=sweep.levels,
         ).plot(ax)
 
     def _draw(self, ax: Axes) -> None:
-        band_name = f"{self.coverage:.0%} band"
-        ax.fill_between(self.steps, *self.band.T, color="0.88", label=band_name)
+        places = self.points[:, 0]
+        if self.levels:
+            rng = np.random.default_rng(0)
+            places = places + rng.uniform(-_JITTER, _JITTER, len(places))
         fill = GRAY if self.owners is None else colors(self.owners)
-        ax.scatter(*self.points.T, s=9, c=fill, alpha=0.6, linewidths=0)
+        band_name = f"{self.coverage:.0%} band"
+        lower, upper = self._along(self.band).T
+        ax.fill_between(self._path, lower, upper, color="0.88", label=band_name)
+        ax.scatter(places, self.points[:, 1], s=9, c=fill, alpha=0.6, linewidths=0)
         for k in range(self.gates.shape[1]):
             self._draw_expert(ax, k)
-        ax.plot(self.steps, self.mean, color="black", linewidth=1, label="mean")
+        mean = self._along(self.mean)
+        ax.plot(self._path, mean, color="black", linewidth=1, label="mean")
 
         x_label, y_label = self.labels
         heights = np.r_[self.points[:, 1], self.band.ravel()]
         ax.set(xlabel=x_label, ylabel=y_label)
-        ax.set(xlim=self.steps[[0, -1]], ylim=frame(heights))
+        margin = 0.5 if self.levels else 0
+        ax.set_xlim(self.steps[0] - margin, self.steps[-1] + margin)
+        ax.set_ylim(*frame(heights))
         label_values(ax.xaxis, self.levels)
         legend(ax)
 
+    @property
+    def _path(self) -> Array:
+        """Where the lines go along the axis. For levels, NaN breaks them apart."""
+        if not self.levels:
+            return self.steps
+        codes = np.unique(np.rint(self.steps))
+        return np.add.outer(codes, [-_HALF_WIDTH, _HALF_WIDTH, np.nan]).ravel()
+
+    def _along(self, values: Array) -> Array:
+        """Some values for each step, at the places of the path."""
+        if not self.levels:
+            return values
+        _, firsts = np.unique(np.rint(self.steps), return_index=True)
+        return values[firsts].repeat(3, axis=0)
+
     def _draw_expert(self, ax: Axes, k: int) -> None:
-        path = np.c_[self.steps, self.experts[:, k]]
+        path = np.c_[self._path, self._along(self.experts)[:, k]]
         pieces = list(np.stack([path[:-1], path[1:]], axis=1))
         fading = colors([k] * len(pieces))
-        fading[:, -1] = self.gates[1:, k] ** _FADING
+        fading[:, -1] = self._along(self.gates)[1:, k] ** _FADING
         ax.add_collection(LineCollection(pieces, colors=fading, linewidths=4))
         if self.gates.shape[1] <= _MAX_NAMED_EXPERTS:
             ax.plot([], color=colors(k), linewidth=4, label=f"expert {k}")
@@ -299,7 +326,7 @@ def _mean(model: Mixture, rows: Array, output: int) -> Array:
     return on_cells(model, "predict", rows).reshape(len(rows), -1)[:, output]
 
 
-def _expert_means(model: MixtureOfExperts, rows: Array, output: int) -> Array:
+def _expert_means(model: Mixture, rows: Array, output: int) -> Array:
     """Each expert's prediction, in the scale of the target."""
     graph = without_floor(model.network_.to_graph())
     gated_sum = graph.origin(graph.output, past=(Rescale,))
@@ -307,7 +334,8 @@ def _expert_means(model: MixtureOfExperts, rows: Array, output: int) -> Array:
     means = graph.evaluate(experts, rows).reshape(len(rows), -1, model.n_outputs_)
     if graph.output in graph.weights:
         means = Scaling(**graph.weights[graph.output]).undo(means)
-    return means[..., output]
+    n_zero_experts = int(has_zero_expert(graph))
+    return np.pad(means[..., output], [(0, 0), (0, n_zero_experts)])
 
 
 def _band(
@@ -324,8 +352,11 @@ def _band(
     return band.reshape(len(rows), model.n_outputs_, -1)[:, output]
 
 
-def _partial_residuals(sweep: _Sweep, y: Array, output: int) -> Array:
-    """A point for each row: its residual, added to the mean along the sweep."""
-    residuals = y[:, output] - _mean(sweep.model, sweep.X, output)
-    means = _mean(sweep.model, sweep.rows_at(sweep.observed), output)
-    return np.c_[sweep.observed, means + residuals]
+def _partial_residuals(sweep: _Sweep, y: Array, owners: Array, output: int) -> Array:
+    """A point for each row: its residual from its expert, added to that one's line."""
+
+    def of_owners(rows: Array) -> Array:
+        return _expert_means(sweep.model, rows, output)[np.arange(len(rows)), owners]
+
+    residuals = y[:, output] - of_owners(sweep.X)
+    return np.c_[sweep.observed, of_owners(sweep.rows_at(sweep.observed)) + residuals]

@@ -1,5 +1,6 @@
 """The displays, on a table with text, dates and gaps."""
 
+import numpy as np
 import pytest
 
 import skmodular as sm
@@ -37,6 +38,22 @@ def test_a_mixture_is_drawn_along_a_category():
     assert shown.mean[150] - shown.mean[0] == pytest.approx(5, abs=1)
     gates = plot.GateDisplay.from_estimator(model, X, feature="size").gates
     assert gates.sum(axis=1) == pytest.approx(1)
+
+
+def test_each_row_lies_beside_its_experts_line_along_a_category(rng):
+    is_first = rng.random(len(X)) < 0.5
+    other = rng.normal(size=len(X))
+    target = np.where(is_first, 12 + 2 * other, -2 * other) + 3 * (
+        X["shop"] == SHOPS[1]
+    )
+    table = X[["shop"]].assign(other=other)
+    target = rng.normal(target, 0.1)
+    model = sm.MixtureOfExperts(2, solver="em", random_state=0).fit(table, target)
+    shown = plot.ExpertDisplay.from_estimator(model, table, target)
+    steps = np.searchsorted(shown.steps, shown.points[:, 0])
+    assert np.abs(shown.points[:, 1] - shown.experts[steps, shown.owners]).max() < 0.5
+    places = shown.ax_.collections[1].get_offsets()[:, 0]
+    assert len(np.unique(places)) == len(places)
 
 
 def test_weights_are_named_by_level():

@@ -221,7 +221,7 @@ def _fit_categories(
     def category(j: int, mass: Array) -> Category:
         pools = j not in unpooled or j in schema.ids
         if not pools:
-            _require_few_levels(np.count_nonzero(mass), schema.labels[j])
+            _require_few_levels(int(np.count_nonzero(mass)), schema.labels[j])
         reference = np.nan
         if coding == "reference" and j in schema.first_levels:
             reference = schema.code_of(j, schema.first_levels[j])
